@@ -6,9 +6,19 @@ image:
   tag: ""
   # Such as sha256:0a1b..., in place of the tag.
   digest: ""
+  # Always, IfNotPresent or Never. Unset, Kubernetes chooses by the tag.
+  pullPolicy: ""
 
 # Secrets in Schoolbell's namespace, each as {name: registry}.
 imagePullSecrets: []
+
+# Added to the securityContext of the chart's pods, such as {runAsUser: 1000}. The image's own user is 65532.
+podSecurityContext: {}
+
+admission:
+  # The ResourceClaimTemplates, by name, that pods in joined namespaces may use. List only those for
+  # devices other than GPUs, such as network cards. Every other claim is refused.
+  allowedClaimTemplates: []
 
 operator:
   # One leads. All serve the webhook, without which no GPU pod of a joined namespace can be made.
@@ -23,9 +33,15 @@ operator:
   nodeSelector: {}
   affinity: {}
   tolerations: []
+  # Unset, replicas are spread over nodes and zones where that is possible.
+  topologySpreadConstraints: []
+  priorityClassName: schoolbell-critical
+  podLabels: {}
   podAnnotations: {}
   # More variables, such as SCHOOLBELL_FEED_PROXY from a Secret.
   extraEnv: []
+  extraVolumes: []
+  extraVolumeMounts: []
 
 agent:
   # Without it nothing is switched or measured, so every node group needs a fixedProfile.
@@ -36,6 +52,16 @@ agent:
   # Lets the agent reset a compute mode that MPS left exclusive, which takes root and CAP_SYS_ADMIN.
   # Without it, such a node stays closed until somebody resets the mode or reboots it.
   runAsRoot: false
+  # Runs it as root with every device of the node. MIG needs this where NVIDIA's toolkit is in jit-cdi
+  # mode, as on Amazon Linux 2023.
+  privileged: false
+  # Where no runtime brings the library: the node's folder that has it in lib64, which on GKE is
+  # /home/kubernetes/bin/nvidia. It needs privileged.
+  driverRoot: ""
+  # Grants it a SecurityContextConstraints of its own. That is done anyway if Helm finds OpenShift's API.
+  openshift: false
+  # The XID errors that do not close a node, in place of the usual list in docs/node-agent.md.
+  ignoredXids: null
   # A node is a GPU node if it has any one of these labels.
   gpuNodeLabels:
     - {key: nvidia.com/gpu.present, operator: In, values: ["true"]}
@@ -53,10 +79,16 @@ agent:
   resources:
     requests: {cpu: 10m, memory: 48Mi}
     limits: {memory: 256Mi}
+  priorityClassName: schoolbell-critical
+  podLabels: {}
   podAnnotations: {}
   extraEnv: []
 
 webhook:
+  # The pods' port. The firewall of a private GKE cluster lets the control plane reach only this and 443.
+  port: 10250
+  # For the MutatingWebhookConfiguration.
+  annotations: {}
   certManager:
     # Takes the certificate from cert-manager. Otherwise the operator makes and rotates its own.
     enabled: false
@@ -100,6 +132,8 @@ nvidia:
   # The namespace of NVIDIA's device plugin, usually gpu-operator. It must exist: the plugin's
   # configurations are put there. Unset, they go into Schoolbell's own.
   namespace: ""
+  # The plugin reads one ConfigMap, so configurations for nodes outside every pool go here, as name: text.
+  extraConfigs: {}
 
 networkPolicy:
   # Closes every port of Schoolbell's pods but the webhook's and the metrics'.

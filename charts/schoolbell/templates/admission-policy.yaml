@@ -13,7 +13,7 @@ spec:
       - apiGroups: [""]
         apiVersions: [v1]
         operations: [CREATE, UPDATE]
-        resources: [pods, pods/ephemeralcontainers]
+        resources: [pods]
   matchConditions:
     - name: not-the-operator
       expression: request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:schoolbell-operator'
@@ -36,11 +36,10 @@ spec:
       expression: >-
         ['schoolbell.dev/user', 'hub.jupyter.org/username', 'schoolbell.dev/min-runtime', 'schoolbell.dev/group-size'].filter(key,
         object.metadata.?annotations[?key].orValue('') != oldObject.metadata.?annotations[?key].orValue(''))
-    # Only what this request adds is judged, so that a pod from before its namespace joined can still be updated.
-    - name: newContainers
+    - name: annotationBytes
       expression: >-
-        variables.creating ? object.spec.containers + object.spec.?initContainers.orValue([])
-        : (request.?subResource.orValue('') == 'ephemeralcontainers' ? object.spec.?ephemeralContainers.orValue([]) : [])
+        [object, oldObject].map(pod, pod.metadata.?annotations.orValue({})).map(all,
+        all.map(key, size(key) + size(bytes(all[key]))).sum())
     # Those who run `kubectl schoolbell release`.
     - name: mayLiftGates
       expression: >-
@@ -68,17 +67,11 @@ spec:
       messageExpression: "'Only Schoolbell sets the annotation ' + variables.changedAnnotations[0] + '. Leave it as it is.'"
       message: Only Schoolbell sets the annotations that describe a seat.
       reason: Forbidden
+    # Kubernetes allows 256 KiB, and a pod that cannot be warned cannot be evicted.
     - expression: >-
-        variables.newContainers.all(c, c.?env.orValue([]).all(variable,
-        variable.name != 'NVIDIA_VISIBLE_DEVICES' || variable.?value.orValue('') == 'void'))
-      message: NVIDIA_VISIBLE_DEVICES would reach GPUs that this pod was not given. Remove it or set it to void, and ask for nvidia.com/gpu under resources.limits.
+        variables.creating || !variables.asksForGpu
+        || variables.annotationBytes[0] <= 254 * 1024 || variables.annotationBytes[0] <= variables.annotationBytes[1]
+      message: A GPU pod's annotations may take 254 KiB, so that Schoolbell has room for its own. Keep large data in a ConfigMap.
       reason: Forbidden
 ---
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: schoolbell-seats
-  labels: {{- include "schoolbell.labels" . | nindent 4 }}
-spec:
-  policyName: schoolbell-seats
-  validationActions: [Deny]
+{{ include "schoolbell.binding" (list . "schoolbell-seats") }}

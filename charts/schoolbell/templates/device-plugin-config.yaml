@@ -17,6 +17,13 @@ data:
   schoolbell-whole: |
     version: v1
     flags: {migStrategy: single}
+  # For nodes outside every pool that serve slices of several sizes, as nvidia.com/mig-*.
+  schoolbell-mixed: |
+    version: v1
+    flags: {migStrategy: mixed}
+  {{- with .Values.nvidia.extraConfigs }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
   {{- range $mode, $kind := dict "time-slice" "timeSlicing" "mps" "mps" }}
   {{- range $seats := untilStep 2 49 1 }}
   schoolbell-{{ $mode }}-{{ $seats }}: |

@@ -1,5 +1,7 @@
 {{- if not .Values.webhook.url }}
 {{- $certManager := .Values.webhook.certManager.enabled }}
+{{- $tls := dict "name" "tls" "secret" (dict "secretName" "schoolbell-webhook-cert") }}
+{{- $tlsMount := dict "name" "tls" "mountPath" "/tls" "readOnly" true }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -18,8 +20,7 @@ spec:
     matchLabels: {{- include "schoolbell.selector" "operator" | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "schoolbell.labels" . | nindent 8 }}
-        app.kubernetes.io/component: operator
+      labels: {{- include "schoolbell.podLabels" (list . "operator" .Values.operator.podLabels) | nindent 8 }}
       annotations:
         # The environment is read once, so new settings need new pods.
         checksum/calendar-settings: {{ toJson (omit .Values.calendars "secretNamespaces") | sha256sum | quote }}
@@ -28,7 +29,7 @@ spec:
         {{- end }}
     spec:
       serviceAccountName: schoolbell-operator
-      priorityClassName: schoolbell-critical
+      priorityClassName: {{ .Values.operator.priorityClassName | quote }}
       enableServiceLinks: false
       securityContext: {{- include "schoolbell.podSecurity" . | nindent 8 }}
       {{- with .Values.imagePullSecrets }}
@@ -40,6 +41,9 @@ spec:
       {{- end }}
       {{- end }}
       topologySpreadConstraints:
+        {{- with .Values.operator.topologySpreadConstraints }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
         {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
         - topologyKey: {{ . }}
           maxSkew: 1
@@ -48,9 +52,10 @@ spec:
             matchLabels: {{- include "schoolbell.selector" "operator" | nindent 14 }}
           matchLabelKeys: [pod-template-hash]
         {{- end }}
+        {{- end }}
       containers:
         - name: operator
-          image: {{ include "schoolbell.image" . | quote }}
+          {{- include "schoolbell.containerImage" . | nindent 10 }}
           command: [/schoolbell-operator]
           envFrom:
             - configMapRef: {name: schoolbell-calendar-settings}
@@ -60,12 +65,16 @@ spec:
               valueFrom:
                 fieldRef: {apiVersion: v1, fieldPath: metadata.name}
             - {name: SCHOOLBELL_IMAGE, value: {{ include "schoolbell.image" . | quote }}}
+            {{- with .Values.image.pullPolicy }}
+            - {name: SCHOOLBELL_IMAGE_PULL_POLICY, value: {{ . }}}
+            {{- end }}
             {{- with .Values.imagePullSecrets }}
             {{- $names := list }}
             {{- range . }}{{ $names = append $names .name }}{{ end }}
             - {name: SCHOOLBELL_IMAGE_PULL_SECRETS, value: {{ join "," $names | quote }}}
             {{- end }}
             - {name: SCHOOLBELL_PRIORITY_CLASS, value: schoolbell-placeholder}
+            - {name: SCHOOLBELL_WEBHOOK_ADDRESS, value: "0.0.0.0:{{ .Values.webhook.port }}"}
             # The API server goes on calling a replica for a moment after it is told to stop.
             - {name: SCHOOLBELL_SHUTDOWN_DELAY, value: 5s}
             - {name: SCHOOLBELL_LOG_FORMAT, value: {{ .Values.operator.logFormat | quote }}}
@@ -91,7 +100,7 @@ spec:
             {{- toYaml . | nindent 12 }}
             {{- end }}
           ports:
-            - {name: webhook, containerPort: 8443, protocol: TCP}
+            - {name: webhook, containerPort: {{ .Values.webhook.port }}, protocol: TCP}
             - {name: metrics, containerPort: 8080, protocol: TCP}
             {{- if .Values.dashboard.enabled }}
             - {name: dashboard, containerPort: 8081, protocol: TCP}
@@ -111,13 +120,12 @@ spec:
           resources: {{- toYaml .Values.operator.resources | nindent 12 }}
           securityContext: {{- include "schoolbell.containerSecurity" . | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
-          {{- if $certManager }}
-          volumeMounts:
-            - {name: tls, mountPath: /tls, readOnly: true}
-      volumes:
-        - name: tls
-          secret: {secretName: schoolbell-webhook-cert}
+          {{- with concat (ternary (list $tlsMount) list $certManager) .Values.operator.extraVolumeMounts }}
+          volumeMounts: {{- toYaml . | nindent 12 }}
           {{- end }}
+      {{- with concat (ternary (list $tls) list $certManager) .Values.operator.extraVolumes }}
+      volumes: {{- toYaml . | nindent 8 }}
+      {{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -23,7 +23,7 @@ rules:
     verbs: [get, delete]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicybindings]
-    resourceNames: [schoolbell-seats, schoolbell-users]
+    resourceNames: [schoolbell-devices, schoolbell-seats, schoolbell-users]
     verbs: [get, delete]
   - apiGroups: [""]
     resources: [pods]
@@ -91,9 +91,7 @@ spec:
   activeDeadlineSeconds: 280
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: schoolbell
-        app.kubernetes.io/component: release
+      labels: {{- include "schoolbell.podLabels" (list . "release" .Values.operator.podLabels) | nindent 8 }}
     spec:
       serviceAccountName: schoolbell-release
       restartPolicy: Never
@@ -113,7 +111,7 @@ spec:
         {{- end }}
       containers:
         - name: release
-          image: {{ include "schoolbell.image" . | quote }}
+          {{- include "schoolbell.containerImage" . | nindent 10 }}
           command: [/kubectl-schoolbell, release, --yes, --namespace, {{ .Release.Namespace | quote }}]
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext: {{- include "schoolbell.containerSecurity" . | nindent 12 }}

@@ -11,20 +11,15 @@ spec:
     resourceRules:
       # The policy schoolbell-seats keeps a pod's user from being changed.
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
-      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [replicationcontrollers]}
-      - {apiGroups: [batch], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [cronjobs, jobs]}
-      - {apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [daemonsets, deployments, replicasets, statefulsets]}
+      {{- include "schoolbell.workloadRules" . | nindent 6 }}
   matchConditions:
     - name: a-person
       expression: >-
         !request.userInfo.username.startsWith('system:serviceaccount:')
         && request.userInfo.username != 'system:kube-controller-manager'
   variables:
-    # The pod or template, and in an update the one before it.
     - name: pods
-      expression: >-
-        (request.operation == 'CREATE' ? [dyn(object)] : [dyn(object), dyn(oldObject)]).map(it,
-        request.kind.kind == 'Pod' ? it : (request.kind.kind == 'CronJob' ? it.spec.jobTemplate.spec.template : it.spec.template))
+      expression: {{ include "schoolbell.podsOfRequest" . | quote }}
     - name: onGpus
       expression: {{ printf "variables.pods.map(pod, %s)" (include "schoolbell.asksForGpu" "pod") | quote }}
     - name: names
@@ -50,11 +45,4 @@ spec:
       message: A GPU pod or Job must name its user in the annotation schoolbell.dev/user.
       reason: Forbidden
 ---
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: schoolbell-users
-  labels: {{- include "schoolbell.labels" . | nindent 4 }}
-spec:
-  policyName: schoolbell-users
-  validationActions: [Deny]
+{{ include "schoolbell.binding" (list . "schoolbell-users") }}

@@ -6,10 +6,12 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: schoolbell
   labels: {{- include "schoolbell.labels" . | nindent 4 }}
+  {{- /* AKS would otherwise rewrite namespaceSelector, and Helm 4 stops at the conflict. */}}
+  {{- $annotations := dict "admissions.enforcer/disabled" "true" }}
   {{- if .Values.webhook.certManager.enabled }}
-  annotations:
-    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/schoolbell-webhook
+  {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (print .Release.Namespace "/schoolbell-webhook") }}
   {{- end }}
+  annotations: {{- mergeOverwrite $annotations .Values.webhook.annotations | toYaml | nindent 4 }}
 webhooks:
   - name: seat.schoolbell.dev
     admissionReviewVersions: [v1]

@@ -9,21 +9,16 @@ use serde_json::Value;
 
 use crate::{documents, find, render, run};
 
-fn read(path: &str) -> Result<Vec<Value>> {
+pub fn read(path: &str) -> Result<Vec<Value>> {
     let path = checkout().join("examples/installs").join(path);
     documents(&fs::read_to_string(path)?)
 }
 
 #[tokio::test]
-async fn each_site_has_an_agent_or_needs_none() -> Result<()> {
+async fn each_site_with_a_pool_has_an_agent_to_measure_it() -> Result<()> {
     for site in ["campus", "eks-karpenter", "gke"] {
         let objects = render(&read(&format!("{site}/values.yaml"))?[0]).await?;
-        let pool = read(&format!("{site}/pool.yaml"))?;
-        let groups = find(&pool, "GpuPool")?["spec"]["nodeGroups"].as_array();
-        let is_fixed = |group: &Value| group["fixedProfile"].is_string();
-        let needs_agent = !groups.context("no groups")?.iter().all(is_fixed);
-
-        assert_eq!(find(&objects, "DaemonSet").is_ok(), needs_agent, "{site}");
+        find(&objects, "DaemonSet").context(site)?;
     }
     Ok(())
 }

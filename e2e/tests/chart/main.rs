@@ -2,6 +2,7 @@
 
 mod alerts;
 mod examples;
+mod platforms;
 mod release;
 mod rendering;
 mod values;
@@ -56,6 +57,7 @@ fn find<'a>(objects: &'a [Value], kind: &str) -> Result<&'a Value> {
 fn every_option() -> Value {
     let on = json!({"enabled": true});
     json!({
+        "admission": {"allowedClaimTemplates": ["rdma"]},
         "imagePullSecrets": [{"name": "registry"}],
         "operator": {"nodeSelector": {"role": "system"}, "tolerations": [{"operator": "Exists"}]},
         "webhook": {"certManager": on},

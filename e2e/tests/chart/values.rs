@@ -30,6 +30,22 @@ async fn a_bad_value_is_refused_by_name() {
         (json!({"operator": {"replicas": 0}}), "/operator/replicas"),
         (json!({"agent": {"logFormat": "xml"}}), "/agent/logFormat"),
         (json!({"agent": {"gpuNodeLabels": []}}), "/gpuNodeLabels"),
+        (
+            json!({"agent": {"driverRoot": "/opt/nvidia"}}),
+            "Set agent.privileged",
+        ),
+        (json!({"agent": {"ignoredXids": "94"}}), "/ignoredXids"),
+        (json!({"image": {"pullPolicy": "always"}}), "/pullPolicy"),
+        (json!({"webhook": {"port": 443}}), "/webhook/port"),
+        (json!({"webhook": {"port": 8080}}), "/webhook/port"),
+        (
+            json!({"admission": {"allowedClaimTemplates": ["a'b"]}}),
+            "/allowedClaimTemplates",
+        ),
+        (
+            json!({"nvidia": {"extraConfigs": {"schoolbell-whole": ""}}}),
+            "schoolbell-whole",
+        ),
         (json!({"calendars": {"refresh": "15"}}), "/refresh"),
         (json!({"calendars": {"proxy": "u:p@h"}}), "no password"),
         (json!({"webhook": {"url": "http://h"}}), "/webhook/url"),

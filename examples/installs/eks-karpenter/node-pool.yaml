@@ -8,6 +8,8 @@ spec:
     spec:
       # Yours, with an Amazon Linux image and a disk that holds every course's images.
       nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: gpu}
+      # Expiry ignores do-not-disrupt, and would end a running notebook. These nodes leave after class anyway.
+      expireAfter: Never
       requirements:
         - {key: node.kubernetes.io/instance-type, operator: In, values: [g4dn.2xlarge, g6.2xlarge]}
         - {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}

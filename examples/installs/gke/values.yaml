@@ -1,7 +1,8 @@
-# Helm values for GKE with Google's own device plugin. Not tested on GKE.
+# Helm values for GKE Standard with Google's own driver and device plugin. Not tested on GKE.
 image:
   repository: registry.example/schoolbell
 agent:
-  # GKE fixes the sharing, so there is nothing to switch, and it gives NVIDIA's library only to pods
-  # that take a GPU. Seats are charged as usual, but use is not measured and memory not guarded.
-  enabled: false
+  # GKE fixes the sharing, so the agent only measures. It reaches the GPUs as Google's own plugin does.
+  runtimeClassName: ""
+  driverRoot: /home/kubernetes/bin/nvidia
+  privileged: true

@@ -12,7 +12,7 @@ pub const OPERATOR: &str = "schoolbell-operator";
 pub const AGENT: &str = "schoolbell-node-agent";
 pub const WEBHOOK: &str = "schoolbell";
 /// The bindings of the policies that judge users' pods.
-pub const POD_POLICIES: [&str; 2] = ["schoolbell-seats", "schoolbell-users"];
+pub const POD_POLICIES: [&str; 3] = ["schoolbell-devices", "schoolbell-seats", "schoolbell-users"];
 
 /// The release's namespace, or `None` if the chart is not installed.
 pub async fn namespace(client: &Client) -> Result<Option<String>, ReadError> {

@@ -43,6 +43,21 @@ async fn install_plugin(cluster: &Cluster, mig_strategy: &str) -> Result<()> {
     cluster.apply(&plugin.to_string()).await.map(drop)
 }
 
+/// With the default values, on a cluster whose NRI plugin has deleted the RuntimeClass.
+async fn install_agent(cluster: &Cluster) -> Result<()> {
+    let labels = json!({"app": "agent"});
+    let agent = json!({
+        "apiVersion": "apps/v1",
+        "kind": "DaemonSet",
+        "metadata": {"name": "schoolbell-node-agent", "namespace": NAMESPACE},
+        "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": {
+            "runtimeClassName": "nvidia",
+            "containers": [{"name": "agent", "image": "agent"}],
+        }}},
+    });
+    cluster.apply(&agent.to_string()).await.map(drop)
+}
+
 pub async fn finds_nothing_in_a_sound_install(cluster: &Cluster) -> Result<()> {
     install_plugin(cluster, "single").await?;
     let (status, findings) = diagnose(cluster).await?;
@@ -59,7 +74,12 @@ pub async fn finds_each_mistake(cluster: &Cluster) -> Result<()> {
     make_mistakes(cluster).await?;
     let (status, findings) = diagnose(cluster).await?;
     assert_eq!(status, Some(1));
-    let expected: [&[&str]; 9] = [
+    let expected: [&[&str]; 10] = [
+        &[
+            "agents problem",
+            "no RuntimeClass nvidia",
+            "agent.runtimeClassName",
+        ],
         &["operator problem", "No operator leads", "kubectl describe"],
         &["webhook problem", "cannot reach the webhook", "firewall"],
         &[
@@ -120,6 +140,7 @@ async fn make_mistakes(cluster: &Cluster) -> Result<()> {
     ))
     .await?;
 
+    install_agent(cluster).await?;
     install_plugin(cluster, "mixed").await?;
     let mig = json!({"name": "isolated", "mode": "MIG", "migProfile": "1g.10gb"});
     pool("sliced", Group::A100, json!({"profiles": [mig]})).await?;

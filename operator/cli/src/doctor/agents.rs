@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::DaemonSet;
+use k8s_openapi::api::node::v1::RuntimeClass;
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use schoolbell_crds::GpuNode;
@@ -15,10 +16,20 @@ use crate::install::{self, AGENT};
 
 pub async fn agents(site: &Site) -> Findings {
     let reports = list(&Api::all(site.client.clone()), &ListParams::default()).await?;
-    let daemons = match install::namespace(&site.client).await? {
+    let daemons: Option<DaemonSet> = match install::namespace(&site.client).await? {
         Some(home) => find(&Api::namespaced(site.client.clone(), &home), AGENT).await?,
         None => None,
     };
+    // The API server refuses every pod that names a missing one, whatever else is right.
+    let pod = (daemons.as_ref()).and_then(|it| it.spec.as_ref()?.template.spec.as_ref());
+    if let Some(class) = pod.and_then(|pod| pod.runtime_class_name.as_ref())
+        && (find(&Api::<RuntimeClass>::all(site.client.clone()), class).await?).is_none()
+    {
+        return Ok(vec![Finding::problem(
+            format!("No node agent can start, as there is no RuntimeClass {class}."),
+            "Install NVIDIA's GPU Operator, which makes it. On GKE, on Amazon Linux or with NRI, empty the chart's agent.runtimeClassName and take the agent's other values from examples/installs.",
+        )]);
+    }
     Ok(judge(
         &reports,
         &site.pools,

@@ -143,7 +143,7 @@ pub async fn mig_strategy(site: &Site) -> Findings {
             ))
         });
         findings.extend(
-            harm.map(|it| Finding::problem(it, "Give the GPU Operator mig.strategy=single.")),
+            harm.map(|it| Finding::problem(it, "Give the GPU Operator mig.strategy=single; or where other nodes need mixed, leave it empty and label those nvidia.com/device-plugin.config=schoolbell-mixed.")),
         );
     }
     Ok(findings)

@@ -97,7 +97,7 @@ async fn call_webhook(site: &Site) -> Option<Finding> {
     let fix = if said.contains("x509") || said.contains("certificate") {
         "The webhook's caBundle must hold the authority of the operator's certificate. Keep GitOps tools from resetting that field; with cert-manager, check its Certificate."
     } else {
-        "Check that the operator's pods are ready, and that no firewall or NetworkPolicy keeps the control plane from their webhook port."
+        "Check that the operator's pods are ready, and that no firewall or NetworkPolicy keeps the control plane from their webhook port, which is the chart's webhook.port."
     };
     let message =
         format!("The API server cannot reach the webhook, and so refuses GPU pods: {said}");
