@@ -9,6 +9,7 @@ use crate::{
     calendar::{Calendar, CalendarStatus},
     class_use::ClassUse,
     scalars::{ClockTime, Cpu, Day, Duration, DurationOrNever, Memory, ZoneName},
+    under_way::UnderWayStatus,
 };
 
 pub const SEATS_RULE: &str = "self >= 1 && self <= 5000";
@@ -231,6 +232,9 @@ pub struct CourseScheduleStatus {
     /// The measured GPU use of the last 8 classes or days outside class, latest first. `kubectl schoolbell rightsize` reads it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub usage: Vec<ClassUse>,
+    /// What the classes that are running or being warmed go on by after a faulty edit. The operator reads it back after a restart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub under_way: Option<UnderWayStatus>,
     /// Ready: the schedule is understood and can be served. Stalled: it is not, and why. SeatsReady: the current or
     /// next class has its seats. Funded: its budget, and each above that, can pay for the timetable.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -328,6 +328,9 @@ pub struct GpuPoolStatus {
         skip_serializing_if = "Vec::is_empty"
     )]
     pub learnt: Vec<LearntGroup>,
+    /// As JSON, the spec that the pool goes on by after a faulty edit. The operator reads it back after a restart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_valid_spec: Option<String>,
     /// With observeOnly, what Schoolbell would be doing now.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub would_do: Vec<String>,

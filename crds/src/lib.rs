@@ -26,6 +26,7 @@ pub mod rightsize;
 pub mod scalars;
 pub mod sheet;
 pub mod terms;
+pub mod under_way;
 pub mod usage_record;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;

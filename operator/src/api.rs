@@ -22,6 +22,9 @@ pub enum WriteError {
     Outdated,
     #[error("{0}")]
     Refused(String),
+    /// It was not made, which says nothing about the object.
+    #[error("the API server is busy: {0}")]
+    Throttled(String),
     /// The write may or may not have been made.
     #[error("no clear answer from the API server: {0}")]
     Uncertain(String),
@@ -61,6 +64,7 @@ pub async fn send<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T
             {
                 WriteError::Outdated
             }
+            429 => WriteError::Throttled(status.message),
             400..=499 => WriteError::Refused(without_name(&status.message).to_owned()),
             _ => WriteError::Uncertain(status.message),
         }),

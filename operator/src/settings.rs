@@ -64,6 +64,10 @@ pub struct OwnPods {
     #[arg(long, env = "SCHOOLBELL_IMAGE")]
     pub image: String,
 
+    /// When nodes pull that image [default: by its tag, as Kubernetes does]
+    #[arg(long, env = "SCHOOLBELL_IMAGE_PULL_POLICY", value_name = "POLICY", value_parser = ["Always", "IfNotPresent", "Never"])]
+    pub image_pull_policy: Option<String>,
+
     /// Secrets in --namespace with which placeholders pull that image
     #[arg(
         long,

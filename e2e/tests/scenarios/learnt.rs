@@ -13,7 +13,7 @@ use crate::tell;
 use schoolbell_e2e::checks::{all_is_in_order, rentals, says};
 
 #[tokio::test]
-async fn a_lead_is_learnt_and_outlives_the_operator_but_not_the_pool() {
+async fn a_lead_is_learnt_and_outlives_the_operator_or_the_pool() {
     tell(Options::default(), async |cluster| {
         let unset = json!({"timing": {"lead": null}});
         let pool = Pool::create(cluster, "teaching", Group::T4, 2, unset.clone()).await?;
@@ -44,7 +44,15 @@ async fn a_lead_is_learnt_and_outlives_the_operator_but_not_the_pool() {
         says(&cluster.operator().log()?, &["events is forbidden"])?;
 
         pool.delete().await?;
+        let pool = Pool::create(cluster, "teaching", Group::T4, 2, unset.clone()).await?;
+        let again = pool.status_when("a class", |it| it.next.is_some()).await?;
+        assert_eq!(again.learnt, status.learnt);
+
+        // An operator that never saw the old pool has nothing to go by.
+        cluster.operator().stop().await?;
+        pool.delete().await?;
         let pool = Pool::create(cluster, "teaching", Group::T4, 2, unset).await?;
+        cluster.operator().start().await?;
         let fresh = pool.status_when("a class", |it| it.next.is_some()).await?;
         assert_eq!(fresh.learnt, []);
         assert_eq!(lead_of_a_class_in(&course, 55).await?, 30);

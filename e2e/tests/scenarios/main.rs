@@ -1,6 +1,7 @@
 //! Stories told on the local cluster. They are one binary, so that it is linked once and they take
 //! turns at the machine.
 
+mod admission;
 mod bad_input;
 mod budgets;
 mod calendars;
@@ -12,6 +13,7 @@ mod examples;
 mod first_week;
 mod harness;
 mod jupyterhub;
+mod kept;
 mod learnt;
 mod ledger;
 mod monitoring;

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use schoolbell_planner::{Action, Snapshot};
+use schoolbell_planner::{Action, PodState, Snapshot, Wait};
 use tokio::time::Instant;
 
 use crate::api::WriteError;
@@ -51,9 +51,16 @@ impl Subject {
 }
 
 struct Failing {
+    action: Action,
     times: u32,
     retry_at: Instant,
     refusal: Option<String>,
+}
+
+impl Failing {
+    fn lasting_refusal(&self) -> Option<&String> {
+        (self.refusal.as_ref()).filter(|_| self.times >= FAILURES_WORTH_TELLING)
+    }
 }
 
 #[derive(Default)]
@@ -80,14 +87,16 @@ impl Backoff {
         &mut self,
         outcomes: impl Iterator<Item = (&'a Action, Option<&'a WriteError>)>,
     ) {
-        let mut errors: BTreeMap<Subject, Option<&WriteError>> = BTreeMap::new();
+        let mut errors: BTreeMap<Subject, Option<(&Action, &WriteError)>> = BTreeMap::new();
         for (action, error) in outcomes {
             let worst = errors.entry(Subject::of(action)).or_default();
-            *worst = worst.or(error);
+            *worst = worst.or(error.map(|error| (action, error)));
         }
         for (subject, error) in errors {
             let before = self.0.remove(&subject).map_or(0, |failing| failing.times);
-            let Some(error) = error else { continue };
+            let Some((action, error)) = error else {
+                continue;
+            };
             let pause = FIRST_PAUSE
                 .saturating_mul(2_u32.saturating_pow(before))
                 .min(LONGEST_PAUSE);
@@ -99,6 +108,7 @@ impl Backoff {
             self.0.insert(
                 subject,
                 Failing {
+                    action: action.clone(),
                     times: before.saturating_add(1),
                     retry_at: Instant::now() + pause,
                     refusal,
@@ -111,21 +121,30 @@ impl Backoff {
         self.0.values().map(|failing| failing.retry_at).min()
     }
 
+    /// Their pods are out of line, so no plan repeats them. They are tried out until one would pass.
+    pub fn refused_admissions(&self) -> Vec<Action> {
+        let refused = self.0.values().filter(|it| it.lasting_refusal().is_some());
+        let admissions = refused.filter(|it| matches!(it.action, Action::Admit(_)));
+        admissions.map(|it| it.action.clone()).collect()
+    }
+
     pub fn add_refusals(&self, snapshot: &mut Snapshot) {
-        for (subject, failing) in self
-            .0
-            .iter()
-            .filter(|(_, failing)| failing.times >= FAILURES_WORTH_TELLING)
-        {
-            let Some(message) = failing.refusal.clone() else {
+        for failing in self.0.values() {
+            let Some(message) = failing.lasting_refusal().cloned() else {
                 continue;
             };
-            match subject {
-                Subject::Placeholders { .. } => snapshot.placeholder_refusal = Some(message),
-                Subject::Warmers { namespace, .. } => {
-                    snapshot.warmer_refusals.insert(namespace.clone(), message);
+            match &failing.action {
+                Action::Hold { .. } => snapshot.placeholder_refusal = Some(message),
+                Action::Warm(order) => {
+                    (snapshot.warmer_refusals).insert(order.namespace.clone(), message);
                 }
-                Subject::Pod(_) | Subject::Job(_) | Subject::Node(_) => {}
+                Action::Admit(admission) => {
+                    let pod = snapshot.pods.iter_mut().find(|pod| pod.id == admission.pod);
+                    if let Some(PodState::Gated { obstacle }) = pod.map(|pod| &mut pod.state) {
+                        obstacle.get_or_insert(Wait::PatchRefused { cause: message });
+                    }
+                }
+                _ => {}
             }
         }
     }

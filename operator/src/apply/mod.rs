@@ -68,8 +68,9 @@ impl Applier {
         self.mark_namespaces(seen).await;
         let repeats = self.unconfirmed.steps();
         let steps = || repeats.iter().chain(&plan.steps);
+        let refused = self.backoff.refused_admissions();
         self.backoff
-            .forget_all_but(steps().map(|step| &step.action));
+            .forget_all_but(steps().map(|step| &step.action).chain(&refused));
         // Students first. Then removals, so that an autoscaler never sees an old request beside its successor.
         let (admissions, rest): (Vec<&Step>, Vec<&Step>) = steps()
             .filter(|step| self.backoff.allows(&step.action))
@@ -84,10 +85,19 @@ impl Applier {
                 stream::iter(wave).map(async |step| (step, self.write(&step.action, seen).await));
             outcomes.extend(writes.buffered(WIDTH).collect::<Vec<_>>().await);
         }
+        let due = refused.iter().filter(|action| self.backoff.allows(action));
+        let trials =
+            stream::iter(due).map(async |action| (action, self.try_out(action, seen).await));
+        let trials: Vec<_> = trials.buffered(WIDTH).collect().await;
+        let is_mended = trials.iter().any(|(_, outcome)| outcome.is_ok());
+        let written = outcomes
+            .iter()
+            .map(|(step, outcome)| (&step.action, outcome));
+        let tried = trials.iter().map(|(action, outcome)| (*action, outcome));
         self.backoff.learn(
-            outcomes
-                .iter()
-                .map(|(step, outcome)| (&step.action, outcome.as_ref().err())),
+            written
+                .chain(tried)
+                .map(|(action, outcome)| (action, outcome.as_ref().err())),
         );
 
         let mut done = Vec::new();
@@ -112,7 +122,7 @@ impl Applier {
             };
             self.metrics.acted(action, outcome);
         }
-        let retry_at = if done.is_empty() {
+        let retry_at = if done.is_empty() && !is_mended {
             self.backoff.next_retry()
         } else {
             Some(Instant::now())

@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
-use kube::Resource;
 use schoolbell_crds::names;
 use schoolbell_planner::{HoldTarget, PodId, WarmOrder};
 use serde_json::{Value, json};
@@ -28,13 +27,12 @@ impl Applier {
     ) -> Result<(), WriteError> {
         let size = self.cache.smallest_size(&self.own.namespace);
         let mut pod = own_pod(names::PLACEHOLDER_ROLE, pool, group, until, seen);
-        pod["metadata"]["ownerReferences"] = json!(Vec::from_iter(
-            seen.pools.object(pool).and_then(|pool| pool.owner_ref(&()))
-        ));
+        // It has no owner: the garbage collector would not wait for a deleted pool to be applied again.
         pod["metadata"]["annotations"][names::SAFE_TO_EVICT_ANNOTATION] = json!("false");
         pod["metadata"]["annotations"][names::DO_NOT_DISRUPT_ANNOTATION] = json!("true");
         pod["spec"]["containers"] =
             json!([holding(&self.own.image, HOLD_IN_OUR_IMAGE, until, size)]);
+        pod["spec"]["containers"][0]["imagePullPolicy"] = json!(self.own.image_pull_policy);
         pod["spec"]["priorityClassName"] = json!(self.own.priority_class);
         pod["spec"]["imagePullSecrets"] = references(&self.own.image_pull_secrets);
         match target {
@@ -66,6 +64,7 @@ impl Applier {
             &[HOLD_IN_OUR_IMAGE, "--copy-to", HOLD_IN_A_WARMER],
             size,
         );
+        copy["imagePullPolicy"] = json!(self.own.image_pull_policy);
         let mut hold = holding(&order.image, HOLD_IN_A_WARMER, order.until, size);
         for container in [&mut copy, &mut hold] {
             container["volumeMounts"] = json!([{"name": "schoolbell", "mountPath": "/schoolbell"}]);
@@ -99,7 +98,14 @@ impl Applier {
         }
     }
 
-    async fn create_pod(&self, namespace: &str, manifest: Value) -> Result<(), WriteError> {
+    async fn create_pod(&self, namespace: &str, mut manifest: Value) -> Result<(), WriteError> {
+        let facts = self.cache.namespaces.get("", namespace);
+        if !facts.is_some_and(|facts| facts.assigns_users) {
+            // A number, so that it works in an image that runs as root or has no /etc/passwd.
+            for field in ["runAsUser", "runAsGroup"] {
+                manifest["spec"]["securityContext"][field] = json!(65532);
+            }
+        }
         let pod: Pod = serde_json::from_value(manifest)
             .map_err(|error| WriteError::Refused(error.to_string()))?;
         self.cache
@@ -113,8 +119,9 @@ fn own_pod(role: &str, pool: &str, group: &str, until: Timestamp, seen: &Seen) -
     json!({
         "metadata": {
             "generateName": format!("schoolbell-{role}-"),
-            "labels": {"app.kubernetes.io/managed-by": "schoolbell", names::ROLE_LABEL: role, names::POOL_LABEL: pool, names::NODE_GROUP_LABEL: group},
-            "annotations": {names::EXITS_AT_ANNOTATION: format!("{until:.0}")},
+            // A service mesh's proxy would bring a token, which the operator's pods may not have.
+            "labels": {"app.kubernetes.io/managed-by": "schoolbell", "sidecar.istio.io/inject": "false", names::ROLE_LABEL: role, names::POOL_LABEL: pool, names::NODE_GROUP_LABEL: group},
+            "annotations": {"linkerd.io/inject": "disabled", names::EXITS_AT_ANNOTATION: format!("{until:.0}")},
         },
         "spec": {
             "restartPolicy": "OnFailure",
@@ -122,8 +129,7 @@ fn own_pod(role: &str, pool: &str, group: &str, until: Timestamp, seen: &Seen) -
             "automountServiceAccountToken": false,
             "enableServiceLinks": false,
             "tolerations": seen.pools.tolerations(pool, group),
-            // A number, so that it works in an image with no /etc/passwd.
-            "securityContext": {"runAsNonRoot": true, "runAsUser": 65532, "runAsGroup": 65532, "seccompProfile": {"type": "RuntimeDefault"}},
+            "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
         },
     })
 }

@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{EvictParams, Patch};
 use schoolbell_crds::{names, terms};
-use schoolbell_planner::{Admission, EvictionCause, Notice, PodId};
+use schoolbell_planner::{Action, Admission, EvictionCause, Notice, PodId};
 use serde_json::{Value, json};
 
 use super::Applier;
@@ -16,26 +16,8 @@ use crate::{
 
 impl Applier {
     pub(super) async fn admit(&self, admission: &Admission, seen: &Seen) -> Result<(), WriteError> {
-        let pod = planned_on(&admission.pod, seen)?;
-        let hostname = seen
-            .nodes
-            .get(&admission.node)
-            .and_then(|node| node.labels.get(names::HOSTNAME_LABEL))
-            .unwrap_or(&admission.node);
-        let mut tolerations = seen.pools.tolerations(&admission.pool, &admission.group);
-        tolerations.retain(|toleration| !pod.tolerations.contains(toleration));
-        let mut patch = without_gate(pod);
-        patch["spec"]["nodeSelector"] = json!({names::HOSTNAME_LABEL: hostname});
-        patch["spec"]["tolerations"] = json!([pod.tolerations.clone(), tolerations].concat());
-        patch["metadata"]["annotations"] = json!({
-            names::NODE_ANNOTATION: admission.node,
-            names::TERMS_ANNOTATION: terms::write(admission),
-            names::SEATED_AT_ANNOTATION: format!("{:.3}", admission.at),
-            names::GPU_MEMORY_ANNOTATION: admission.gpu_memory_bytes.map(|bytes| (bytes >> 20).to_string()),
-            names::LEAVE_BY_ANNOTATION: admission.leave_by.map(|time| format!("{time:.3}")),
-            names::PLACE_ANNOTATION: null,
-        });
-        self.patch_pod(&admission.pod, patch).await?;
+        self.patch_pod(&admission.pod, seating(admission, seen)?)
+            .await?;
         if let Some(leave_by) = admission.leave_by {
             let message = format!(
                 "This seat is borrowed from a class. Save your work: the pod will be stopped at {leave_by:.0}."
@@ -48,6 +30,25 @@ impl Applier {
             .await;
         }
         Ok(())
+    }
+
+    /// Asks whether the API server would take this admission now, and changes nothing.
+    pub(super) async fn try_out(&self, action: &Action, seen: &Seen) -> Result<(), WriteError> {
+        let Action::Admit(admission) = action else {
+            return Ok(());
+        };
+        if !planned_on(&admission.pod, seen)?.gated {
+            return Err(WriteError::Outdated);
+        }
+        let (name, patch) = (
+            &admission.pod.name,
+            Patch::Strategic(seating(admission, seen)?),
+        );
+        let pods = self.writer.within::<Pod>(&name.namespace);
+        let trial = api::patching().dry_run();
+        api::send(pods.patch(&name.name, &trial, &patch))
+            .await
+            .map(drop)
     }
 
     pub(super) async fn ungate(&self, id: &PodId, seen: &Seen) -> Result<(), WriteError> {
@@ -130,6 +131,29 @@ fn planned_on<'a>(id: &PodId, seen: &'a Seen) -> Result<&'a GpuPod, WriteError> 
     seen.pod(id)
         .and_then(|pod| pod.gpu())
         .ok_or(WriteError::Outdated)
+}
+
+fn seating(admission: &Admission, seen: &Seen) -> Result<Value, WriteError> {
+    let pod = planned_on(&admission.pod, seen)?;
+    let hostname = seen
+        .nodes
+        .get(&admission.node)
+        .and_then(|node| node.labels.get(names::HOSTNAME_LABEL))
+        .unwrap_or(&admission.node);
+    let mut tolerations = seen.pools.tolerations(&admission.pool, &admission.group);
+    tolerations.retain(|toleration| !pod.tolerations.contains(toleration));
+    let mut patch = without_gate(pod);
+    patch["spec"]["nodeSelector"] = json!({names::HOSTNAME_LABEL: hostname});
+    patch["spec"]["tolerations"] = json!([pod.tolerations.clone(), tolerations].concat());
+    patch["metadata"]["annotations"] = json!({
+        names::NODE_ANNOTATION: admission.node,
+        names::TERMS_ANNOTATION: terms::write(admission),
+        names::SEATED_AT_ANNOTATION: format!("{:.3}", admission.at),
+        names::GPU_MEMORY_ANNOTATION: admission.gpu_memory_bytes.map(|bytes| (bytes >> 20).to_string()),
+        names::LEAVE_BY_ANNOTATION: admission.leave_by.map(|time| format!("{time:.3}")),
+        names::PLACE_ANNOTATION: null,
+    });
+    Ok(patch)
 }
 
 fn without_gate(pod: &GpuPod) -> Value {

@@ -70,6 +70,8 @@ pub struct NamespaceFacts {
     pub version: String,
     pub membership: Membership,
     pub is_marked_observed: bool,
+    /// OpenShift gives its pods a user from a range, and refuses any other.
+    pub assigns_users: bool,
 }
 
 impl Cache {
@@ -242,6 +244,7 @@ impl NamespaceFacts {
                 budget: label(names::BUDGET_LABEL),
             },
             is_marked_observed: label(names::OBSERVED_LABEL).is_some_and(|it| it == "true"),
+            assigns_users: (namespace.annotations()).contains_key("openshift.io/sa.scc.uid-range"),
         }
     }
 }

@@ -18,6 +18,9 @@ use schoolbell_planner::{
 
 use super::{placement, store::version_of, work};
 
+/// Of the 256 KiB that Kubernetes allows. The policy `schoolbell-seats` has the same figure.
+const MOST_ANNOTATION_BYTES: usize = 254 << 10;
+
 const PULL_FAILURES: [&str; 5] = [
     "ErrImagePull",
     "ImagePullBackOff",
@@ -57,6 +60,8 @@ pub struct GpuPod {
     pub notebook: bool,
     pub gated: bool,
     pub other_gate: Option<String>,
+    /// Its annotations leave room for a seat's, and for a warning's.
+    pub has_room: bool,
     pub placement: Placement,
     pub tolerations: Vec<Toleration>,
     pub volume_claims: Vec<String>,
@@ -173,6 +178,11 @@ impl GpuPod {
                 .flatten()
                 .map(|gate| gate.name.clone())
                 .find(|gate| gate != names::SEAT_GATE),
+            has_room: (pod.annotations().iter())
+                .filter(|(key, _)| *key != names::PLACE_ANNOTATION)
+                .map(|(key, value)| key.len() + value.len())
+                .sum::<usize>()
+                <= MOST_ANNOTATION_BYTES,
             placement: if gated {
                 placement::of_pod(spec)
             } else {

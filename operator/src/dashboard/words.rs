@@ -83,6 +83,9 @@ pub fn nameless(wait: &Wait) -> String {
         Wait::GroupIncomplete { group, .. } => {
             (wait.to_string()).replacen(&format!("Group \"{group}\""), "Its group", 1)
         }
+        Wait::PatchRefused { .. } => {
+            "Schoolbell cannot record a seat on this pod. Its events say why.".into()
+        }
         _ => wait.to_string(),
     }
 }

@@ -8,6 +8,7 @@ use schoolbell_crds::{
     CourseSchedule,
     calendar::CalendarStatus,
     convert::{BudgetTree, Invalid, Membership, Surroundings},
+    under_way::UnderWayStatus,
 };
 use schoolbell_planner::{Course, ObjectName, Pool, SeatTime};
 use schoolbell_timetable::{Window, Zone};
@@ -26,6 +27,7 @@ pub struct SeenCourse {
     pub verdict: Result<(String, Zone), Invalid>,
     /// What is wrong with its spec, if it is in the snapshot by an earlier one.
     pub refused_edit: Option<Invalid>,
+    pub under_way: Option<UnderWayStatus>,
     pub calendar: Option<CalendarStatus>,
     /// All its windows by its present spec, if that is in force.
     pub timetable: Option<Arc<[Window]>>,
@@ -82,12 +84,12 @@ impl Observer {
                 refused_pools: &seen.pools.refused,
                 budgets,
             };
+            let warmer_resources = cache.smallest_size(&name.namespace).requests();
             let read = object.find_pool(around).and_then(|pool| {
                 let classes = self
                     .expand(&mut earlier, &object, pool, &view, now)
                     .as_ref()
                     .map_err(Clone::clone)?;
-                let warmer_resources = cache.smallest_size(&name.namespace).requests();
                 let course = Course {
                     warmer_resources,
                     seat_time: classes.seat_time.clone(),
@@ -98,7 +100,10 @@ impl Observer {
             });
 
             let uid = object.uid().unwrap_or_default();
-            let before = (under_way.remove(&uid)).and_then(|before| before.still(around, now));
+            // Status is read only at first sight: after that it lags behind what is known here.
+            let before = (under_way.remove(&uid))
+                .unwrap_or_else(|| UnderWay::recall(&object, around, warmer_resources))
+                .and_then(|before| before.still(around, now));
             let refused_edit = (before.as_ref())
                 .and_then(|before| before.objection(&object, &read, &seen.snapshot, now));
             let (kept, served) = if let Some(before) = before.filter(|_| refused_edit.is_some()) {
@@ -109,7 +114,8 @@ impl Observer {
                 let kept = accepted.and_then(|it| UnderWay::of(&object, it, &seen.snapshot, now));
                 (kept, read)
             };
-            self.under_way.extend(kept.map(|kept| (uid, kept)));
+            let kept_in_status = kept.as_ref().map(UnderWay::to_status);
+            self.under_way.insert(uid, kept);
 
             let verdict = served.map(|(course, zone)| {
                 let pool = course.pool.clone();
@@ -123,6 +129,7 @@ impl Observer {
                 verdict,
                 timetable: timetable.filter(|_| refused_edit.is_none()),
                 refused_edit,
+                under_way: kept_in_status,
                 calendar,
             });
         }

@@ -11,7 +11,7 @@ use super::Seen;
 #[derive(Default)]
 pub(super) struct Learning {
     stopwatch: Stopwatch,
-    /// By the pool's UID, so that another pool of the same name starts afresh.
+    /// By name, so that a pool that is deleted and applied again at once keeps its leads.
     learnt: HashMap<String, Arc<Learnt>>,
 }
 
@@ -20,12 +20,12 @@ impl Learning {
     pub fn recall(&mut self, seen: &mut Seen, now: Timestamp) {
         let mut earlier = std::mem::take(&mut self.learnt);
         for object in &seen.pools.objects {
-            let (name, uid) = (object.name_any(), object.uid().unwrap_or_default());
-            let learnt = (earlier.remove(&uid)).unwrap_or_else(|| Arc::new(object.to_learnt(now)));
+            let name = object.name_any();
+            let learnt = (earlier.remove(&name)).unwrap_or_else(|| Arc::new(object.to_learnt(now)));
             if let Some(pool) = seen.snapshot.pools.iter_mut().find(|it| it.name == name) {
                 pool.learnt = learnt.clone();
             }
-            self.learnt.insert(uid, learnt);
+            self.learnt.insert(name, learnt);
         }
     }
 
@@ -33,9 +33,7 @@ impl Learning {
     pub fn measure(&mut self, seen: &mut Seen, now: Timestamp) {
         self.stopwatch.see(&mut seen.snapshot, now);
         for pool in &seen.snapshot.pools {
-            let uid = seen.pools.object(&pool.name).and_then(ResourceExt::uid);
-            self.learnt
-                .extend(uid.map(|uid| (uid, pool.learnt.clone())));
+            self.learnt.insert(pool.name.clone(), pool.learnt.clone());
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod courses;
 mod learning;
+mod lingering;
 mod nodes;
 mod pods;
 mod pools;
@@ -25,6 +26,7 @@ pub use courses::SeenCourse;
 pub use pools::SeenPools;
 pub use servable::cannot_be_served;
 
+use self::lingering::Lingering;
 use crate::{
     cache::{Cache, NodeFacts, PodFacts},
     calendars::View,
@@ -69,11 +71,19 @@ impl Seen {
     }
 }
 
+/// Such a pool or budget may still be in force, but has no status to write.
+pub fn is_deleted(object: &impl kube::Resource) -> bool {
+    object.meta().deletion_timestamp.is_some()
+}
+
 pub struct Observer {
     namespace: String,
     /// By the schedule's UID.
     timetables: HashMap<String, courses::Expanded>,
-    under_way: HashMap<String, under_way::UnderWay>,
+    /// By the UID of each schedule that has been seen.
+    under_way: HashMap<String, Option<under_way::UnderWay>>,
+    pools: Lingering<GpuPool>,
+    budgets: Lingering<Budget>,
     /// The specs by which pools were run in the last pass.
     pools_in_force: Vec<Arc<GpuPool>>,
     learning: learning::Learning,
@@ -85,6 +95,8 @@ impl Observer {
             namespace: namespace.to_owned(),
             timetables: HashMap::new(),
             under_way: HashMap::new(),
+            pools: Lingering::new(),
+            budgets: Lingering::new(),
             pools_in_force: Vec::new(),
             learning: learning::Learning::default(),
         }
@@ -98,9 +110,12 @@ impl Observer {
         now: Timestamp,
     ) -> Seen {
         let nodes = cache.nodes.all();
-        let (pools, accepted) = SeenPools::of(cache.pools.all(), &self.pools_in_force, &nodes);
+        let mut pools = self.pools.beside(cache.pools.all(), now);
+        // One that only observes holds no node, so there is nothing to keep.
+        pools.retain(|pool| !(pool.spec.observe_only && is_deleted(pool.as_ref())));
+        let (pools, accepted) = SeenPools::of(pools, &self.pools_in_force, &nodes);
         self.pools_in_force.clone_from(&pools.in_force);
-        let budgets = cache.budgets.all();
+        let budgets = self.budgets.beside(cache.budgets.all(), now);
         let tree = BudgetTree::of(budgets.iter().map(Arc::as_ref));
         let mut seen = Seen {
             snapshot: Snapshot {

@@ -128,6 +128,12 @@ fn check_standing(
     if let Some(gate) = &pod.other_gate {
         return Err(Wait::OtherGate { gate: gate.clone() });
     }
+    if !pod.has_room {
+        let cause = "its annotations take nearly all of the 256 KiB that Kubernetes allows. Shorten them to 254 KiB.";
+        return Err(Wait::PatchRefused {
+            cause: cause.into(),
+        });
+    }
     if let Some(problem) = seen.pools.refusal(pool) {
         return Err(Wait::PoolNotReady {
             pool: pool.to_owned(),

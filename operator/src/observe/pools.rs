@@ -7,11 +7,12 @@ use kube::ResourceExt;
 use schoolbell_crds::{
     GpuPool,
     convert::{Invalid, overlap},
-    gpu_pool::NodeGroup,
+    gpu_pool::{GpuPoolSpec, NodeGroup},
     names::GPU_RESOURCE,
 };
 use schoolbell_planner::Pool;
 
+use super::is_deleted;
 use crate::cache::NodeFacts;
 
 pub struct SeenPools {
@@ -33,7 +34,8 @@ impl SeenPools {
         before: &[Arc<GpuPool>],
         nodes: &[Arc<NodeFacts>],
     ) -> (Self, Vec<Pool>) {
-        objects.sort_by_key(|pool| pool.creation_timestamp());
+        // A deleted pool gives way to one that takes over its nodes.
+        objects.sort_by_key(|pool| (is_deleted(pool.as_ref()), pool.creation_timestamp()));
         let labels: Vec<_> = nodes.iter().map(|node| &node.labels).collect();
         let (mut accepted, mut in_force) = (Vec::new(), Vec::new());
         let (mut refused, mut refused_edits) = (Vec::new(), Vec::new());
@@ -43,8 +45,9 @@ impl SeenPools {
                 overlap(&pool, &accepted, &labels).map(|()| (pool, object.clone()))
             };
             let usable = read(object).map_err(|problem| {
-                let earlier = (before.iter()).find(|it| it.metadata.uid == object.metadata.uid);
-                (problem, earlier.and_then(|earlier| read(earlier).ok()))
+                let earlier = (before.iter()).find(|it| it.metadata.name == object.metadata.name);
+                let earlier = earlier.cloned().or_else(|| as_last_valid(object));
+                (problem, earlier.and_then(|earlier| read(&earlier).ok()))
             });
             let (pool, spec) = match usable {
                 Ok(present) => present,
@@ -97,11 +100,17 @@ impl SeenPools {
         (self.refusal(name)).or_else(|| about(&self.refused_edits, name))
     }
 
+    pub fn spec_in_force(&self, pool: &str) -> Option<&GpuPoolSpec> {
+        let mut in_force = self.in_force.iter();
+        Some(
+            &in_force
+                .find(|it| it.metadata.name.as_deref() == Some(pool))?
+                .spec,
+        )
+    }
+
     pub fn group(&self, pool: &str, group: &str) -> Option<&NodeGroup> {
-        self.in_force
-            .iter()
-            .find(|object| object.metadata.name.as_deref() == Some(pool))?
-            .spec
+        self.spec_in_force(pool)?
             .node_groups
             .iter()
             .find(|candidate| candidate.name == group)
@@ -125,6 +134,15 @@ impl SeenPools {
         let group = self.group(pool, group)?;
         serde_json::to_string(&(&group.node_selector, &group.tolerations)).ok()
     }
+}
+
+/// The pool as an earlier leader last ran it.
+fn as_last_valid(pool: &GpuPool) -> Option<Arc<GpuPool>> {
+    let spec = serde_json::from_str(pool.status.as_ref()?.last_valid_spec.as_ref()?).ok()?;
+    Some(Arc::new(GpuPool {
+        spec,
+        ..pool.clone()
+    }))
 }
 
 fn about<'a>(problems: &'a [(String, Invalid)], pool: &str) -> Option<&'a Invalid> {

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schoolbell_crds::{
     CourseSchedule,
     convert::{Invalid, Surroundings},
+    course_schedule::CourseScheduleSpec,
+    under_way::{KeptClass, UnderWayStatus},
 };
-use schoolbell_planner::{Course, Snapshot};
+use schoolbell_planner::{Course, Resources, SeatTime, Snapshot};
 use schoolbell_timetable::Zone;
 
 use super::servable::try_out;
@@ -34,6 +37,7 @@ impl UnderWay {
         (!windows.is_empty()).then(|| Self {
             schedule: schedule.clone(),
             course: Course {
+                seat_time: Arc::new(SeatTime::of(&windows)),
                 windows,
                 ..course.clone()
             },
@@ -41,13 +45,56 @@ impl UnderWay {
         })
     }
 
-    /// What is left of it. A pool or a budget that has been taken away since ends it too.
+    pub fn to_status(&self) -> UnderWayStatus {
+        // The classes stand for the timetable, and a calendar's link is kept out of status.
+        let spec = CourseScheduleSpec {
+            meetings: Vec::new(),
+            skip: Vec::new(),
+            calendar: None,
+            ..self.schedule.spec.clone()
+        };
+        UnderWayStatus {
+            generation: self.schedule.metadata.generation,
+            spec: serde_json::json!(spec).to_string(),
+            classes: self.course.windows.iter().map(KeptClass::of).collect(),
+            last_ended: self.course.last_ended.map(Time),
+        }
+    }
+
+    /// As an earlier leader left it in the status of `object`.
+    pub fn recall(
+        object: &CourseSchedule,
+        around: Surroundings<'_>,
+        warmer_resources: Resources,
+    ) -> Option<Self> {
+        let kept = object.status.as_ref()?.under_way.as_ref()?;
+        let mut schedule = object.clone();
+        schedule.spec = serde_json::from_str(&kept.spec).ok()?;
+        schedule.metadata.generation = kept.generation;
+        let pool = schedule.find_pool(around).ok()?;
+        let windows: Vec<_> = kept.classes.iter().map(KeptClass::to_window).collect();
+        Some(Self {
+            course: Course {
+                warmer_resources,
+                seat_time: Arc::new(SeatTime::of(&windows)),
+                last_ended: kept.last_ended.as_ref().map(|time| time.0),
+                windows,
+                ..schedule.to_course(pool, around.namespace, &[], None).ok()?
+            },
+            zone: Zone::named(&schedule.spec.time_zone.0).ok()?,
+            schedule: Arc::new(schedule),
+        })
+    }
+
+    /// What is left of it. A pool, a profile or a budget that has been taken away since ends it too.
     pub fn still(mut self, around: Surroundings<'_>, now: Timestamp) -> Option<Self> {
         let course = &mut self.course;
         let over = course.windows.extract_if(.., |window| window.end <= now);
         course.last_ended = over.map(|window| window.end).max().max(course.last_ended);
         let pool = self.schedule.find_pool(around).ok()?;
-        (pool.name == course.pool && !course.windows.is_empty()).then_some(self)
+        let mut windows = course.windows.iter();
+        let has_profiles = windows.all(|window| pool.profile(Some(&window.profile)).is_some());
+        (pool.name == course.pool && has_profiles && !course.windows.is_empty()).then_some(self)
     }
 
     /// What is wrong with `edited`, if these classes are better off without the edit.

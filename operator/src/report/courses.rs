@@ -172,6 +172,7 @@ fn status(
             .map(|note| note.message),
         calendar: course.calendar.clone(),
         usage: Vec::new(),
+        under_way: course.under_way.clone(),
         conditions: conditions.into_list(),
     };
     (status, headline)

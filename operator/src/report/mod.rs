@@ -118,7 +118,7 @@ impl Reporter {
         };
         let mut outcomes = stream::iter(writes).buffer_unordered(WIDTH);
         while let Some(outcome) = outcomes.next().await {
-            if let Err(error @ (WriteError::Refused(_) | WriteError::Uncertain(_))) = outcome {
+            if let Some(error) = (outcome.err()).filter(|it| !matches!(it, WriteError::Outdated)) {
                 tracing::warn!(%error, "cannot write a status");
                 pause = AFTER_FAILURE;
             }

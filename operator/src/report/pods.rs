@@ -21,7 +21,7 @@ use tokio::time::Instant;
 
 use super::{Outlet, WRITES_AT_A_TIME, Write};
 use crate::{
-    api,
+    api::{self, WriteError},
     cache::GpuPod,
     events::{self, Note},
     observe::Seen,
@@ -185,14 +185,18 @@ fn tell<'a>(
     };
     let place = place.map(|place| json!(place).to_string());
     Box::pin(async move {
-        let metadata = json!({"uid": id.uid, "annotations": {PLACE_ANNOTATION: place}});
-        let patch =
-            Patch::Strategic(json!({"metadata": metadata, "status": {"conditions": [condition]}}));
         let pods = outlet.writer.within::<Pod>(&id.name.namespace);
-        outlet
-            .cache
-            .pods
-            .wrote(api::send(pods.patch_status(&id.name.name, &api::patching(), &patch)).await?);
+        let write = async |place: Option<&String>| {
+            let metadata = json!({"uid": id.uid, "annotations": {PLACE_ANNOTATION: place}});
+            let patch = json!({"metadata": metadata, "status": {"conditions": [condition]}});
+            let patch = Patch::Strategic(patch);
+            api::send(pods.patch_status(&id.name.name, &api::patching(), &patch)).await
+        };
+        // A pod that can take no annotation must still hear why it waits.
+        outlet.cache.pods.wrote(match write(place.as_ref()).await {
+            Err(WriteError::Refused(_)) if place.is_some() => write(None).await?,
+            written => written?,
+        });
         events::mention(&outlet.writer, events::about_pod(id), note).await;
         Ok(())
     })

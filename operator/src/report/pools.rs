@@ -16,7 +16,7 @@ use schoolbell_planner::{Action, HoldTarget, Plan, PoolReport, Step, Trouble};
 use super::{Outlet, Write, doubts::Doubts, stockouts, would_do};
 use crate::{
     events::{self, Note},
-    observe::Seen,
+    observe::{Seen, is_deleted},
 };
 
 const MOST_NODES_NAMED: usize = 4;
@@ -29,7 +29,8 @@ pub(super) fn statuses<'a>(
     doubts: &mut Doubts,
     now: Timestamp,
 ) -> impl Iterator<Item = Write<'a>> {
-    seen.pools.objects.iter().filter_map(move |pool| {
+    let present = (seen.pools.objects.iter()).filter(|pool| !is_deleted(pool.as_ref()));
+    present.filter_map(move |pool| {
         let name = pool.name_any();
         let before = pool.status.clone().unwrap_or_default();
         let (mut status, problem) = status(
@@ -44,6 +45,8 @@ pub(super) fn statuses<'a>(
         }
         let in_use = seen.snapshot.pools.iter().find(|it| it.name == name);
         status.learnt = in_use.map_or_else(|| before.learnt.clone(), learnt_as_status);
+        let spec = seen.pools.spec_in_force(&name);
+        status.last_valid_spec = spec.map(|spec| serde_json::json!(spec).to_string());
         let reported = sighted.in_pool(&name);
         status.stockouts = in_use.map_or_else(Vec::new, |pool| {
             stockouts::listed(pool, reported, &before.stockouts, &seen.snapshot.nodes)
@@ -126,6 +129,7 @@ fn status(
             .map(|problem| problem.message),
         stockouts: Vec::new(),
         learnt: Vec::new(),
+        last_valid_spec: None,
         would_do: would_do::sentences(&report.withheld),
         conditions: conditions.into_list(),
     };

@@ -12,7 +12,7 @@ use schoolbell_crds::{
     CourseSchedule, GpuPool,
     names::{COURSE_LABEL, POOL_LABEL, PROFILE_LABEL},
 };
-use schoolbell_planner::Pool;
+use schoolbell_planner::{Cut, Pool};
 
 use crate::cache::Store;
 
@@ -37,6 +37,8 @@ struct Asked {
 pub(super) struct Offer {
     /// The pod is sure to have its GPU memory to itself.
     pub whole_gpus: bool,
+    /// It is sure to be a client of MPS.
+    pub mps: bool,
     pub longest_contract: Option<SignedDuration>,
 }
 
@@ -88,11 +90,13 @@ impl Knowledge {
         };
         let joined = self.namespaces.get("", namespace)?;
         let pool = self.pools.get("", asked.pool.as_ref().unwrap_or(&joined))?;
-        let is_whole = |name: &Option<String>| {
-            (pool.profile(name.as_deref())).is_some_and(|profile| !profile.cut.is_shared())
+        let is_sure = |holds: fn(&Cut) -> bool| {
+            let mut profiles = asked.profiles.iter().map(|it| pool.profile(it.as_deref()));
+            profiles.all(|profile| profile.is_some_and(|profile| holds(&profile.cut)))
         };
         Some(Offer {
-            whole_gpus: asked.profiles.iter().all(is_whole),
+            whole_gpus: is_sure(|cut| !cut.is_shared()),
+            mps: is_sure(|cut| matches!(cut, Cut::Mps(_))),
             longest_contract: Some(pool.max_min_runtime),
         })
     }

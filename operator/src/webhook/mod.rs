@@ -3,6 +3,7 @@
 
 pub mod certificate;
 mod knowledge;
+mod mps;
 mod mutate;
 mod terms;
 mod tls;
@@ -72,7 +73,8 @@ fn admit(
             let pod = template.metadata.get_or_insert_default();
             user::stamp(pod, creator);
             let offer = knowledge.offer(namespace, pod).unwrap_or_default();
-            Ok(terms::check(pod, offer.longest_contract)?)
+            terms::check(pod, offer.longest_contract)?;
+            Ok(mps::check(template.spec.as_ref().filter(|_| offer.mps))?)
         })
     } else {
         edit(object, |pod: &mut Pod| {
@@ -80,6 +82,7 @@ fn admit(
                 .offer(namespace, &pod.metadata)
                 .unwrap_or_default();
             terms::check(&pod.metadata, offer.longest_contract)?;
+            mps::check(pod.spec.as_ref().filter(|_| offer.mps))?;
             user::stamp(&mut pod.metadata, creator);
             Ok(mutate::prepare(pod, !offer.whole_gpus)?)
         })

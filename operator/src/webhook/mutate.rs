@@ -65,7 +65,7 @@ pub fn prepare(pod: &mut Pod, shared: bool) -> Result<(), NamesANode> {
     Ok(())
 }
 
-fn asks_for_gpu(container: &Container) -> bool {
+pub fn asks_for_gpu(container: &Container) -> bool {
     container
         .resources
         .as_ref()

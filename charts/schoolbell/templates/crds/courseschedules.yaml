@@ -610,6 +610,56 @@ spec:
                 - Suspended
                 - null
                 type: string
+              underWay:
+                description: >-
+                  What the classes that are running or being warmed go on by after a faulty edit.
+                  The operator reads it back after a restart.
+                properties:
+                  classes:
+                    description: The classes that were running or being warmed when it was last in force.
+                    items:
+                      properties:
+                        end:
+                          description: When it ends.
+                          format: date-time
+                          type: string
+                        noShowAfter:
+                          description: How long unclaimed seats are kept. Absent if to the end.
+                          type: string
+                        profile:
+                          description: The profile that they are cut by.
+                          type: string
+                        seats:
+                          description: Its seats.
+                          format: int32
+                          minimum: 0.0
+                          type: integer
+                        start:
+                          description: When it starts.
+                          format: date-time
+                          type: string
+                      required:
+                      - end
+                      - profile
+                      - seats
+                      - start
+                      type: object
+                    type: array
+                  generation:
+                    description: The generation of the last valid spec.
+                    format: int64
+                    type: integer
+                  lastEnded:
+                    description: When the class before them ended.
+                    format: date-time
+                    type: string
+                  spec:
+                    description: That spec as JSON, without its timetable.
+                    type: string
+                required:
+                - classes
+                - spec
+                type: object
               usage:
                 description: >-
                   The measured GPU use of the last 8 classes or days outside class, latest first.

@@ -510,6 +510,11 @@ spec:
                 description: The price of the nodes that exist.
                 format: double
                 type: number
+              lastValidSpec:
+                description: >-
+                  As JSON, the spec that the pool goes on by after a faulty edit. The operator
+                  reads it back after a restart.
+                type: string
               learnt:
                 description: >-
                   How long each node group has been measured to take. The operator reads it back

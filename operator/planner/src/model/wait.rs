@@ -90,6 +90,10 @@ pub enum Wait {
     VolumeNotReady {
         claim: String,
     },
+    /// The API server will not take the patch that seats it.
+    PatchRefused {
+        cause: String,
+    },
 }
 
 impl Wait {
@@ -120,6 +124,7 @@ impl Wait {
             Self::BudgetUnusable { .. } => "BudgetUnusable",
             Self::OtherGate { .. } => "OtherGate",
             Self::VolumeNotReady { .. } => "VolumeNotReady",
+            Self::PatchRefused { .. } => "PatchRefused",
         }
     }
 
@@ -207,6 +212,10 @@ impl fmt::Display for Wait {
             Self::VolumeNotReady { claim } => write!(
                 f,
                 "PersistentVolumeClaim \"{claim}\" is missing or not bound yet. This pod gets in line once it is bound."
+            ),
+            Self::PatchRefused { cause } => write!(
+                f,
+                "Schoolbell cannot record a seat on this pod, which gets in line once that is mended: {cause}"
             ),
         }
     }

@@ -14,7 +14,7 @@ use schoolbell_planner::Plan;
 use tokio::time::Instant;
 
 use super::{Outlet, WRITES_AT_A_TIME, Write, doubts::Doubts, funding::Funding, pause_for_figures};
-use crate::observe::Seen;
+use crate::observe::{Seen, is_deleted};
 
 /// The forecast and the standings move with the clock alone. Less than this is not worth a write.
 const DRIFT_PERCENT: f64 = 1.0;
@@ -40,7 +40,7 @@ impl Throttle {
         // While anything runs, the figures differ at every pass.
         let pause = pause_for_figures(seen.budgets.len());
         let (mut writes, mut due) = (Vec::new(), None);
-        for object in &seen.budgets {
+        for object in seen.budgets.iter().filter(|it| !is_deleted(it.as_ref())) {
             let name = object.name_any();
             let before = object.status.clone().unwrap_or_default();
             let generation = object.metadata.generation;
