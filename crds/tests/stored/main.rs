@@ -1,5 +1,7 @@
 //! Ledgers that were stored by this version, by earlier ones and by later ones.
 
+mod objects;
+
 use std::sync::Arc;
 
 use jiff::{Timestamp, civil::date};

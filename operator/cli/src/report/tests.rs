@@ -123,3 +123,46 @@ fn a_mistake_is_named() {
             .contains("is empty")
     );
 }
+
+#[test]
+fn a_released_ledger_gives_the_same_reports() {
+    let stored = include_str!("../../../../crds/tests/stored/v1alpha1.yaml");
+    let mut objects: Vec<serde_json::Value> = serde_saphyr::from_str(stored).unwrap();
+    objects.retain(|it| it["kind"] == "UsageRecord");
+    let rows = |by| json!(report_on(&json!(objects).to_string(), by).unwrap().rows);
+    assert_eq!(
+        rows("--by budget"),
+        json!([
+            {"budget": null, "pool": "campus", "kind": "idle", "gpuHours": 0.5, "cost": 1.0},
+            {"budget": "linguistics", "kind": "work", "gpuHours": 1.5, "cost": 3.0},
+            {"budget": "linguistics", "kind": "warm", "gpuHours": 0.25, "cost": 0.5},
+        ])
+    );
+    assert_eq!(
+        rows("--by user"),
+        json!([
+            {"user": null, "kind": "warm", "gpuHours": 0.25, "cost": 0.5},
+            {"user": null, "kind": "idle", "gpuHours": 0.5, "cost": 1.0},
+            {"user": "+zoë, \"z\"", "kind": "work", "gpuHours": 0.5, "cost": 1.0},
+            {"user": "lin", "kind": "work", "gpuHours": 1.0, "cost": 2.0},
+        ])
+    );
+    let (course, start) = ("hub/speech", "2027-02-01T10:00:00Z");
+    assert_eq!(
+        rows("--by window"),
+        json!([
+            {"course": null, "start": null, "kind": "work", "gpuHours": 0.5, "cost": 1.0},
+            {"course": null, "start": null, "kind": "idle", "gpuHours": 0.5, "cost": 1.0},
+            {"course": course, "start": start, "kind": "work", "gpuHours": 1.0, "cost": 2.0},
+            {"course": course, "start": start, "kind": "warm", "gpuHours": 0.25, "cost": 0.5},
+        ])
+    );
+    assert_eq!(
+        rows("--by day"),
+        json!([
+            {"day": "2027-02-01", "kind": "work", "gpuHours": 1.5, "cost": 3.0},
+            {"day": "2027-02-01", "kind": "warm", "gpuHours": 0.25, "cost": 0.5},
+            {"day": "2027-02-01", "kind": "idle", "gpuHours": 0.5, "cost": 1.0},
+        ])
+    );
+}
