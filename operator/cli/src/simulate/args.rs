@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
-use jiff::{SignedDuration, Span, SpanRelativeTo};
-use schoolbell_simulator::{Conditions, Policy};
+use jiff::SignedDuration;
+use schoolbell_simulator::{Conditions, Policy, read_length};
 use schoolbell_timetable::Zone;
 
 use crate::course_windows::Exports;
@@ -108,13 +108,8 @@ fn policy_names() -> PossibleValuesParser {
 }
 
 fn duration(text: &str) -> Result<SignedDuration, &'static str> {
-    let span = if text == "0" {
-        Ok(Span::new())
-    } else {
-        text.parse::<Span>()
-    };
-    let length = span.and_then(|it| it.to_duration(SpanRelativeTo::days_are_24_hours()));
-    (length.ok().filter(|it| it.subsec_nanos() == 0))
+    let length = read_length(if text == "0" { "0s" } else { text });
+    (length.filter(|it| it.subsec_nanos() == 0))
         .ok_or("use whole seconds with a unit, such as 0s, 90s, 4m or 1h30m")
 }
 

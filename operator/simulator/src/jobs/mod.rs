@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schoolbell_planner::{Pool, Profile};
 
+pub use self::numbers::read_length;
 use self::sheet::{Row, Sheet};
 use crate::{Job, Scenario, Seconds, workload::pods};
 

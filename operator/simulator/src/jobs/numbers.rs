@@ -1,21 +1,27 @@
 //! Numbers as spreadsheets write them. Each error is the way to mend the value.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 
 use crate::{HOUR, Seconds};
 
 /// A century.
 const MOST_SECONDS: Seconds = 100 * 366 * 24 * HOUR;
 
-/// Rounded up to a whole second. A length with units, such as `1h30m` or `01:30:00`, is read too.
+/// A length with units, such as `1h30m`, `1d` or `01:30:00`, in a job file or a flag.
+pub fn read_length(text: &str) -> Option<SignedDuration> {
+    let span: Span = text.parse().ok()?;
+    span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
+}
+
+/// A number of seconds or a length with units, rounded up to a whole second.
 pub(super) fn seconds(text: &str, has_decimal_point: bool) -> Result<Seconds, &'static str> {
     let length = match number(text, has_decimal_point)? {
         Some(seconds) => SignedDuration::try_from_secs_f64(seconds).ok(),
-        None => text.parse().ok(),
+        None => read_length(text),
     };
     let length = length.filter(|it| !it.is_negative() && it.as_secs() <= MOST_SECONDS);
     (length.map(|it| it.as_secs() + Seconds::from(it.subsec_millis() > 0)))
-        .ok_or("write a number of seconds, 0 or more, such as 1800")
+        .ok_or("write a number of seconds, 0 or more, such as 1800, or a length such as 30m or 1d")
 }
 
 pub(super) fn count(text: &str, has_decimal_point: bool) -> Result<u32, &'static str> {

@@ -35,10 +35,7 @@ pub(super) struct Row<'a> {
 impl Sheet {
     pub fn read(text: &str) -> Result<Self, BadRow> {
         // Lines are counted by their line feeds.
-        let text = text
-            .trim_start_matches('\u{feff}')
-            .replace("\r\n", "\n")
-            .replace('\r', "\n");
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let known = |cells: &[String]| cells.iter().filter_map(|it| column(it)).count();
         let candidates = b",;\t|".iter().flat_map(|&delimiter| {
             let top = records(&text, delimiter).take(HEADER_WITHIN);
@@ -46,9 +43,10 @@ impl Sheet {
         });
         let best =
             candidates.min_by_key(|(_, line, cells)| (std::cmp::Reverse(known(cells)), *line));
-        let Some((delimiter, line, header)) = best.filter(|(.., cells)| known(cells) > 1) else {
+        let is_header = |cells: &[String]| known(cells) > 1 && !cells.concat().contains('\0');
+        let Some((delimiter, line, header)) = best.filter(|(.., cells)| is_header(cells)) else {
             let message = format!(
-                "there is no header; save the sheet as CSV, and begin it with {}",
+                "there is no header; save the sheet as CSV in UTF-8, and begin it with {}",
                 REQUIRED.join(",")
             );
             return Err(BadRow { line: 1, message });

@@ -35,6 +35,20 @@ fn a_sheet_reads_the_same_however_it_is_saved() {
 }
 
 #[test]
+fn a_day_is_24_hours_in_every_column() {
+    for (text, seconds) in [
+        ("1d", 86_400),
+        ("1d12h", 129_600),
+        ("2 days", 172_800),
+        ("P1D", 86_400),
+    ] {
+        let jobs = read(&format!("{HEADER}\nx,a,whole,{text},1,{text},0d")).unwrap();
+        let read = (jobs[0].arrival, jobs[0].duration, jobs[0].min_runtime);
+        assert_eq!(read, (seconds, seconds, 0), "{text}");
+    }
+}
+
+#[test]
 fn a_bad_row_is_named_with_its_cause_and_fix() {
     for (row, message) in [
         (
@@ -63,6 +77,7 @@ fn a_bad_row_is_named_with_its_cause_and_fix() {
         ),
         ("x,a,whole,NaN,1,1,0", "arrival is \"NaN\""),
         ("x,a,whole,0,1,1e30,0", "duration is \"1e30\""),
+        ("x,a,whole,0,1,1mo,0", "duration is \"1mo\""),
         ("x,a,whole,0,1,0,0", "duration is 0"),
         ("x,a,whole,0,1", "duration is empty"),
         (
