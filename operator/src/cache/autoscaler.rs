@@ -1,5 +1,7 @@
 //! What cluster-autoscaler and Karpenter say, in events, of a pod that brings no node.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Event;
 
@@ -20,6 +22,8 @@ pub struct Verdict {
     names_the_cause: bool,
     first_said: Timestamp,
     words: String,
+    /// Its words less their order and numbers, which cluster-autoscaler changes at each scan.
+    gist: BTreeSet<String>,
 }
 
 impl Verdict {
@@ -30,24 +34,22 @@ impl Verdict {
             .or(event.reporting_component);
         let (reason, message) = (event.reason?, event.message?);
         let message = message.strip_prefix(COMBINED).unwrap_or(&message);
-        let words = match reason.as_str() {
-            "NotTriggerScaleUp" => with_reasons_sorted(message),
-            "FailedScaleUp" => message.to_owned(),
+        match reason.as_str() {
+            "NotTriggerScaleUp" | "FailedScaleUp" => {}
             // Every scheduler gives this reason too.
-            "FailedScheduling" if source.as_deref() == Some("karpenter") => message.to_owned(),
+            "FailedScheduling" if source.as_deref() == Some("karpenter") => {}
             _ => return None,
-        };
+        }
+        let gist = message
+            .split(|it: char| !it.is_alphabetic())
+            .filter(|it| !it.is_empty());
         Some(Self {
             pod_uid: event.involved_object.uid?,
             names_the_cause: reason == "FailedScaleUp",
             first_said: event.metadata.creation_timestamp?.0,
-            words: one_short_line(&words)?,
+            words: one_short_line(message)?,
+            gist: gist.map(str::to_owned).collect(),
         })
-    }
-
-    /// Messages that differ only in a count or a serial number say the same.
-    fn gist(&self) -> impl Iterator<Item = char> {
-        self.words.chars().filter(|it| !it.is_ascii_digit())
     }
 }
 
@@ -55,30 +57,9 @@ impl Verdict {
 pub fn last_word(verdicts: &[&Verdict]) -> Option<String> {
     let newest =
         (verdicts.iter()).max_by_key(|it| (it.names_the_cause, it.first_said, &it.words))?;
-    let alike = verdicts.iter().filter(|it| it.gist().eq(newest.gist()));
+    let alike = verdicts.iter().filter(|it| it.gist == newest.gist);
     let first = alike.min_by_key(|it| (it.first_said, &it.words))?;
     Some(first.words.clone())
-}
-
-/// cluster-autoscaler lists "2 node(s) didn't match…, 1 in backoff…" in a new order at each scan.
-/// Those that few node groups gave come first, as the pod's own group is among them.
-fn with_reasons_sorted(message: &str) -> String {
-    let Some((verdict, list)) = message.split_once(": ") else {
-        return message.to_owned();
-    };
-    let mut reasons: Vec<(u32, String)> = Vec::new();
-    for part in list.split(", ") {
-        let count = part
-            .split_once(' ')
-            .and_then(|(count, _)| count.parse().ok());
-        match (count, reasons.last_mut()) {
-            (None, Some((_, reason))) => reason.extend([", ", part]),
-            _ => reasons.push((count.unwrap_or(0), part.to_owned())),
-        }
-    }
-    reasons.sort();
-    let reasons: Vec<String> = reasons.into_iter().map(|(_, reason)| reason).collect();
-    format!("{verdict}: {}", reasons.join(", "))
 }
 
 fn one_short_line(message: &str) -> Option<String> {
@@ -154,9 +135,10 @@ mod tests {
             "{COMBINED}{}",
             BACKOFF.replace(": ", &format!(": {taint}, "))
         );
+        let first = format!("{BACKOFF}, {taint}");
         assert_eq!(
-            heard(&[refusal(&shuffled)]),
-            Some(format!("{BACKOFF}, {taint}"))
+            heard(&[refusal(&first), refusal(&shuffled)]).unwrap(),
+            first
         );
     }
 
