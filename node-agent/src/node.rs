@@ -8,6 +8,7 @@ use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::ResourceExt;
 use schoolbell_crds::gpu_node::{CORDONED_ANNOTATION, SWITCHED_ANNOTATION};
 use schoolbell_crds::names::{COURSE_LABEL, EVICT_AT_ANNOTATION, GPU_RESOURCE};
+use schoolbell_crds::quantity;
 
 #[derive(Clone, Debug, PartialEq)]
 #[expect(
@@ -122,6 +123,10 @@ impl From<Pod> for PodFacts {
 
 fn gpus_in(resources: Option<&BTreeMap<String, Quantity>>) -> u32 {
     resources
-        .and_then(|resources| resources.get(GPU_RESOURCE)?.0.parse().ok())
+        .and_then(|resources| {
+            quantity::units(&resources.get(GPU_RESOURCE)?.0)?
+                .try_into()
+                .ok()
+        })
         .unwrap_or(0)
 }
