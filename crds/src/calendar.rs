@@ -33,7 +33,8 @@ pub struct Calendar {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config_map_key_ref: Option<KeyRef>,
     /// Up to 50 rules that pick the course's events. The first that matches takes an event, and one that none matches
-    /// is ignored. Overlapping events under one rule count once. Default: every event is a class.
+    /// makes no class. Overlapping events under one rule count once. With no rules, or only ones that ignore, every other
+    /// event is a class.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 50))]
     pub events: Vec<EventRule>,
@@ -77,12 +78,19 @@ pub fn file_in<'a>(map: &'a ConfigMap, key: &str) -> Option<&'a [u8]> {
 
 /// Picks events by their text, and says what they need.
 #[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+#[x_kube(
+    validation = Rule::new("!(has(self.ignore) && self.ignore && (has(self.seats) || has(self.profile) || has(self.noShowAfter)))")
+        .message("a rule with ignore: true makes no class; remove its seats, profile and noShowAfter")
+)]
 #[serde(rename_all = "camelCase")]
 pub struct EventRule {
     /// Text to find, in any case, in an event's summary, categories, location, URL or UID.
     #[serde(rename = "match")]
     #[schemars(length(min = 1, max = 200))]
     pub text: String,
+    /// True leaves them out. Put such a rule before those that would take them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ignore: bool,
     /// Their seats, if not the course's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[x_kube(validation = Rule::new(SEATS_RULE).message(SEATS_MESSAGE))]
@@ -123,10 +131,12 @@ pub struct CalendarStatus {
     /// Those left out for a fault of their own. See warnings.
     #[serde(default)]
     pub events_skipped: u32,
-    /// Those that the course's rules took. Cancelled, all-day and zero-length ones count, and make no class.
+    /// Those that the course's rules took. Cancelled, all-day and zero-length ones count, and make no class. Ignored
+    /// ones do not count.
     #[serde(default)]
     pub events_matched: u32,
-    /// Rules that take no class or wait for a read, the first few skipped events, and a link that sees too little.
+    /// Rules that take no class or wait for a read, the first few skipped events, odd EXDATE and UNTIL values, and a
+    /// link that sees too little.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }

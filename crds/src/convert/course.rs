@@ -185,15 +185,25 @@ impl CourseSchedule {
             Ok(timetable::EventRule {
                 text: rule.text.clone(),
                 seating: self::seating(&seating, rule.seats, profile, no_show_after, &field)?,
+                ignore: rule.ignore,
             })
         });
+        let mut rules: Vec<_> = rules.collect::<Result<_, Invalid>>()?;
+        // Rules that only say what is no class leave the rest to be classes.
+        if !rules.is_empty() && rules.iter().all(|rule| rule.ignore) {
+            rules.push(timetable::EventRule {
+                text: String::new(),
+                seating: seating.clone(),
+                ignore: false,
+            });
+        }
         Ok(timetable::Timetable {
             zone: timetable::Zone::named(&spec.time_zone.0)
                 .map_err(|error| Invalid::new("UnknownTimeZone", "spec.timeZone", error))?,
             term: term.transpose()?,
             skip: skip.collect::<Result<_, Invalid>>()?,
             meetings: meetings.collect::<Result<_, _>>()?,
-            rules: rules.collect::<Result<_, Invalid>>()?,
+            rules,
             seating,
         })
     }

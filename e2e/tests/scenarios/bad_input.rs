@@ -55,7 +55,7 @@ spec:
   timeZone: Europe/Lisbon
   meetings: [{days: [Mon], start: '10:00', end: '11:30'}]
 ";
-    let mistakes: [(&str, &str, &[&str]); 5] = [
+    let mistakes: [(&str, &str, &[&str]); 6] = [
         (
             "Europe/Lisbon",
             "Europe/Lisbn",
@@ -75,6 +75,11 @@ spec:
             "'10:00'",
             "10am",
             &["spec.meetings[0].start", "24-hour clock"],
+        ),
+        (
+            "seats: 20",
+            "seats: 20\n  calendar: {configMapKeyRef: {name: lms, key: ics}, events: [{match: Talk, ignore: true, seats: 2}]}",
+            &["spec.calendar.events[0]", "makes no class"],
         ),
         ("timeZone", "timezone", &["unknown field", "spec.timezone"]),
     ];

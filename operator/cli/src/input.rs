@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use miette::{Context, IntoDiagnostic, bail};
+use walkdir::{DirEntry, WalkDir};
 
 /// Above a calendar's own limit, so that the reader's message is the one shown for a calendar.
 const MOST_BYTES: usize = 32 << 20;
@@ -48,46 +49,56 @@ impl Input {
         })
     }
 
-    /// Reads files, and the YAML and JSON files in folders and their subfolders, each once.
+    /// Reads files, and the YAML and JSON files in folders and their subfolders, each once. A folder
+    /// with none of those counts as an empty file.
     pub fn gather(paths: &[PathBuf]) -> miette::Result<Vec<Self>> {
         let (mut inputs, mut seen) = (Vec::new(), BTreeSet::new());
-        let mut pending: Vec<_> = paths
-            .iter()
-            .rev()
-            .map(|path| (path.clone(), true))
-            .collect();
-        while let Some((path, named)) = pending.pop() {
-            // This also ends a circle of links.
-            if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
-                continue;
-            }
-            if path.is_dir() {
-                let entries = manifests_in(&path).into_diagnostic();
-                let entries =
-                    entries.wrap_err_with(|| format!("cannot read {}", path.display()))?;
-                pending.extend(entries.into_iter().rev().map(|entry| (entry, false)));
+        for path in paths {
+            let named = !path.is_dir();
+            let files = if named {
+                vec![path.clone()]
             } else {
-                inputs.push(Self {
-                    named,
-                    ..Self::read(&path)?
-                });
+                manifests_in(path)?
+            };
+            if files.is_empty() {
+                let (name, bytes) = (path.display().to_string(), Vec::new());
+                inputs.push(Self { name, bytes, named });
+            }
+            for file in files {
+                if seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())) {
+                    inputs.push(Self {
+                        named,
+                        ..Self::read(&file)?
+                    });
+                }
             }
         }
         Ok(inputs)
     }
 }
 
-/// The subfolders and manifests of `folder` by name, less hidden ones such as `.git`.
-fn manifests_in(folder: &Path) -> io::Result<BTreeSet<PathBuf>> {
-    let mut paths = BTreeSet::new();
-    for entry in folder.read_dir()? {
-        let entry = entry?;
-        let path = entry.path();
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        let is_manifest = ["yaml", "yml", "json"].iter().any(|it| extension == *it);
-        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        if !is_hidden && (path.is_dir() || (is_manifest && path.is_file())) {
-            paths.insert(path);
+pub fn is_named_as_a_manifest(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["yaml", "yml", "json"]
+        .iter()
+        .any(|it| extension.eq_ignore_ascii_case(it))
+}
+
+/// By name, less what is hidden, such as `.git`, and links that lead nowhere or in a circle.
+fn manifests_in(folder: &Path) -> miette::Result<Vec<PathBuf>> {
+    let is_shown = |it: &DirEntry| !it.file_name().as_encoded_bytes().starts_with(b".");
+    let walk = WalkDir::new(folder)
+        .min_depth(1)
+        .follow_links(true)
+        .sort_by_file_name();
+    let mut paths = Vec::new();
+    for entry in walk.into_iter().filter_entry(is_shown) {
+        match entry.map(DirEntry::into_path) {
+            Ok(path) if path.is_file() && is_named_as_a_manifest(&path) => paths.push(path),
+            Err(error) if error.io_error().is_some() && error.path().is_some_and(Path::is_dir) => {
+                bail!("cannot read {}: {error}", folder.display());
+            }
+            _ => {}
         }
     }
     Ok(paths)

@@ -8,11 +8,12 @@ use std::process::ExitCode;
 
 use jiff::Timestamp;
 use miette::{Context, IntoDiagnostic, ensure};
-use schoolbell_timetable::{Zone, decode, from_utf16};
+use schoolbell_text::decode;
+use schoolbell_timetable::Zone;
 use serde::Serialize;
 
 use crate::course_windows::{self, CourseWindows, Exports};
-use crate::input::Input;
+use crate::input::{Input, is_named_as_a_manifest};
 use crate::manifests::{Manifests, Problem};
 use crate::output::{self, Format, Table};
 use crate::when::{self, When};
@@ -150,14 +151,11 @@ pub fn run(args: &Args, namespace: Option<&str>, format: Format) -> miette::Resu
 fn is_manifest(input: &Input) -> bool {
     const ENOUGH: usize = 1 << 16;
     let head = &input.bytes[..input.bytes.len().min(ENOUGH)];
-    let head = decode(&from_utf16(head)).to_lowercase();
+    let head = decode(head).to_lowercase();
     let at = |text| head.find(text).unwrap_or(usize::MAX);
     let (manifest, calendar) = (at("apiversion").min(at("kind:")), at("begin:vcalendar"));
-    let extension = Path::new(&input.name).extension().unwrap_or_default();
-    let is_named_so = ["yaml", "yml", "json"]
-        .iter()
-        .any(|it| extension.eq_ignore_ascii_case(it));
-    manifest < calendar || (calendar == usize::MAX && is_named_so)
+    manifest < calendar
+        || (calendar == usize::MAX && is_named_as_a_manifest(Path::new(&input.name)))
 }
 
 fn of_calendar(args: &Args, input: &Input) -> miette::Result<Vec<Row>> {

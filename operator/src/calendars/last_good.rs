@@ -1,6 +1,6 @@
 //! What a course's calendar last said, in the form that is saved.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use schoolbell_timetable::{EventRule, Occurrence, Report, Selection, Timetable, Window};
@@ -40,7 +40,10 @@ struct Class(i64, i64, usize);
 pub struct LastGood {
     /// A digest of where the schedule said that its calendar is.
     pub source: String,
-    pub rules: Vec<String>,
+    rules: Vec<String>,
+    /// The indexes of those that ignore.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    ignoring: BTreeSet<usize>,
     /// By rule, for classes whose rule has since been edited away.
     #[serde(default)]
     seatings: BTreeMap<usize, SavedSeating>,
@@ -57,11 +60,18 @@ pub struct LastGood {
     titles: Vec<String>,
 }
 
-pub fn rule_texts(timetable: &Timetable) -> Vec<String> {
+fn rule_texts(timetable: &Timetable) -> Vec<String> {
     timetable
         .rules
         .iter()
         .map(|rule| rule.text.clone())
+        .collect()
+}
+
+fn ignoring(timetable: &Timetable) -> BTreeSet<usize> {
+    let rules = timetable.rules.iter().enumerate();
+    rules
+        .filter_map(|(index, rule)| rule.ignore.then_some(index))
         .collect()
 }
 
@@ -89,6 +99,7 @@ impl LastGood {
         Self {
             source: source.to_owned(),
             rules: rule_texts(timetable),
+            ignoring: ignoring(timetable),
             seatings: BTreeMap::new(),
             counts: Counts::from(&selection.report),
             changed_at: at,
@@ -112,12 +123,24 @@ impl LastGood {
             .zip(after.clone())
             .filter_map(|(a, b)| a.1.zip(b.1));
         (&self.source, &self.rules, self.counts) == (&newer.source, &newer.rules, newer.counts)
+            && self.ignoring == newer.ignoring
             && before.map(|it| it.0).eq(after.map(|it| it.0))
             && titles.all(|(a, b)| a == b)
     }
 
     fn titled(&self) -> impl Iterator<Item = (&Class, Option<&String>)> + Clone {
         (self.classes.iter().enumerate()).map(|(index, class)| (class, self.titles.get(index)))
+    }
+
+    /// The rules that picked these classes, unless `timetable` still has just those.
+    pub fn former_rules(&self, timetable: &Timetable) -> Option<Vec<EventRule>> {
+        let rule = |(index, text): (usize, &String)| EventRule {
+            text: text.clone(),
+            seating: timetable.seating.clone(),
+            ignore: self.ignoring.contains(&index),
+        };
+        (self.rules != rule_texts(timetable) || self.ignoring != ignoring(timetable))
+            .then(|| self.rules.iter().enumerate().map(rule).collect())
     }
 
     /// Notes what `timetable` gives the classes of each rule that it still has.
@@ -158,6 +181,7 @@ impl LastGood {
                     timetable.rules.push(EventRule {
                         text: String::new(),
                         seating: saved.map_or_else(|| course.clone(), |it| it.in_course(course)),
+                        ignore: false,
                     });
                     Some(timetable.rules.len() - 1)
                 }

@@ -9,7 +9,7 @@ use schoolbell_crds::calendar::{CalendarState, CalendarStatus};
 use schoolbell_timetable::{Calendar, Report, Selection, Timetable};
 
 use super::error::ReadError;
-use super::last_good::{Counts, LastGood, rule_texts};
+use super::last_good::{Counts, LastGood};
 use super::source::Reading;
 
 /// The dashboard shows the whole of this week.
@@ -135,11 +135,11 @@ impl Memory {
             (!it.report.mentions_a_class() || it.report.skipped > good.counts.skipped)
                 && it.occurrences.iter().all(|it| it.end <= now)
         };
-        let under_saved_rules = || calendar.select(&good.rules, &terms.timetable.zone, reach(now));
+        let under = |rules: Vec<_>| calendar.select(&rules, &terms.timetable.zone, reach(now));
         !terms.accept_empty
             && is_loss(selection)
-            && (good.rules == rule_texts(&terms.timetable)
-                || under_saved_rules().is_ok_and(|it| is_loss(&it)))
+            && (good.former_rules(&terms.timetable))
+                .is_none_or(|rules| under(rules).is_ok_and(|it| is_loss(&it)))
             && good.windows(&terms.timetable).iter().any(|it| it.end > now)
     }
 

@@ -12,7 +12,8 @@ use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client};
 use schoolbell_crds::calendar::file_in;
-use schoolbell_timetable::{Calendar, decode, from_utf16};
+use schoolbell_text::decode;
+use schoolbell_timetable::Calendar;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -244,9 +245,7 @@ impl Sources {
             Ok(Err(_)) | Err(_) => return Err(key.unavailable("Secret")),
         };
         let link = secret.data.and_then(|mut data| data.remove(&key.key));
-        Address::parse(&decode(&from_utf16(
-            &link.ok_or_else(|| key.no_key("Secret"))?.0,
-        )))
+        Address::parse(&decode(&link.ok_or_else(|| key.no_key("Secret"))?.0))
     }
 
     /// Watches the one ConfigMap by name, so that edits show at once and no others are cached.

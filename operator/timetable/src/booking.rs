@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Calendar, CalendarError, EventRule, Occurrence, Report, Selection, Timetable, Window};
+use crate::{
+    Calendar, CalendarError, EventRule, Occurrence, Pick, Report, Selection, Timetable, Window,
+};
 
 impl Timetable {
     /// The occurrences in `range` that the rules pick. Time far outside the term is not searched,
@@ -35,6 +37,8 @@ impl Timetable {
         let mut taught: Vec<_> = occurrences
             .iter()
             .filter(|it| self.teaches_on(self.zone.date_of(it.start)))
+            // Saved occurrences may be older than the rule.
+            .filter(|it| !self.rules.get(it.rule).is_some_and(|rule| rule.ignore))
             .cloned()
             .collect();
         taught.sort_by_key(|it| (it.rule, it.start));
@@ -69,8 +73,12 @@ impl Timetable {
     }
 }
 
-impl AsRef<str> for EventRule {
-    fn as_ref(&self) -> &str {
+impl Pick for EventRule {
+    fn text(&self) -> &str {
         &self.text
+    }
+
+    fn ignores(&self) -> bool {
+        self.ignore
     }
 }

@@ -9,10 +9,9 @@ mod window;
 mod zone;
 
 pub use calendar::event::searchable;
-pub use calendar::text::{decode, from_utf16};
 pub use calendar::{
-    Calendar, CalendarError, EventFault, MAX_CALENDAR_BYTES, Occurrence, Report, Selection,
-    Skipped, Taken,
+    Calendar, CalendarError, EventFault, MAX_CALENDAR_BYTES, Note, Occurrence, Oddity, Pick,
+    Report, Selection, Skipped, Taken,
 };
 pub use meeting::{Meeting, Repeat};
 pub use timetable::{EventRule, MAX_WINDOWS, Timetable, TimetableError};

@@ -13,6 +13,8 @@ pub const MAX_WINDOWS: usize = 20_000;
 pub struct EventRule {
     pub text: String,
     pub seating: Seating,
+    /// Whether its events make no class.
+    pub ignore: bool,
 }
 
 /// When a course meets.

@@ -107,10 +107,17 @@ spec:
                     - name
                     type: object
                   events:
-                    description: "Up to 50 rules that pick the course's events. The first that matches takes an event, and one that none matches is ignored. Overlapping events under one rule count once. Default: every event is a class."
+                    description: >-
+                      Up to 50 rules that pick the course's events. The first that matches takes an
+                      event, and one that none matches makes no class. Overlapping events under one rule
+                      count once. With no rules, or only ones that ignore, every other event is a
+                      class.
                     items:
                       description: Picks events by their text, and says what they need.
                       properties:
+                        ignore:
+                          description: True leaves them out. Put such a rule before those that would take them.
+                          type: boolean
                         match:
                           description: >-
                             Text to find, in any case, in an event's summary, categories, location, URL or
@@ -140,6 +147,9 @@ spec:
                       required:
                       - match
                       type: object
+                      x-kubernetes-validations:
+                      - message: "a rule with ignore: true makes no class; remove its seats, profile and noShowAfter"
+                        rule: "!(has(self.ignore) && self.ignore && (has(self.seats) || has(self.profile) || has(self.noShowAfter)))"
                     maxItems: 50
                     type: array
                   secretKeyRef:
@@ -434,7 +444,7 @@ spec:
                     default: 0
                     description: >-
                       Those that the course's rules took. Cancelled, all-day and zero-length ones
-                      count, and make no class.
+                      count, and make no class. Ignored ones do not count.
                     format: int32
                     minimum: 0.0
                     type: integer
@@ -472,8 +482,8 @@ spec:
                     type: string
                   warnings:
                     description: >-
-                      Rules that take no class or wait for a read, the first few skipped events, and
-                      a link that sees too little.
+                      Rules that take no class or wait for a read, the first few skipped events, odd
+                      EXDATE and UNTIL values, and a link that sees too little.
                     items:
                       type: string
                     type: array

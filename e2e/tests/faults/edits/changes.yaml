@@ -75,6 +75,7 @@
   given: {course/calendar: {secretKeyRef: {name: one, key: one}}}
 - {field: course/calendar/acceptEmpty, to: true, silent: true}
 - {field: course/calendar/events/0/match, to: Exam}
+- {field: course/calendar/events/0/ignore, to: true}
 - {field: course/calendar/events/0/seats, to: 1}
 - {field: course/calendar/events/0/profile, to: whole}
 - {field: course/calendar/events/0/noShowAfter, to: Never, silent: true}

@@ -14,7 +14,8 @@ use miette::NamedSource;
 use schoolbell_crds::convert::{Invalid, Membership, suggest};
 use schoolbell_crds::names::{BUDGET_LABEL, POOL_LABEL};
 use schoolbell_crds::{Budget, CourseSchedule, GpuPool};
-use schoolbell_timetable::{Zone, decode, from_utf16};
+use schoolbell_text::decode;
+use schoolbell_timetable::Zone;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -55,6 +56,8 @@ pub struct Manifests {
     pub problems: Vec<Problem>,
     /// Of every kind.
     pub object_count: usize,
+    /// The names of the inputs that hold nothing but blanks and comments.
+    pub empty_inputs: Vec<String>,
 }
 
 impl Manifests {
@@ -69,12 +72,18 @@ impl Manifests {
         };
         for input in inputs {
             // Files that were joined have a byte order mark each.
-            let text = decode(&from_utf16(&input.bytes)).replace('\u{feff}', "");
-            // A repository also holds templates and other files that are not YAML as they stand.
-            let is_ours = [GROUP, "CourseSchedule", "GpuPool"]
+            let text = decode(&input.bytes).replace('\u{feff}', "");
+            // A repository also holds templates and other files that are not YAML as they stand. One
+            // that is not even text may be ours.
+            let is_ours = [GROUP, "CourseSchedule", "GpuPool", "\0"]
                 .iter()
                 .any(|it| text.contains(it));
-            for document in yaml::documents(&Arc::new(NamedSource::new(&input.name, text))) {
+            let file = Arc::new(NamedSource::new(&input.name, text));
+            let mut documents = yaml::documents(&file).peekable();
+            if documents.peek().is_none() {
+                reader.manifests.empty_inputs.push(input.name.clone());
+            }
+            for document in documents {
                 if reader.manifests.problems.len() >= MOST_PROBLEMS {
                     output::warn(format_args!(
                         "reading stopped in {}, after too many problems",

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use miette::SourceSpan;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_saphyr::{Location, Spanned};
+use serde_saphyr::{Location, MessageFormatter, Spanned, UserMessageFormatter};
 
 use super::problem::{File, Problem};
 
@@ -28,7 +28,7 @@ pub struct Document {
 }
 
 /// The file's objects, with those of a `List` in its place. Like kubectl, this splits at `---`
-/// first, so a mistake in one document does not hide the others.
+/// first, as the parser stops at a mistake, which would hide the later documents.
 pub fn documents(file: &File) -> impl Iterator<Item = Result<Document, Problem>> {
     let text = file.inner();
     let breaks = text
@@ -53,6 +53,7 @@ pub fn documents(file: &File) -> impl Iterator<Item = Result<Document, Problem>>
             Ok(root) => root
                 .into_iter()
                 .flat_map(without_lists)
+                .filter(|root| !root.value.is_empty())
                 .map(document)
                 .map(Ok)
                 .collect(),
@@ -63,7 +64,11 @@ pub fn documents(file: &File) -> impl Iterator<Item = Result<Document, Problem>>
 
 /// The parser's message, unless a character that cannot be seen is the likelier cause.
 fn not_yaml(file: &File, offset: usize, part: &str, error: &serde_saphyr::Error) -> Problem {
-    const UNSEEN: [(&str, &str); 4] = [
+    const UNSEEN: [(&str, &str); 5] = [
+        (
+            "\0",
+            "it is not text, or is UTF-16 with no byte-order mark; save it as UTF-8",
+        ),
         ("\n\t", "the line is indented with a tab; use spaces"),
         (
             ":\u{a0}",
@@ -81,18 +86,11 @@ fn not_yaml(file: &File, offset: usize, part: &str, error: &serde_saphyr::Error)
     let unseen = UNSEEN
         .iter()
         .find_map(|(text, cause)| Some(((offset + part.find(text)? + 1).into(), *cause)));
-    let error = error.without_snippet();
-    let message = error.to_string();
-    let (at, cause) = unseen.unwrap_or_else(|| {
-        let at = error
-            .location()
-            .map_or(offset.into(), |it| span(file, offset, it));
-        // The parser counts lines from the start of the document, and has advice for programmers.
-        let end = [", set ", " at line "]
-            .iter()
-            .find_map(|it| message.rfind(it));
-        (at, &message[..end.unwrap_or(message.len())])
-    });
+    let message = UserMessageFormatter.format_message(error);
+    let at = error
+        .location()
+        .map_or(offset.into(), |it| span(file, offset, it));
+    let (at, cause) = unseen.unwrap_or((at, &message));
     Problem::new(file, at, &format!("this is not valid YAML: {cause}"))
 }
 
@@ -162,6 +160,14 @@ impl Document {
 }
 
 impl Node {
+    fn is_empty(&self) -> bool {
+        match self {
+            Self::Scalar(_) => false,
+            Self::List(items) => items.is_empty(),
+            Self::Map(entries) => entries.is_empty(),
+        }
+    }
+
     /// The child at a key or an index, and where to point for it.
     fn child(&self, step: &str) -> Option<(Location, &Spanned<Self>)> {
         match self {

@@ -76,7 +76,10 @@ pub fn check(
             Err(invalid) => checked.problems.push(found.problem(&invalid)),
         }
     }
-    checked.warnings = windows.warnings;
+    let empty = manifests.empty_inputs.iter().map(|name| {
+        format!("{name} is empty; if it should hold objects, save or generate them again")
+    });
+    checked.warnings = empty.chain(windows.warnings).collect();
     let schedules = manifests.schedules.iter().map(|found| &found.object);
     for schedule in schedules.filter(|it| manifests.hides_pool_of(it)) {
         checked.warnings.push(format!(

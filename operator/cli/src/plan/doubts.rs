@@ -60,8 +60,18 @@ fn idle_dates(timetable: &Timetable) -> Vec<String> {
     };
     let mut doubts = Vec::new();
     for (index, meeting) in timetable.meetings.iter().enumerate() {
-        let Repeat::Weekly { days, except } = &meeting.repeat else {
-            continue;
+        let (days, except) = match &meeting.repeat {
+            Repeat::Weekly { days, except } => (days, except),
+            Repeat::Once(date) => {
+                let skip = timetable.skip.iter().position(|days| days.contains(date));
+                doubts.extend(skip.map(|skip| {
+                    format!(
+                        "spec.skip[{skip}] covers spec.meetings[{index}].date, {date}, but a meeting \
+                         with a date still takes place; to cancel it, remove the meeting"
+                    )
+                }));
+                continue;
+            }
         };
         for date in except {
             let cause = if misses_term(date, date) {

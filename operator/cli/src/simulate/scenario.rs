@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use miette::{IntoDiagnostic, bail, miette};
 use schoolbell_simulator::{Refusal, Scenario, read_jobs};
-use schoolbell_timetable::{Zone, decode, from_utf16};
+use schoolbell_text::decode;
+use schoolbell_timetable::Zone;
 
 use super::{Args, figures::length};
 use crate::course_windows::CourseWindows;
@@ -72,11 +73,11 @@ pub fn read(args: &Args, namespace: Option<&str>) -> miette::Result<Option<(Scen
 
 fn add_jobs(scenario: &mut Scenario, path: &Path, manifests: &Manifests) -> miette::Result<()> {
     let input = Input::read(path)?;
-    match read_jobs(
-        &decode(&from_utf16(&input.bytes)),
-        scenario,
-        &homes(manifests),
-    ) {
+    match read_jobs(&decode(&input.bytes), scenario, &homes(manifests)) {
+        Ok(jobs) if jobs.is_empty() => output::warn(format_args!(
+            "{} has no jobs; add a row for each below its header",
+            input.name
+        )),
         Ok(jobs) => scenario.jobs = jobs,
         Err(rows) => {
             let lines = rows

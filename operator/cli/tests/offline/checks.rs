@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{Folder, POOL, VISION, course_with_calendar, plan, together};
+use crate::{CALENDAR, Folder, POOL, VISION, course_with_calendar, plan, together};
 
 /// Each problem as `line: message`.
 fn problems(documents: &[&str]) -> Vec<String> {
@@ -176,6 +176,23 @@ fn files_folders_lists_and_standard_input_give_one_result() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn links_in_a_folder_are_followed_once_and_broken_ones_passed_over() {
+    let folder = Folder::new()
+        .with("repo/pool.yaml", POOL)
+        .with("courses/vision.yaml", VISION);
+    for (link, target) in [
+        ("courses", "../courses"),
+        ("again.yaml", "pool.yaml"),
+        ("circle", "."),
+        ("result", "gone"),
+    ] {
+        std::os::unix::fs::symlink(target, folder.0.path().join("repo").join(link)).unwrap();
+    }
+    assert_eq!(folder.run("plan -f repo"), plan(&[POOL, VISION], ""));
+}
+
 #[test]
 fn an_instructors_file_is_checked_alone() {
     let outcome = plan(
@@ -244,5 +261,30 @@ fn yaml_that_nests_or_swells_without_end_is_refused() {
     });
     for text in [deep, swelling] {
         assert!(matches!(&problems(&[&text])[..], [only] if only.contains("YAML")));
+    }
+}
+
+#[test]
+fn every_reader_takes_utf_16_with_its_mark_and_asks_for_utf_8_without() {
+    let jobs = "job,budget,profile,arrival,gpus,duration,min_runtime\nx,,whole,0,1,1h,\n";
+    let days = "--from 2027-01-11 --to 2027-01-13";
+    for (name, text, command) in [
+        ("repo/vision.yaml", VISION, "plan -f repo"),
+        ("lms.ics", CALENDAR, "windows lms.ics"),
+        ("jobs.csv", jobs, "simulate -f repo --jobs jobs.csv"),
+    ] {
+        let run = |bytes: Vec<u8>| {
+            let folder = Folder::new().with("repo/pool.yaml", POOL).with(name, bytes);
+            folder.run(&format!("{command} {days}"))
+        };
+        let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let clean = run(text.into());
+        assert_eq!(clean.status, 0, "{clean:?}");
+        assert_eq!(run(utf16(&format!("\u{feff}{text}"))), clean, "{name}");
+        let unmarked = run(utf16(text));
+        assert!(
+            unmarked.status == 1 && unmarked.stderr.contains("UTF-8"),
+            "{unmarked:?}"
+        );
     }
 }

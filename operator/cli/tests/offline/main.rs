@@ -5,6 +5,7 @@
 mod budgets;
 mod checks;
 mod help;
+mod ignoring;
 mod preview;
 mod simulate;
 mod warnings;

@@ -89,6 +89,82 @@ fn a_slip_in_a_schedule_is_warned_of_by_plan() {
 }
 
 #[test]
+fn a_skip_that_covers_a_dated_meeting_is_warned_of() {
+    let with_skip = |skip: &str| {
+        let course = VISION.replace("days: [Mon]", "date: 2027-01-18");
+        plan(
+            &[
+                POOL,
+                &format!("{course}  skip: [{{from: 2027-01-12}}, {skip}]\n"),
+            ],
+            "-o json",
+        )
+    };
+    for skip in [
+        "{from: 2027-01-18}",
+        "{from: 2027-01-14, to: 2027-01-18}",
+        "{from: 2027-01-18, to: 2027-01-20}",
+    ] {
+        let outcome = with_skip(skip);
+        assert_warns_once(
+            &outcome,
+            "spec.skip[1] covers spec.meetings[0].date, 2027-01-18",
+        );
+        assert_eq!(outcome.json()["courses"][0]["classes"], 1);
+    }
+    assert_eq!(with_skip("{from: 2027-01-19}").stderr, "");
+}
+
+#[test]
+fn an_empty_file_beside_sound_ones_is_warned_of() {
+    let contents: [&[u8]; 7] = [
+        b"",
+        b" \r\n",
+        b"\xEF\xBB\xBF",
+        b"\xFF\xFE\r\0\n\0",
+        b"---\n# kind: CourseSchedule\n---\n",
+        b"{}\n",
+        b"apiVersion: v1\nkind: List\nitems: []\n",
+    ];
+    for content in contents {
+        let folder = Folder::new()
+            .with("repo/term.yaml", together(&[POOL, VISION, ""]))
+            .with("repo/speech.yaml", content)
+            .with("notes/README.md", "")
+            .with("stdin", content);
+        for (paths, name) in [
+            ("repo", "repo/speech.yaml"),
+            ("repo/term.yaml repo/speech.yaml", "repo/speech.yaml"),
+            ("repo/term.yaml -f -", "standard input"),
+            ("repo/term.yaml notes", "notes"),
+        ] {
+            let outcome = folder.run(&format!("plan -f {paths} -o json"));
+            assert_warns_once(&outcome, &format!("{name} is empty"));
+            assert_eq!(outcome.json()["warnings"].as_array().unwrap().len(), 1);
+        }
+    }
+}
+
+#[test]
+fn a_calendar_or_a_job_file_with_no_entries_is_warned_of() {
+    let folder = Folder::new()
+        .with(
+            "term.yaml",
+            together(&[POOL, &format!("{VISION}  calendar: {{{FEED}}}\n")]),
+        )
+        .with("lms.ics", "BEGIN:VCALENDAR\nEND:VCALENDAR\n")
+        .with(
+            "jobs.csv",
+            "job,budget,profile,arrival,gpus,duration,min_runtime\n",
+        );
+    let outcome = folder.run("plan -f term.yaml --calendar vision=lms.ics");
+    assert_warns_once(&outcome, "the calendar is empty");
+    let outcome =
+        folder.run("simulate -f term.yaml --jobs jobs.csv --from 2027-01-11 --to 2027-01-12");
+    assert_warns_once(&outcome, "jobs.csv has no jobs");
+}
+
+#[test]
 fn an_event_that_is_too_long_or_too_short_is_warned_of_by_both_verbs() {
     for (length, warning) in [
         ("P90D", "event \"=Exam\" lasts over 12 hours"),

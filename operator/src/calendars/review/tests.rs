@@ -5,6 +5,8 @@ use super::*;
 const LAB: &str = "SUMMARY:Lab\nDTSTART:20270112T100000Z\nDURATION:PT1H";
 const CHOIR: &str = "SUMMARY:Choir\nDTSTART:20270112T180000Z\nDURATION:PT1H";
 const DEADLINE: &str = "SUMMARY:Lab report\nDTSTART:20270113T100000Z\nDTEND:20270113T100000Z";
+/// In place of a rule's seats.
+const IGNORE: u32 = 0;
 
 /// So many hours into the day before the lab.
 fn hour(hours: i64) -> Timestamp {
@@ -20,6 +22,7 @@ fn terms(rules: &[(&str, u32)]) -> Terms {
     let rule = |&(text, seats): &(&str, u32)| EventRule {
         text: text.to_owned(),
         seating: seating(seats),
+        ignore: seats == IGNORE,
     };
     Terms {
         source: "feed".to_owned(),
@@ -197,6 +200,38 @@ fn an_edit_of_the_rules_does_not_excuse_an_emptied_feed() {
 }
 
 #[test]
+fn ignoring_a_rules_classes_takes_effect_whether_or_not_the_feed_is_down() {
+    let memory = Memory::having_seen(&terms(&[("Choir", 5), ("Lab", 20)]), &[LAB, CHOIR]);
+    let edited = terms(&[("Choir", IGNORE), ("Lab", 20)]);
+    for read in [feed(&[LAB, CHOIR]), Err(ReadError::Unreachable)] {
+        for mut memory in [memory.restarted(), memory.clone()] {
+            assert_eq!(memory.see(&edited, read.clone(), 1).0, [20]);
+        }
+    }
+}
+
+#[test]
+fn ignored_events_are_not_saved_and_do_not_hide_an_emptied_feed() {
+    let before = terms(&[("Choir", IGNORE), ("Lab", 20)]);
+    let memory = Memory::having_seen(&before, &[LAB, &CHOIR.replace("Choir", "Choir with Ada")]);
+    assert!(
+        !serde_json::to_string(&memory.last_good)
+            .unwrap()
+            .contains("Ada")
+    );
+    for terms in [
+        before,
+        terms(&[("Exam", 80), ("Choir", IGNORE), ("Lab", 20)]),
+    ] {
+        let (seats, status) = memory.restarted().see(&terms, feed(&[CHOIR]), 1);
+        assert_eq!(
+            (seats, status.state, status.events_matched),
+            (vec![20], CalendarState::Stale, 0)
+        );
+    }
+}
+
+#[test]
 fn a_suddenly_empty_feed_is_doubted_until_accepted() {
     let mut terms = terms(&[("Lab", 20)]);
     let unreadable = LAB
@@ -288,4 +323,30 @@ fn the_most_windows_fit_in_a_config_map() {
         .unwrap()
         .len();
     assert!((MAX_WINDOWS * 30..1 << 20).contains(&bytes), "{bytes}");
+}
+
+/// The file is as version 0.1.0 saves a calendar. Every later version must read it: never edit it.
+#[test]
+fn a_released_saved_calendar_keeps_its_classes() {
+    let map = serde_json::json!({"data": {"v1.json": include_str!("saved-v1.json")}});
+    let good = crate::calendars::store::read(serde_json::from_value(map).unwrap()).unwrap();
+
+    let reworded = terms(&[("Final", 9), ("Lab", 25)]);
+    let [lab, exam] = &good.windows(&reworded.timetable)[..] else {
+        panic!("{good:?}")
+    };
+    assert_eq!((lab.start, lab.end), (hour(34), hour(35)));
+    assert_eq!((exam.start, exam.end), (hour(58), hour(60)));
+    assert_eq!(exam.title.as_deref(), Some("Exam: Prüfung"));
+    let as_saved = Seating {
+        seats: 80,
+        profile: Some("whole".to_owned()),
+        no_show: NoShow::After(SignedDuration::from_mins(5)),
+    };
+    assert_eq!(exam.seating, as_saved);
+
+    let (seats, status) =
+        Memory::restored(Some(good)).see(&reworded, Err(ReadError::Unreachable), 6);
+    assert_eq!((seats, status.events_read), (vec![25, 80], 5));
+    assert_eq!(status.last_good_at, Some(Time(hour(5))));
 }

@@ -123,18 +123,19 @@ fn trim(text: &str) -> &str {
 }
 
 /// The file's calendars, with their events and time zones as children. Text around them is dropped.
-pub(super) fn calendars(bytes: &[u8]) -> Result<Vec<Component<'_>>, CalendarError> {
+pub(super) fn calendars(text: &str) -> Result<Vec<Component<'_>>, CalendarError> {
     let mut tree = Tree::default();
-    for line in lines(bytes) {
+    for line in lines(text) {
         tree.read(line)?;
     }
     if !tree.open.is_empty() {
         return Err(CalendarError::CutShort);
     }
     if tree.calendars.is_empty() {
-        return Err(match bytes.trim_ascii_start() {
+        return Err(match text.trim_start().as_bytes() {
             [] => CalendarError::Blank,
             [b'<', ..] => CalendarError::WebPage,
+            _ if text.contains('\0') => CalendarError::NotText,
             _ => CalendarError::NotACalendar,
         });
     }

@@ -17,6 +17,10 @@ pub enum CalendarError {
         "this is not a calendar, as no line reads BEGIN:VCALENDAR; use an iCalendar (.ics) file or link"
     )]
     NotACalendar,
+    #[error(
+        "this is not text, or is UTF-16 with no byte-order mark; use an iCalendar (.ics) file in UTF-8"
+    )]
+    NotText,
     #[error("the calendar is cut short, as it has no END:VCALENDAR; export or fetch it again")]
     CutShort,
     #[error("the calendar is larger than the limit of {} MiB; export one course or one term", MAX_CALENDAR_BYTES >> 20)]

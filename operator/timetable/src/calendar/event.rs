@@ -3,6 +3,7 @@
 use icalendar::parser::Property;
 use jiff::civil::{Date, DateTime, Time};
 
+use super::cancelled::is_marked;
 use super::clock::{Clock, Clocks};
 use super::component::{Component, parameter};
 use super::error::{EventFault, Stop};
@@ -124,7 +125,9 @@ impl Event {
             }),
             None => None,
         };
-        let cancelled = event.says("STATUS", "CANCELLED") || event.says("STATUS", "CANCELED");
+        let cancelled = event.says("STATUS", "CANCELLED")
+            || event.says("STATUS", "CANCELED")
+            || event.text("SUMMARY").is_some_and(|it| is_marked(&it));
         let (timing, cancels_class) = match (cancelled, timing(event, clocks)) {
             (true, Ok(timing)) => (None, timing.is_some_and(|it| !it.is_deadline())),
             // A cancellation need not repeat the times.

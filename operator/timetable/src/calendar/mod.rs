@@ -2,21 +2,24 @@
 //!
 //! ```text
 //! bytes -text-> lines -component-> properties -event-> events -series-> occurrences
-//!                                     value, clock, vtimezone     placing, recurrence
+//!                                     value, clock, vtimezone     placing, recurrence, exdates
 //! ```
 //!
 //! [`Calendar::parse`] goes as far as events, and depends on no course, so courses that share a feed
 //! share that work. [`Calendar::select`] expands the events that one course picks.
 
+mod cancelled;
 mod clock;
 mod component;
 mod error;
 pub(crate) mod event;
+mod exdates;
+mod note;
 mod placing;
 mod recurrence;
 mod selection;
 mod series;
-pub(crate) mod text;
+mod text;
 mod value;
 mod vtimezone;
 
@@ -28,8 +31,9 @@ use self::clock::Clocks;
 use self::component::Kind;
 pub use self::error::{CalendarError, EventFault, Skipped};
 use self::event::Event;
+pub use self::note::{Note, Oddity};
 use self::recurrence::Effort;
-pub use self::selection::{Occurrence, Report, Selection, Taken};
+pub use self::selection::{Occurrence, Pick, Report, Selection, Taken};
 use self::series::{Expander, Series};
 use crate::Zone;
 
@@ -48,10 +52,11 @@ pub struct Calendar {
 impl Calendar {
     /// Reads a whole file, plain or gzipped. A bad event is skipped, and shows in the report of each selection.
     pub fn parse(bytes: &[u8]) -> Result<Self, CalendarError> {
-        let bytes = text::unpacked(bytes)?;
-        let bytes = text::from_utf16(&bytes);
+        let mut bytes = text::unpacked(bytes)?;
+        text::mend_characters(&mut bytes);
+        let text = schoolbell_text::decode(&bytes);
         let (mut events, mut report, mut effort) = (Vec::new(), Report::default(), Effort::new());
-        for calendar in component::calendars(&bytes)? {
+        for calendar in component::calendars(&text)? {
             let mut clocks = Clocks::of(&calendar, &mut effort);
             for component in calendar.children.iter().filter(|it| it.kind == Kind::Event) {
                 report.read += 1;
@@ -75,22 +80,28 @@ impl Calendar {
     /// the file's X-WR-TIMEZONE, or else in `floating`.
     pub fn select(
         &self,
-        rules: &[impl AsRef<str>],
+        rules: &[impl Pick],
         floating: &Zone,
         range: Range<Timestamp>,
     ) -> Result<Selection, CalendarError> {
+        let taken = |rule| Taken {
+            ignored: Pick::ignores(rule),
+            ..Taken::default()
+        };
+        let mut by_rule: Vec<_> = rules.iter().map(taken).collect();
+        by_rule.resize(rules.len().max(1), Taken::default());
         let mut expander = Expander {
             floating,
             range,
             rules: rules
                 .iter()
-                .map(|it| event::searchable(it.as_ref()))
+                .map(|it| event::searchable(it.text()))
                 .collect(),
             effort: Effort::new(),
             selection: Selection {
                 occurrences: Vec::new(),
                 report: Report {
-                    by_rule: vec![Taken::default(); rules.len().max(1)],
+                    by_rule,
                     ..self.report.clone()
                 },
             },
@@ -102,6 +113,7 @@ impl Calendar {
         selection.occurrences.sort_by_key(|it| (it.start, it.end));
         selection.count_windows(|_| true);
         selection.report.faults.sort_by_key(|it| it.line);
+        selection.report.notes.sort_by_key(|it| it.line);
         Ok(selection)
     }
 }

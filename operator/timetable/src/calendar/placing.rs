@@ -44,6 +44,10 @@ impl Named {
         Ok(())
     }
 
+    pub fn add_start(&mut self, start: Timestamp) {
+        self.instants.insert(start);
+    }
+
     pub fn has(&self, instance: &Instance) -> bool {
         self.instants.contains(&instance.start) || self.days.contains(&instance.time.date())
     }
@@ -140,7 +144,32 @@ impl Placer<'_> {
         Ok(length)
     }
 
-    /// DTSTART and RDATE, and what the rules give within `wanted`, less the exceptions.
+    fn wall_time_of_utc(self, time: DateTime) -> DateTime {
+        let instant = Offset::UTC.to_timestamp(time);
+        instant.map_or(time, |it| self.shows(it))
+    }
+
+    /// The UNTIL of `rule`, if that is before DTSTART, as when a series is deleted from its first
+    /// class on.
+    pub fn early_until(self, rule: &Rule) -> Option<DateTime> {
+        Some(rule.last(|it| self.wall_time_of_utc(it))).filter(|it| *it < self.timing.start)
+    }
+
+    fn follow(
+        self,
+        rules: &[Rule],
+        wanted: &RangeInclusive<DateTime>,
+        effort: &mut Effort,
+    ) -> Result<Vec<DateTime>, Stop> {
+        let from_utc = |time| self.wall_time_of_utc(time);
+        let mut times = Vec::new();
+        for rule in rules {
+            times.extend(rule.times(self.timing.start, wanted.clone(), from_utc, effort)?);
+        }
+        Ok(times)
+    }
+
+    /// DTSTART and RDATE, and what the rules give within `wanted`, by start.
     pub fn instances(
         self,
         repetition: &Repetition,
@@ -148,26 +177,12 @@ impl Placer<'_> {
         effort: &mut Effort,
     ) -> Result<Vec<Instance>, Stop> {
         let first = self.first()?;
-        let from_utc = |time| {
-            Offset::UTC
-                .to_timestamp(time)
-                .map_or(time, |it| self.shows(it))
-        };
-        let mut follow = |rules: &[Rule]| -> Result<Vec<DateTime>, Stop> {
-            let mut times = Vec::new();
-            for rule in rules {
-                times.extend(rule.times(first.time, wanted.clone(), from_utc, effort)?);
-            }
-            Ok(times)
-        };
-
         let mut by_start = BTreeMap::new();
-        // Deleting a series from its first class on leaves an UNTIL before DTSTART.
-        let ended = |rule: &Rule| rule.last(from_utc) < first.time;
+        let ended = |rule| self.early_until(rule).is_some();
         if repetition.rules.is_empty() || !repetition.rules.iter().all(ended) {
             by_start.insert(first.start, first);
         }
-        for time in follow(&repetition.rules)? {
+        for time in self.follow(&repetition.rules, wanted, effort)? {
             let instance = self.at(time, first.length)?;
             by_start.insert(instance.start, instance);
         }
@@ -178,15 +193,21 @@ impl Placer<'_> {
             }
             by_start.insert(instance.start, instance);
         }
+        Ok(by_start.into_values().collect())
+    }
 
+    /// What EXDATE names, and what EXRULE gives within `wanted`.
+    pub fn exceptions(
+        self,
+        repetition: &Repetition,
+        wanted: &RangeInclusive<DateTime>,
+        effort: &mut Effort,
+    ) -> Result<Named, Stop> {
         let mut excepted = Named::all(&repetition.except_dates, self)?;
-        for time in follow(&repetition.except_rules)? {
-            excepted.instants.insert(self.at(time, first.length)?.start);
+        for time in self.follow(&repetition.except_rules, wanted, effort)? {
+            excepted.add_start(self.at(time, Duration::default())?.start);
         }
-        Ok(by_start
-            .into_values()
-            .filter(|it| !excepted.has(it))
-            .collect())
+        Ok(excepted)
     }
 
     /// The wall-clock starts of instances that could reach `range`, if none ends more than `reach`

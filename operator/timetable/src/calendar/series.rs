@@ -1,7 +1,7 @@
 //! The events that share a UID: a series, and the events that move or cancel its instances.
 
-use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::{Range, RangeInclusive};
 
 use jiff::civil::{DateTime, Time};
 use jiff::{SignedDuration, Timestamp};
@@ -9,6 +9,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::clock::Clock;
 use super::error::{CalendarError, EventFault, Stop};
 use super::event::{Event, Replaces, When};
+use super::exdates::{self, Moves};
+use super::note::Oddity;
 use super::placing::{Instance, Named, Placer};
 use super::recurrence::Effort;
 use super::selection::{Occurrence, Selection};
@@ -112,7 +114,7 @@ impl<'a> Expander<'a> {
             .iter()
             .map(|it| self.take(it, None))
             .collect();
-        let inherited = rules.first().copied().flatten();
+        let inherited = series.masters.first().and_then(|it| self.rule_for(it));
         let clock = series.masters.iter().find_map(|it| self.placer(it));
         let mut by_instance = BTreeMap::new();
         for event in &series.overrides {
@@ -141,9 +143,12 @@ impl<'a> Expander<'a> {
         }
         let overrides = series.still_standing(by_instance.into_values());
 
+        let mut by_day = HashSet::new();
         for (master, rule) in series.masters.iter().zip(rules) {
             self.count_class(master, rule);
-            self.attempt(master, |this| this.add_master(master, rule, &overrides))?;
+            self.attempt(master, |this| {
+                this.add_master(master, rule, &overrides, &mut by_day)
+            })?;
         }
         // Deleting a moved class adds an EXDATE to its series, and may leave the override behind.
         let deleted = series.masters.iter().find_map(|master| {
@@ -154,7 +159,8 @@ impl<'a> Expander<'a> {
         let is_deleted = |by: &Override<'_>| {
             deleted.as_ref().is_some_and(|(sequence, series, named)| {
                 let instance = series.on(&by.replaces.instance, Duration::default());
-                by.event.sequence <= *sequence && instance.is_ok_and(|it| named.has(&it))
+                by.event.sequence <= *sequence
+                    && instance.is_ok_and(|it| named.has(&it) || by_day.contains(&it.start))
             })
         };
         for Override { event, rule, .. } in overrides.into_iter().filter(|it| !is_deleted(it)) {
@@ -177,16 +183,23 @@ impl<'a> Expander<'a> {
             .map(|timing| Placer { timing, floating })
     }
 
-    /// Finds the rule that takes `event`, and counts it. An override with no summary of its own
-    /// goes where its series does.
-    fn take(&mut self, event: &Event, inherited: Option<usize>) -> Option<usize> {
+    fn rule_for(&self, event: &Event) -> Option<usize> {
         let mut rules = self.rules.iter();
         let rule = rules.position(|text| event.text.contains(text.as_str()));
-        let rule = rule
-            .or(self.rules.is_empty().then_some(0))
-            .or(inherited.filter(|_| event.title.is_none()))?;
-        self.selection.report.by_rule[rule].events += 1;
-        Some(rule)
+        rule.or(self.rules.is_empty().then_some(0))
+    }
+
+    /// Counts `event` under its rule, and gives that rule unless it ignores. An override with no
+    /// summary of its own goes where its series does.
+    fn take(&mut self, event: &Event, inherited: Option<usize>) -> Option<usize> {
+        let inherited = inherited.filter(|_| event.title.is_none());
+        let by_rule = &self.selection.report.by_rule;
+        let rule = (inherited.filter(|it| by_rule[*it].ignored))
+            .or_else(|| self.rule_for(event))
+            .or(inherited)?;
+        let taken = &mut self.selection.report.by_rule[rule];
+        taken.events += 1;
+        (!taken.ignored).then_some(rule)
     }
 
     fn count_class(&mut self, event: &'a Event, rule: Option<usize>) {
@@ -216,11 +229,13 @@ impl<'a> Expander<'a> {
         Ok(())
     }
 
+    /// `by_day` gains the instances that an EXDATE removes without naming their start.
     fn add_master(
         &mut self,
         master: &'a Event,
         rule: Option<usize>,
         overrides: &[Override<'a>],
+        by_day: &mut HashSet<Timestamp>,
     ) -> Result<(), Stop> {
         let Some(series) = self.placer(master) else {
             return Ok(());
@@ -250,7 +265,7 @@ impl<'a> Expander<'a> {
         });
         let wanted = series.near(&self.range, reach);
 
-        for instance in series.instances(&master.repetition, &wanted, &mut self.effort)? {
+        for instance in self.instances(master, series, wanted, overrides, by_day)? {
             if replaced.has(&instance) {
                 continue;
             }
@@ -270,6 +285,74 @@ impl<'a> Expander<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The series' instances within `wanted`, less its exceptions, with a note on what is odd in it.
+    fn instances(
+        &mut self,
+        master: &'a Event,
+        series: Placer<'a>,
+        mut wanted: RangeInclusive<DateTime>,
+        overrides: &[Override<'a>],
+        by_day: &mut HashSet<Timestamp>,
+    ) -> Result<Vec<Instance>, Stop> {
+        let (repetition, start) = (&master.repetition, series.timing.start);
+        if !repetition.except_dates.is_empty() {
+            wanted = wanted.start().start_of_day()..=wanted.end().end_of_day();
+        }
+        let mut instances = series.instances(repetition, &wanted, &mut self.effort)?;
+        let mut excepted = series.exceptions(repetition, &wanted, &mut self.effort)?;
+
+        let until = repetition
+            .rules
+            .iter()
+            .find_map(|it| series.early_until(it));
+        let mut oddities =
+            Vec::from_iter(until.map(|until| Oddity::UntilBeforeStart { until, start }));
+        let moves = self.moves(master, series, overrides)?;
+        let exdates = &repetition.except_dates;
+        for (oddity, removed) in
+            exdates::by_day(exdates, series, &wanted, &instances, &excepted, &moves)?
+        {
+            oddities.push(oddity);
+            if let Some(start) = removed {
+                excepted.add_start(start);
+                by_day.insert(start);
+            }
+        }
+        // A deadline makes no class either way.
+        if series.first()?.length.total().is_positive() {
+            for oddity in oddities {
+                self.selection.report.note(master, oddity);
+            }
+        }
+        instances.retain(|it| !excepted.has(it));
+        Ok(instances)
+    }
+
+    fn moves(
+        &self,
+        master: &Event,
+        series: Placer<'_>,
+        overrides: &[Override<'a>],
+    ) -> Result<Moves, EventFault> {
+        let mut moves = Moves::default();
+        for by in overrides {
+            let from = series.on(
+                &as_meant(&by.replaces.instance, series),
+                Duration::default(),
+            )?;
+            let to = self.placer(by.event).and_then(|it| it.first().ok());
+            let day = to.map(|it| series.shows(it.start).date());
+            let stays = day == Some(from.time.date());
+            if !stays || by.event.sequence > master.sequence {
+                moves.spared.insert(from.start);
+            }
+            if let Some(day) = day.filter(|_| !stays) {
+                *moves.gained.entry(day).or_default() += 1;
+            }
+        }
+        Ok(moves)
     }
 
     fn push(

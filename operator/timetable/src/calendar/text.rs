@@ -1,12 +1,21 @@
-//! Bytes as people save them, to unfolded content lines.
+//! A calendar's file, to unfolded content lines.
 
 use std::borrow::Cow;
 use std::io::Read;
+use std::sync::LazyLock;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::MultiGzDecoder;
+use regex::bytes::{Captures, Regex};
 
 use super::{CalendarError, MAX_CALENDAR_BYTES};
+
+/// A fold, and the rest of the UTF-8 character that it splits.
+static SPLIT_CHARACTER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)(\r?\n[ \t])([\x80-\xBF]+)").expect("the pattern is valid"));
+static DESCRIPTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)\n(?:DESCRIPTION|X-ALT-DESC)[:;][^\r\n]*(?:\r?\n[ \t][^\r\n]*)*")
+        .expect("the pattern is valid")
+});
 
 /// One content line, with the number of the file's line on which it begins.
 #[derive(Debug)]
@@ -15,13 +24,13 @@ pub(super) struct Line<'a> {
     pub text: Cow<'a, str>,
 }
 
-/// The file within its size limit. Its first bytes tell whether it is gzipped, as servers mislabel it.
+/// The file within its size limit. Servers mislabel gzip, and a saved file has no label.
 pub(super) fn unpacked(bytes: &[u8]) -> Result<Cow<'_, [u8]>, CalendarError> {
     let mut plain = Cow::Borrowed(bytes);
-    if bytes.starts_with(&[0x1f, 0x8b]) && bytes.len() <= MAX_CALENDAR_BYTES {
+    let gzip = MultiGzDecoder::new(bytes);
+    if gzip.header().is_some() && bytes.len() <= MAX_CALENDAR_BYTES {
         plain = Cow::Owned(Vec::new());
-        let mut bounded = MultiGzDecoder::new(bytes).take(MAX_CALENDAR_BYTES as u64 + 1);
-        bounded
+        gzip.take(MAX_CALENDAR_BYTES as u64 + 1)
             .read_to_end(plain.to_mut())
             .map_err(|_| CalendarError::CutShort)?;
     }
@@ -31,30 +40,24 @@ pub(super) fn unpacked(bytes: &[u8]) -> Result<Cow<'_, [u8]>, CalendarError> {
     Ok(plain)
 }
 
-/// Recodes UTF-16, with or without a byte-order mark, as UTF-8. Anything else passes unchanged.
-pub fn from_utf16(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let encoding: &Encoding = match bytes {
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => UTF_16LE,
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => UTF_16BE,
-        _ => return Cow::Borrowed(bytes),
+/// Exporters fold lines and cut descriptions by the byte, even inside a character. This moves such
+/// a fold past the character, and leaves only the ASCII of descriptions, which are never read.
+pub(super) fn mend_characters(bytes: &mut Cow<'_, [u8]>) {
+    let ascii = |found: &Captures<'_>| -> Vec<u8> {
+        found[0].iter().copied().filter(u8::is_ascii).collect()
     };
-    Cow::Owned(encoding.decode(bytes).0.into_owned().into_bytes())
+    if let Cow::Owned(mended) = DESCRIPTION.replace_all(bytes, ascii) {
+        *bytes = mended.into();
+    }
+    if let Cow::Owned(mended) = SPLIT_CHARACTER.replace_all(bytes, b"$2$1") {
+        *bytes = mended.into();
+    }
 }
 
-/// Reads text as UTF-8 or, failing that, as Latin-1 in the form that Windows saves it.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    std::str::from_utf8(bytes).map_or_else(
-        |_| WINDOWS_1252.decode_without_bom_handling(bytes).0,
-        Cow::Borrowed,
-    )
-}
-
-/// Unfolds before decoding, because a fold may fall inside a character.
-pub(super) fn lines(bytes: &[u8]) -> impl Iterator<Item = Line<'_>> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let mut physical = physical_lines(bytes).peekable();
+pub(super) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+    let mut physical = physical_lines(text).peekable();
     // A calendar pasted into another file may be indented as a whole.
-    let margin = physical.peek().map_or(&[][..], |(_, first)| {
+    let margin = physical.peek().map_or("", |(_, first)| {
         &first[..first.len() - first.trim_ascii_start().len()]
     });
     let mut physical = physical
@@ -62,27 +65,20 @@ pub(super) fn lines(bytes: &[u8]) -> impl Iterator<Item = Line<'_>> {
         .peekable();
     std::iter::from_fn(move || {
         let (number, first) = physical.next()?;
-        let mut whole = Cow::Borrowed(first);
-        while let Some((_, fold)) = physical.next_if(|(_, it)| matches!(it, [b' ' | b'\t', ..])) {
-            whole.to_mut().extend_from_slice(&fold[1..]);
+        let mut text = Cow::Borrowed(first);
+        while let Some((_, fold)) = physical.next_if(|(_, it)| it.starts_with([' ', '\t'])) {
+            text.to_mut().push_str(&fold[1..]);
         }
-        let text = match whole {
-            Cow::Borrowed(bytes) => decode(bytes),
-            Cow::Owned(bytes) => Cow::Owned(decode(&bytes).into_owned()),
-        };
         Some(Line { number, text })
     })
 }
 
 /// The lines that are not empty, whether they end in LF, CRLF or CR.
-fn physical_lines(bytes: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
-    let ending = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
+fn physical_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let ending = if text.contains('\n') { '\n' } else { '\r' };
     (1..)
-        .zip(bytes.split(move |byte| *byte == ending))
-        .flat_map(|(number, line)| {
-            line.split(|byte| *byte == b'\r')
-                .map(move |it| (number, it))
-        })
+        .zip(text.split(ending))
+        .flat_map(|(number, line)| line.split('\r').map(move |it| (number, it)))
         .filter(|(_, line)| !line.is_empty())
 }
 

@@ -7,6 +7,7 @@ fn with_rules(rules: &[(&str, u32)]) -> Timetable {
     let rule = |(text, count): &(&str, u32)| EventRule {
         text: (*text).to_owned(),
         seating: seats(*count),
+        ignore: false,
     };
     Timetable {
         rules: rules.iter().map(rule).collect(),

@@ -39,7 +39,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
             clean.chars().map(|c| u8::try_from(c).unwrap()).collect(),
         ),
         ("UTF-16LE", utf16(&marked, u16::to_le_bytes)),
-        ("UTF-16BE with no mark", utf16(&clean, u16::to_be_bytes)),
+        ("UTF-16BE", utf16(&marked, u16::to_be_bytes)),
         ("fold in a character", folded),
         (
             "stray line",
@@ -108,4 +108,47 @@ fn an_event_left_open_does_not_swallow_the_next() {
     let selection = select(file).unwrap();
     assert_eq!(shown(&selection), ["07-12 09:00-10:00"]);
     assert_eq!(selection.report.faults[0].fault, EventFault::NotEnded);
+}
+
+#[test]
+fn a_description_cut_inside_a_character_spoils_no_title_and_moves_no_line() {
+    let file = clean().replace("DURATION", "DESCRIPTION:Sala\r\n  de revis~\r\nDURATION");
+    let file = file.replace(
+        "END:VCALENDAR",
+        "BEGIN:VEVENT\r\nEND:VEVENT\r\nEND:VCALENDAR",
+    );
+    let cut = |byte| if byte == b'~' { 0xC3 } else { byte };
+    let mut bytes: Vec<_> = file.bytes().map(cut).collect();
+    let inside_a_character = file.find('ã').unwrap() + 1;
+    bytes.splice(inside_a_character..inside_a_character, *b"\r\n ");
+    let selection = select(bytes).unwrap();
+    assert_eq!(
+        selection.occurrences[0].title.as_deref(),
+        Some("Visão, lab & exam")
+    );
+    assert_eq!(selection.report.faults[0].line, 11);
+}
+
+#[test]
+fn a_title_in_a_code_page_other_than_the_western_one_is_read() {
+    let title = "Лабораторная работа по машинному обучению";
+    let file = calendar(&[&format!(
+        "SUMMARY:{title} | DTSTART:20270712T100000Z | DURATION:PT1H"
+    )]);
+    let windows_1251 = |c: char| match u32::from(c) {
+        letter @ 0x410..=0x44F => u8::try_from(letter - 0x350).unwrap(),
+        ascii => u8::try_from(ascii).unwrap(),
+    };
+    let selection = select(file.chars().map(windows_1251).collect::<Vec<_>>()).unwrap();
+    assert_eq!(selection.occurrences[0].title.as_deref(), Some(title));
+}
+
+#[test]
+fn one_western_letter_is_not_taken_for_another_scripts() {
+    for title in ["naïve", "£5", "µs", "così"] {
+        let file = clean().replace("Visão\\, lab &amp; exam", title);
+        let latin_1: Vec<_> = file.chars().map(|c| u8::try_from(c).unwrap()).collect();
+        let selection = select(latin_1).unwrap();
+        assert_eq!(selection.occurrences[0].title.as_deref(), Some(title));
+    }
 }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers of tests")]
 
 mod booking;
+mod exporters;
 mod files;
 mod limits;
 mod meetings;
