@@ -58,6 +58,8 @@ fn start_logging(format: LogFormat) -> anyhow::Result<()> {
     for directive in calendars::SILENCED {
         filter = filter.add_directive(directive.parse()?);
     }
+    // It would log as an error each client that hangs up during the handshake.
+    filter = filter.add_directive("tls_listener=off".parse()?);
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(std::io::stderr);

@@ -18,7 +18,7 @@ use crate::{
     metrics::Metrics,
     settings::Settings,
     tend::{Ending, Operator},
-    webhook::{self, Knowledge, TlsListener, certificate},
+    webhook::{self, Knowledge, certificate},
 };
 
 /// For the pass under way and a last checkpoint, within a pod's usual grace of 30 s.
@@ -59,7 +59,7 @@ pub async fn run(config: kube::Config, settings: Settings) -> Result<()> {
         chores.spawn(async { drop(axum::serve(listener, routes).await) });
     }
 
-    let listener = TlsListener::bind(settings.webhook.address, served).await?;
+    let listener = webhook::listen(settings.webhook.address, served).await?;
     let routes = health.draining(webhook::router(knowledge, metrics.clone()));
     let (close_webhook, webhook_closed) = tokio::sync::oneshot::channel();
     let webhook = axum::serve(listener, routes)

@@ -25,7 +25,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
 pub use knowledge::Knowledge;
-pub use tls::TlsListener;
+pub use tls::listen;
 
 use crate::metrics::Metrics;
 
