@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Cut;
+use super::{Cut, card_name::CardName};
 
 const GIB: u64 = 1 << 30;
 
@@ -72,14 +72,6 @@ const B200: MigTable = &[
 const A30: MigTable = &[("1g.6gb", 4), ("2g.12gb", 2), ("4g.24gb", 1)];
 const RTX_PRO_6000: MigTable = &[("1g.24gb", 4), ("2g.48gb", 2), ("4g.96gb", 1)];
 
-const WITHOUT_MIG: &[&str] = &[
-    "T4", "L4", "L40", "L40S", "A2", "A10", "A10G", "A16", "A40", "V100", "V100S", "P4", "P40",
-    "P100", "GEFORCE",
-];
-
-/// Below compute capability 7.5, NVIDIA's device plugin allows 16 MPS clients rather than 48.
-const BEFORE_TURING: &[&str] = &["V100", "V100S", "P4", "P40", "P100"];
-
 impl Gpus {
     /// The seats that the node has when it is cut this way.
     pub fn seats(&self, cut: &Cut) -> Result<u32, CutError> {
@@ -87,7 +79,9 @@ impl Gpus {
             Cut::Whole => 1,
             Cut::TimeSlice(seats) => *seats,
             Cut::Mps(seats) => {
-                let limit = if self.is_any(BEFORE_TURING) { 16 } else { 48 };
+                // The device plugin's limits. The name is read only where it matters.
+                let is_old = *seats > 16 && CardName(&self.model).is_before_turing();
+                let limit = if is_old { 16 } else { 48 };
                 if *seats > limit {
                     return Err(CutError::TooManyMpsClients {
                         model: self.model.clone(),
@@ -102,22 +96,22 @@ impl Gpus {
         Ok(per_gpu.saturating_mul(self.count))
     }
 
-    /// The GPU memory of one seat.
+    /// The GPU memory of one seat, as far as the card's size or the slice's name tells.
     pub fn seat_memory_bytes(&self, cut: &Cut) -> Option<u64> {
         match cut {
             Cut::Whole => self.memory_bytes,
             Cut::TimeSlice(seats) | Cut::Mps(seats) => {
                 self.memory_bytes?.checked_div((*seats).into())
             }
-            // A slice holds a little less than its name in GiB, and more than that in GB.
-            Cut::Mig(profile) => mig_size(profile).map(|(_, gigabytes)| gigabytes * 1_000_000_000),
+            // A slice holds up to a sixth less than its name says: a GB200's 1g.24gb has 20 GiB.
+            Cut::Mig(profile) => mig_size(profile).map(|(_, size)| size * GIB * 5 / 6),
         }
     }
 
     fn mig_slices(&self, profile: &str) -> Result<u32, CutError> {
         if !self
             .mig_capable
-            .unwrap_or_else(|| !self.is_any(WITHOUT_MIG))
+            .unwrap_or_else(|| !CardName(&self.model).lacks_mig())
         {
             return Err(CutError::NoMig {
                 model: self.model.clone(),
@@ -271,6 +265,83 @@ mod tests {
                 .contains("at most 16 MPS clients")
         );
         assert_eq!(gpus("T4", 16).seats(&Cut::Mps(48)), Ok(96));
+    }
+
+    #[test]
+    fn a_slice_that_no_agent_has_measured_is_never_overstated() {
+        for (profile, real_mib) in [
+            ("1g.18gb", 16_384),
+            ("2g.35gb", 33_024),
+            ("1g.23gb", 20_992),
+            ("1g.24gb", 20_480),
+            ("1g.12gb", 10_880),
+        ] {
+            let bytes = gpus("H200", 141).seat_memory_bytes(&mig(profile)).unwrap();
+            assert!(
+                (real_mib * 3 / 4..=real_mib).contains(&(bytes >> 20)),
+                "{profile}"
+            );
+        }
+    }
+
+    #[test]
+    fn workstation_and_gaming_cards_have_no_mig() {
+        let has_mig = |model| {
+            let seats = gpus(model, 48).seats(&mig("1g.24gb"));
+            !matches!(seats, Err(CutError::NoMig { .. }))
+        };
+        for model in [
+            "NVIDIA RTX A4000",
+            "A6000",
+            "RTX 6000 Ada Generation",
+            "Quadro RTX 8000",
+            "TITAN RTX",
+            "RTX 4090",
+            "rtx3090",
+            "NVIDIA RTX PRO 4000 Blackwell",
+            "L20",
+            "T4G",
+            "Tesla K80",
+            "A10G",
+        ] {
+            assert!(!has_mig(model), "{model}");
+        }
+        for model in [
+            "NVIDIA RTX PRO 5000 Blackwell",
+            "NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition",
+            "A30",
+            "NVIDIA A800 40GB Active",
+            "NVIDIA H20",
+            "NVIDIA GB200",
+            "NVIDIA PG506-232",
+            "GPU",
+        ] {
+            assert!(has_mig(model), "{model}");
+        }
+    }
+
+    #[test]
+    fn cards_before_turing_take_16_mps_clients() {
+        let takes_17 = |model| gpus(model, 12).seats(&Cut::Mps(17)).is_ok();
+        for model in [
+            "GeForce GTX 1080 Ti",
+            "TITAN V",
+            "TITAN Xp",
+            "Quadro GV100",
+            "Quadro P5000",
+            "V100S",
+        ] {
+            assert!(!takes_17(model), "{model}");
+        }
+        for model in [
+            "GeForce GTX 1660",
+            "TITAN RTX",
+            "Quadro RTX 5000",
+            "T4",
+            "A100",
+        ] {
+            assert!(takes_17(model), "{model}");
+        }
     }
 
     #[test]

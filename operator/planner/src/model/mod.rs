@@ -2,6 +2,7 @@
 
 mod amount;
 mod budget;
+mod card_name;
 mod cards;
 mod learnt;
 mod node;
