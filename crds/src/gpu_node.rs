@@ -12,6 +12,12 @@ use serde::{Deserialize, Serialize};
 pub const CORDONED_ANNOTATION: &str = "schoolbell.dev/cordoned";
 /// On a node whose NVIDIA labels the agent has set, so that it knows to undo them on leaving.
 pub const SWITCHED_ANNOTATION: &str = "schoolbell.dev/switched";
+/// An administrator puts this on a node to clear its hardware fault. The agent then removes it.
+pub const CLEAR_FAULT_ANNOTATION: &str = "schoolbell.dev/clear-fault";
+/// NVIDIA's note that a node was cordoned when its upgrade fell due, and is to be left so after it.
+/// Whoever lifts the agent's cordon removes this too.
+pub const STAYS_CORDONED_ANNOTATION: &str =
+    "nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable";
 
 /// One node of a pool: how its GPUs should be cut, how they are cut, and who uses them.
 /// Schoolbell makes and writes these; they are for reading.
@@ -156,7 +162,8 @@ pub struct GpuNodeStatus {
     /// The GPUs, as the driver reports them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inventory: Option<Inventory>,
-    /// A hardware fault. The node seats nobody new until it is rebooted or replaced.
+    /// A hardware fault. The node seats nobody new until it is rebooted or replaced, or its
+    /// Node is given the annotation schoolbell.dev/clear-fault.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<String>,
     /// The worst of what is wrong here, in a line: a fault, a failure, a lost cut, no driver,
@@ -212,6 +219,9 @@ pub struct Switch {
     /// Why the request was given up. Set while the node goes back to its earlier cut.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
+    /// True while the node's driver is being upgraded. The deadline starts anew afterwards.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub paused: bool,
 }
 
 /// The steps of a switch, in order. Those that a switch does not need are passed over.
@@ -220,6 +230,7 @@ pub enum Step {
     Check,
     Drain,
     Unshare,
+    RestartPlugin,
     ResetMig,
     ApplyMig,
     Configure,
@@ -238,6 +249,9 @@ pub struct Inventory {
     pub gpu_memory: Quantity,
     /// Whether the cards can be cut into MIG slices.
     pub mig_capable: bool,
+    /// The memory of one MIG slice, while the cards are cut into any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slice_memory: Option<Quantity>,
 }
 
 /// What one pod has done with its seat.

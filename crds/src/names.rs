@@ -1,6 +1,8 @@
 //! The labels, annotations and other names that Schoolbell reads and writes.
 
-pub use schoolbell_planner::HOSTNAME_LABEL;
+pub use schoolbell_planner::{
+    DriverUpgrade, HOSTNAME_LABEL, SKIP_UPGRADE_LABEL, UPGRADE_DEFERRED_LABEL, UPGRADE_STATE_LABEL,
+};
 
 pub const GPU_RESOURCE: &str = "nvidia.com/gpu";
 

@@ -1,5 +1,6 @@
 //! The agent's loop: look, decide, write.
 
+use futures::FutureExt;
 use jiff::Timestamp;
 use kube::Client;
 use schoolbell_crds::gpu_node::{GpuNode, GpuNodeStatus, Step};
@@ -26,6 +27,11 @@ enum TendError {
     Driver(#[from] DriverError),
 }
 
+/// A container keeps the libraries and devices that it was made with, whatever the host has now.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}. The agent stops, so that the kubelet starts it in a new container")]
+pub struct NeedsNewContainer(String);
+
 /// The agent of one node.
 pub struct Agent {
     timings: Timings,
@@ -39,29 +45,42 @@ pub struct Agent {
 }
 
 impl Agent {
-    /// Tends the node until the future is dropped, which is safe at any moment.
-    pub async fn run(client: Client, driver: impl Driver, config: Config, metrics: Metrics) {
+    /// Tends the node for as long as this process can. The future is safe to drop at any moment.
+    pub async fn run(
+        client: Client,
+        driver: impl Driver,
+        config: Config,
+        metrics: Metrics,
+    ) -> NeedsNewContainer {
         let timings = config.timings.clone();
+        let gpus = Gpus::new(driver, config.ignored_xids.clone());
         let (cluster, watches) = Cluster::connect(client, config);
         let agent = Self {
             meter: Meter::new(timings.clone()),
             timings,
             cluster,
-            gpus: Gpus::new(driver),
+            gpus,
             metrics,
             next_sample: Instant::now(),
             leaving: GpuNodeStatus::default(),
         };
-        tokio::join!(Box::pin(watches), Box::pin(agent.keep_tending()));
+        let watches = watches.then(|()| std::future::pending());
+        tokio::select! {
+            never = Box::pin(watches) => never,
+            end = Box::pin(agent.keep_tending()) => end,
+        }
     }
 
-    async fn keep_tending(mut self) {
+    async fn keep_tending(mut self) -> NeedsNewContainer {
         loop {
             let Some(mut seen) = self.cluster.cached() else {
                 self.cluster.changed().await;
                 continue;
             };
             let unsettled = match self.tend(&mut seen).await {
+                Ok(()) if let Some(why) = self.dead_end(&seen) => {
+                    return NeedsNewContainer(why.to_owned());
+                }
                 Ok(()) => self.status(&seen).switch.is_some(),
                 Err(TendError::Cluster(error)) if error.is_conflict() => {
                     debug!("{}", with_causes(&error));
@@ -78,6 +97,12 @@ impl Agent {
                 () = sleep_until(poll.map_or(self.next_sample, |poll| poll.min(self.next_sample))) => {}
             }
         }
+    }
+
+    /// A container made before an upgrade is over could be given the old library again.
+    fn dead_end(&self, seen: &Seen) -> Option<&str> {
+        (self.gpus.dead_end(self.timings.no_library))
+            .filter(|_| switch::upgrade_under_way(&seen.node).is_none())
     }
 
     /// The caches only say whether there is anything to do. What is written is decided from
@@ -124,6 +149,9 @@ impl Agent {
         }
         if let Some(action) = action {
             info!(?action, "changing the node");
+            if action == Action::ForgetFault {
+                self.gpus.forget_fault();
+            }
             match action {
                 Action::ResetComputeMode => self.gpus.reset_compute_mode().await?,
                 _ => seen.node = self.cluster.change_node(&seen.node, &action).await?,
@@ -143,7 +171,9 @@ impl Agent {
             node: &seen.node,
             pods: &seen.pods,
             survey: self.gpus.survey(),
+            mig_is_hidden: self.gpus.mig_is_hidden(),
             fault: self.gpus.fault(),
+            withdrawn: self.gpus.withdrawn(),
             plugin_configs,
         };
         let mut status = self.status(seen);
@@ -154,10 +184,12 @@ impl Agent {
         let action = switch::advance(&mut status, gpu_node.spec.request.as_ref(), &view);
         status.inventory = self.gpus.inventory().or(status.inventory);
         self.meter.report(&mut status, view.now);
-        let cordon = switch::foreign_cordon(view.node);
+        let trouble = switch::upgrade_under_way(view.node)
+            .or_else(|| self.gpus.trouble())
+            .or_else(|| switch::foreign_cordon(view.node));
         summarise(
             &mut status,
-            self.gpus.trouble().or(cordon.as_deref()),
+            trouble.as_deref(),
             gpu_node.metadata.generation,
             view.now,
         );

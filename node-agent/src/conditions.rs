@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use schoolbell_crds::gpu_node::{GpuNodeStatus, Phase};
+use schoolbell_crds::gpu_node::{CLEAR_FAULT_ANNOTATION, GpuNodeStatus, Phase};
 
 use crate::switch::{is_waiting_to_restore, stamp};
 
@@ -28,7 +28,19 @@ pub fn summarise(
                 .then(|| format!("closed, as it has lost its cut; {message}"))
         })
         .or_else(|| other_trouble.map(str::to_owned))
+        .or_else(|| {
+            status
+                .message
+                .clone()
+                .filter(|_| status.phase == Phase::Open)
+        })
         .or_else(|| stray(status));
+    let message = match status.fault {
+        Some(_) => format!(
+            "{message}. Once the GPU is sound, annotate the Node with {CLEAR_FAULT_ANNOTATION}=true"
+        ),
+        None => message,
+    };
 
     let condition = |kind: &str, holds: bool| {
         let value = if holds { "True" } else { "False" };
@@ -95,5 +107,10 @@ mod tests {
             [("Ready", "False"), ("Stalled", "True")]
         );
         assert_eq!(status.trouble.as_deref(), Some("XID 79"));
+        assert!(
+            status.conditions[1]
+                .message
+                .contains(CLEAR_FAULT_ANNOTATION)
+        );
     }
 }

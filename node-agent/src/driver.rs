@@ -88,10 +88,10 @@ pub struct Xid {
 }
 
 impl Xid {
-    /// Whether a program's bug is to blame. These are the codes that NVIDIA's device plugin
-    /// overlooks; on any other it withdraws the GPU, so the node has lost those seats anyway.
-    pub fn is_application_error(self) -> bool {
-        matches!(self.code, 13 | 31 | 43 | 45 | 68 | 109)
+    /// Whether NVIDIA's device plugin withdraws a device for it: one of the card's, however many
+    /// it has, and until the plugin restarts.
+    pub(crate) fn costs_a_seat(self) -> bool {
+        !matches!(self.code, 13 | 31 | 43 | 45 | 68 | 109)
     }
 }
 
@@ -100,6 +100,14 @@ impl Xid {
 pub enum DriverError {
     #[error("there is no NVIDIA driver on this machine: {0}")]
     Absent(String),
+    #[error("the NVIDIA library in this container is not of the loaded driver's version")]
+    Mismatch,
+    #[error("the NVIDIA driver could not start")]
+    Start(#[source] Box<dyn Error + Send + Sync>),
+    #[error(
+        "the agent may not read a GPU that is in MIG mode. Set the chart's agent.privileged to true"
+    )]
+    MigHidden,
     #[error("the NVIDIA driver finds no GPU")]
     NoGpu,
     #[error("GPU {gpu} has fallen off the bus or needs a reset")]

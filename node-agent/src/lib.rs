@@ -29,5 +29,5 @@ mod switch;
 #[cfg(test)]
 mod fixtures;
 
-pub use agent::Agent;
-pub use config::{Config, Deadlines, Timings};
+pub use agent::{Agent, NeedsNewContainer};
+pub use config::{Config, Deadlines, IgnoredXids, Timings};

@@ -10,7 +10,7 @@ use clap::{Args, Parser, Subcommand};
 use schoolbell_node_agent::inspect::Inspection;
 use schoolbell_node_agent::metrics::Metrics;
 use schoolbell_node_agent::nvml::NvmlDriver;
-use schoolbell_node_agent::{Agent, Config, Timings};
+use schoolbell_node_agent::{Agent, Config, IgnoredXids, Timings};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
@@ -56,6 +56,14 @@ struct Run {
     /// The ConfigMap that the device plugin takes its configurations from
     #[arg(long, value_name = "NAME", default_value = "schoolbell-device-plugin")]
     plugin_config_map: String,
+    /// The XIDs that are no hardware fault, separated by commas. An empty list overlooks none
+    #[arg(
+        long,
+        env = "SCHOOLBELL_IGNORED_XIDS",
+        value_name = "LIST",
+        default_value_t
+    )]
+    ignored_xids: IgnoredXids,
     /// Where to serve /metrics and /healthz
     #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:9410")]
     metrics_address: SocketAddr,
@@ -113,18 +121,19 @@ async fn serve(driver: NvmlDriver, options: Run) -> anyhow::Result<()> {
     let listener = (TcpListener::bind(address).await).with_context(|| {
         format!("could not listen on {address}; choose another --metrics-address")
     })?;
-    tracing::info!(node = options.node, address = %listener.local_addr()?, "started");
+    tracing::info!(node = options.node, ignored_xids = %options.ignored_xids, address = %listener.local_addr()?, "started");
 
     let config = Config {
         node: options.node,
         plugin_namespace: options.plugin_namespace,
         plugin_config_map: options.plugin_config_map,
+        ignored_xids: options.ignored_xids,
         timings: Timings::default(),
     };
     let metrics = Metrics::new(options.metrics_pod_names);
     let mut terminate = signal(SignalKind::terminate())?;
     tokio::select! {
-        () = Agent::run(client, driver, config, metrics.clone()) => Ok(()),
+        end = Agent::run(client, driver, config, metrics.clone()) => Err(end.into()),
         served = axum::serve(listener, metrics.router()) => served.context("could not serve metrics"),
         _ = terminate.recv() => Ok(()),
         _ = tokio::signal::ctrl_c() => Ok(()),

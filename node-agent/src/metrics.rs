@@ -15,7 +15,8 @@ use prometheus_client::registry::Registry;
 use schoolbell_crds::gpu_node::{GpuNodeStatus, Phase};
 use tokio::sync::watch;
 
-use crate::driver::{Card, Xid};
+use crate::config::IgnoredXids;
+use crate::driver::Card;
 use crate::gpus::Gpus;
 use crate::meter::{Account, Meter};
 use crate::node::PodFacts;
@@ -38,6 +39,7 @@ struct Snapshot {
     strays: usize,
     cards: Vec<Card>,
     xids: BTreeMap<(u32, u64), u64>,
+    ignored: IgnoredXids,
     /// By seat number.
     pods: BTreeMap<usize, (PodFacts, Account)>,
 }
@@ -74,6 +76,7 @@ impl Metrics {
                 .map(|survey| survey.cards.clone())
                 .unwrap_or_default(),
             xids: gpus.xids().clone(),
+            ignored: gpus.ignored().clone(),
             pods,
         });
     }
@@ -180,7 +183,7 @@ impl Snapshot {
             each(|card| card.used_memory_mib),
         )?;
         let xids = self.xids.iter().map(|(&(gpu, code), &count)| {
-            let cause = if (Xid { gpu, code }).is_application_error() {
+            let cause = if self.ignored.contains(code) {
                 "application"
             } else {
                 "hardware"

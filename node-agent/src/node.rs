@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Container, Node, Pod};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::ResourceExt;
-use schoolbell_crds::gpu_node::{CORDONED_ANNOTATION, SWITCHED_ANNOTATION};
+use schoolbell_crds::gpu_node::{CLEAR_FAULT_ANNOTATION, CORDONED_ANNOTATION, SWITCHED_ANNOTATION};
 use schoolbell_crds::names::{COURSE_LABEL, EVICT_AT_ANNOTATION, GPU_RESOURCE};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +23,8 @@ pub struct NodeFacts {
     pub cordon_is_ours: bool,
     /// The node bears the mark of our labels.
     pub switched: bool,
+    /// An administrator has asked for its hardware fault to be cleared.
+    pub clears_fault: bool,
     /// Capacity is no use: it lingers for minutes after the device plugin has stopped.
     pub allocatable: u32,
     /// NVIDIA's and GKE's.
@@ -39,6 +41,7 @@ impl From<Node> for NodeFacts {
     fn from(node: Node) -> Self {
         let cordon_is_ours = node.annotations().contains_key(CORDONED_ANNOTATION);
         let switched = node.annotations().contains_key(SWITCHED_ANNOTATION);
+        let clears_fault = node.annotations().contains_key(CLEAR_FAULT_ANNOTATION);
         let status = node.status.unwrap_or_default();
         let mut labels = node.metadata.labels.unwrap_or_default();
         labels.retain(|key, _| {
@@ -52,6 +55,7 @@ impl From<Node> for NodeFacts {
             unschedulable: node.spec.and_then(|spec| spec.unschedulable) == Some(true),
             cordon_is_ours,
             switched,
+            clears_fault,
             allocatable: gpus_in(status.allocatable.as_ref()),
             labels,
         }

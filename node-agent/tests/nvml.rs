@@ -89,6 +89,42 @@ fn inspect_says_in_one_sentence_that_there_is_no_driver() {
     }
 }
 
+/// GKE mounts the driver's folder, and no runtime tells the loader of it.
+#[test]
+fn the_library_is_found_on_the_loaders_path() {
+    let machine = FakeMachine::with("");
+    let output = Command::new(env!("CARGO_BIN_EXE_schoolbell-node-agent"))
+        .arg("inspect")
+        .env("LD_LIBRARY_PATH", machine.library().parent().unwrap())
+        .output()
+        .unwrap();
+    assert!(
+        output.stdout.starts_with(b"NVIDIA driver 580.65.06"),
+        "{output:?}"
+    );
+}
+
+#[test]
+fn a_library_of_another_version_than_the_driver_is_told_apart() {
+    let (mut driver, _machine) = driver("ON_INIT=LIB_RM_VERSION_MISMATCH");
+    assert!(matches!(driver.survey(), Err(DriverError::Mismatch)));
+}
+
+#[test]
+fn mig_that_the_container_may_not_read_names_the_charts_value() {
+    let (mut driver, _machine) = driver("MIG=MIG_ON MIG_MONITOR=0");
+    let error = driver.survey().unwrap_err().to_string();
+    assert!(error.contains("agent.privileged"), "{error}");
+}
+
+#[test]
+fn an_mps_server_whose_clients_cannot_be_listed_is_a_blind_spot() {
+    let (mut driver, machine) = driver("MPS=1 PROCESSES=2 ON_LIST_MPS=FUNCTION_NOT_FOUND");
+    assert_eq!(driver.survey().unwrap().blind_spot, None);
+    machine.add_process(900, "nvidia-cuda-mps", POD);
+    assert!(driver.survey().unwrap().blind_spot.unwrap().contains("MPS"));
+}
+
 #[test]
 fn no_samples_means_that_nothing_ran() {
     let (mut driver, _machine) = driver("PROCESSES=2");
@@ -176,20 +212,15 @@ fn a_gpu_that_has_fallen_off_the_bus_is_named() {
 }
 
 #[test]
-fn xids_arrive_with_their_gpu_and_their_cause() {
+fn xids_arrive_with_their_gpu() {
     let (mut driver, _machine) = driver("GPUS=2 XIDS=31,79,999");
     driver.survey().unwrap();
     let (mut xids, give_up) = (Vec::new(), Instant::now() + Duration::from_mins(1));
     while xids.len() < 3 && Instant::now() < give_up {
         thread::sleep(Duration::from_millis(10));
-        xids.extend(
-            driver
-                .take_xids()
-                .iter()
-                .map(|xid| (xid.gpu, xid.code, xid.is_application_error())),
-        );
+        xids.extend(driver.take_xids().iter().map(|xid| (xid.gpu, xid.code)));
     }
-    assert_eq!(xids, [(1, 31, true), (1, 79, false), (1, 999, false)]);
+    assert_eq!(xids, [(1, 31), (1, 79), (1, 999)]);
 }
 
 #[cfg(target_os = "linux")]

@@ -26,9 +26,9 @@ spec:
           variables.before[i].filter(key, !(key in variables.after[i])) +
           variables.after[i].filter(key, !(key in variables.before[i]) || variables.before[i][key] != variables.after[i][key]))
   validations:
-    # The token that a kubelet gives a pod names the pod's node.
+    # The token that a kubelet gives a pod names the pod's node. Any other reaches none.
     - expression: >-
-        request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([request.name]) == [request.name]
+        request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([]) == [request.name]
       message: Schoolbell's node agent may change only its own node
     - expression: >-
         !variables.isNode || variables.changedKeys[0].all(key, key.startsWith('nvidia.com/gpu.deploy.') ||
@@ -36,7 +36,9 @@ spec:
       message: Schoolbell's node agent may change only the labels that configure NVIDIA's software
     - expression: >-
         !variables.isNode || (
-          variables.changedKeys[1].all(key, key in ['schoolbell.dev/cordoned', 'schoolbell.dev/switched']) &&
+          variables.changedKeys[1].all(key, key in ['schoolbell.dev/cordoned', 'schoolbell.dev/switched'] ||
+            (!(key in variables.after[1]) &&
+              key in ['schoolbell.dev/clear-fault', 'nvidia.com/gpu-driver-upgrade.node-initial-state.unschedulable'])) &&
           dyn(object).spec.?taints == dyn(oldObject).spec.?taints &&
           dyn(object).metadata.?ownerReferences == dyn(oldObject).metadata.?ownerReferences &&
           dyn(object).metadata.?finalizers == dyn(oldObject).metadata.?finalizers)

@@ -118,6 +118,8 @@ impl GpuNodeStatus {
                 memory_bytes: quantity::units(&inventory.gpu_memory.0),
                 mig_capable: Some(inventory.mig_capable),
             }),
+            slice_bytes: (self.inventory.as_ref())
+                .and_then(|inventory| quantity::units(&inventory.slice_memory.as_ref()?.0)),
             found: (self.cut.as_ref())
                 .filter(|_| self.phase == Phase::Unmanaged)
                 .and_then(|it| to_cut(it.mode, it.seats_per_gpu, it.mig_profile.as_deref())),

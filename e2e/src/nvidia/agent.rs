@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use kube::Client;
 use schoolbell_node_agent::metrics::Metrics;
-use schoolbell_node_agent::{Agent, Config, Deadlines, Timings};
+use schoolbell_node_agent::{Agent, Config, Deadlines, IgnoredXids, Timings};
 use tokio::time::sleep;
 
 use super::BEAT;
-use super::hardware::{Machine, Nvml};
+use super::hardware::Machine;
 use super::mishap::Mishap;
+use super::nvml::Nvml;
 use super::sidecar::{CONFIG_MAP, NAMESPACE};
 
 /// Far beyond a step's second or two, so that only a mishap meets it, even on a busy machine.
@@ -23,6 +24,7 @@ pub const QUICK: Timings = Timings {
     long_idle: Duration::from_secs(2),
     keep_departed: Duration::from_mins(2),
     mps_exit: Duration::from_secs(6),
+    no_library: Duration::from_secs(10),
     deadlines: Deadlines {
         check: DEADLINE,
         drain: DEADLINE,
@@ -32,12 +34,13 @@ pub const QUICK: Timings = Timings {
     },
 };
 
-/// Starts the agent again whenever it is killed, as a kubelet would.
+/// Starts the agent again whenever it exits or is killed, as a kubelet would.
 pub async fn keep_running(machine: &Arc<Machine>, client: &Client, timings: Timings) {
     let config = Config {
         node: machine.name.clone(),
         plugin_namespace: NAMESPACE.to_owned(),
         plugin_config_map: CONFIG_MAP.to_owned(),
+        ignored_xids: IgnoredXids::default(),
         timings,
     };
     loop {
@@ -53,7 +56,7 @@ pub async fn keep_running(machine: &Arc<Machine>, client: &Client, timings: Timi
             client.clone()
         };
         tokio::select! {
-            () = Agent::run(client, Nvml(machine.clone()), config.clone(), Metrics::default()) => {}
+            _ = Agent::run(client, Nvml::new(machine), config.clone(), Metrics::default()) => sleep(BEAT).await,
             () = killed => {}
         }
     }

@@ -1,11 +1,11 @@
-//! The state of one machine's GPUs, and the driver through which the agent sees it.
+//! The state of one machine's GPUs.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use k8s_openapi::api::core::v1::{Container, Pod};
 use kube::ResourceExt;
-use schoolbell_node_agent::driver::{self, Driver, DriverError, Process, Slice, Survey, Xid};
+use schoolbell_node_agent::driver::{Process, Xid};
 use tokio::sync::{Notify, watch};
 use tracing::warn;
 
@@ -46,20 +46,26 @@ pub struct Machine {
     pub allocatable: watch::Sender<u32>,
     pub reboot: Notify,
     pub kill_agent: Notify,
+    pub new_driver: Notify,
     state: Mutex<State>,
 }
 
 pub struct State {
-    card: Card,
-    count: u32,
+    pub card: Card,
+    pub count: u32,
+    /// The major version of the kernel module, while one is loaded.
+    pub driver: Option<u32>,
     pub mig: Mig,
     /// The MIG mode that the next boot will bring.
     pub mig_after_reboot: Option<Mig>,
     pub exclusive_process: bool,
     /// The count that the running MPS daemon was started with.
     pub mps_daemon: Option<u32>,
+    /// The GPU on which the daemon has started a server. It outlives its clients.
+    pub mps_server: Option<u32>,
     /// What the device plugin found and was told when it last started.
     pub serving: Option<(Mig, Sharing)>,
+    /// The cards for which the plugin has withdrawn a device. It keeps track of only one of each.
     pub unhealthy: BTreeSet<u32>,
     /// The XIDs not yet collected by the agent, while it has NVML open.
     pub nvml_session: Option<Vec<Xid>>,
@@ -91,10 +97,12 @@ impl Machine {
         let state = State {
             card,
             count,
+            driver: Some(580),
             mig: Mig::Off,
             mig_after_reboot: None,
             exclusive_process: false,
             mps_daemon: None,
+            mps_server: None,
             serving: None,
             unhealthy: BTreeSet::new(),
             nvml_session: None,
@@ -111,6 +119,7 @@ impl Machine {
             allocatable: watch::Sender::new(0),
             reboot: Notify::new(),
             kill_agent: Notify::new(),
+            new_driver: Notify::new(),
             state: Mutex::new(state),
         }
     }
@@ -127,9 +136,9 @@ impl Machine {
     pub fn advertise(&self) {
         let state = self.state();
         let devices = state.serving.map_or(0, |(mig, sharing)| {
-            let healthy = (0..self.count).filter(|gpu| !state.unhealthy.contains(gpu));
-            healthy
-                .map(|_| mig.devices_per_card() * sharing.replicas())
+            let each = mig.devices_per_card() * sharing.replicas();
+            (0..self.count)
+                .map(|gpu| each.saturating_sub(state.unhealthy.contains(&gpu).into()))
                 .sum()
         });
         self.allocatable
@@ -148,17 +157,11 @@ impl Machine {
         self.advertise();
     }
 
-    /// An A100 keeps its MIG mode over a reboot, and loses its slices.
     pub fn power_off(&self) {
         let mut state = self.state();
-        let mode = state.mig_after_reboot.take().unwrap_or(state.mig);
-        state.mig = if mode == Mig::Off {
-            Mig::Off
-        } else {
-            Mig::Empty
-        };
-        state.exclusive_process = false;
-        state.mps_daemon = None;
+        state.mig = state.mig_after_reboot.take().unwrap_or(state.mig);
+        state.reset_cards();
+        (state.mps_daemon, state.mps_server) = (None, None);
         state.serving = None;
         state.tenants.clear();
         drop(state);
@@ -188,6 +191,14 @@ impl State {
             (Mig::Cut(layout), Sharing::None) => Some(Seat::MigSlice(layout.profile)),
             (Mig::Empty, Sharing::None) => None,
         }
+    }
+
+    /// An A100 keeps its MIG mode when its driver goes, and loses its slices.
+    pub fn reset_cards(&mut self) {
+        if self.mig != Mig::Off {
+            self.mig = Mig::Empty;
+        }
+        self.exclusive_process = false;
     }
 
     pub fn note_harm(&mut self, what: String) {
@@ -242,7 +253,10 @@ impl State {
                 work_owed: 0,
             }
         };
-        let processes = workloads.into_iter().map(start).collect();
+        let processes: Vec<_> = workloads.into_iter().map(start).collect();
+        if self.mps_daemon.is_some() && !processes.is_empty() {
+            self.mps_server.get_or_insert(gpu);
+        }
         self.tenants.insert(
             uid,
             Tenant {
@@ -275,7 +289,7 @@ impl State {
         }
     }
 
-    fn processes(&self) -> Vec<Process> {
+    pub fn processes(&self) -> Vec<Process> {
         let mut processes = Vec::new();
         for (uid, tenant) in &self.tenants {
             processes.extend(tenant.processes.iter().map(|running| Process {
@@ -287,11 +301,10 @@ impl State {
                 cgroup: Some(cgroup(uid)),
             }));
         }
-        // The daemon starts its server when the first client comes.
-        if let Some(client) = processes.first().filter(|process| process.mps_client) {
+        if let Some(gpu) = self.mps_server {
             processes.push(Process {
                 pid: MPS_SERVER_PID,
-                gpu: client.gpu,
+                gpu,
                 memory_mib: Some(30),
                 mps_client: false,
                 command: Some("nvidia-cuda-mps".to_owned()),
@@ -299,6 +312,28 @@ impl State {
             });
         }
         processes
+    }
+
+    /// The processes that get the credit for the work done since the last sample.
+    pub fn sample(&mut self) -> BTreeSet<u32> {
+        let through_mps = self.mps_daemon.is_some();
+        let mut busy = BTreeSet::new();
+        for running in self
+            .tenants
+            .values_mut()
+            .flat_map(|tenant| &mut tenant.processes)
+        {
+            running.work_owed += running.workload.busy_percent;
+            if running.work_owed >= 100 {
+                running.work_owed -= 100;
+                busy.insert(if through_mps {
+                    MPS_SERVER_PID
+                } else {
+                    running.pid
+                });
+            }
+        }
+        busy
     }
 }
 
@@ -315,99 +350,4 @@ fn asks_for_gpu(container: &Container) -> bool {
 fn cgroup(uid: &str) -> String {
     let pod = uid.replace('-', "_");
     format!("0::/../../kubepods-burstable-pod{pod}.slice/cri-containerd-0a1b.scope\n")
-}
-
-/// NVML, as one process has it.
-pub struct Nvml(pub Arc<Machine>);
-
-impl Nvml {
-    fn open(&self) -> MutexGuard<'_, State> {
-        let mut state = self.0.state();
-        state.nvml_session.get_or_insert_default();
-        state
-    }
-}
-
-impl Driver for Nvml {
-    fn survey(&mut self) -> Result<Survey, DriverError> {
-        let state = self.open();
-        let processes = state.processes();
-        let card = |gpu| driver::Card {
-            model: state.card.name().to_owned(),
-            memory_mib: state.card.memory_mib(),
-            used_memory_mib: (processes.iter().filter(|p| p.gpu == gpu))
-                .filter_map(|p| p.memory_mib)
-                .sum(),
-            compute_capability: state.card.compute_capability(),
-            exclusive_process: state.exclusive_process,
-            mig: match state.mig {
-                _ if !state.card.has_mig() => driver::Mig::Unsupported,
-                Mig::Off => driver::Mig::Off,
-                Mig::Empty => driver::Mig::On(Vec::new()),
-                Mig::Cut(Layout {
-                    profile,
-                    slices,
-                    memory_mib,
-                }) => {
-                    let slice = |_| Slice {
-                        profile: profile.to_owned(),
-                        memory_mib,
-                    };
-                    driver::Mig::On((0..slices).map(slice).collect())
-                }
-            },
-        };
-        Ok(Survey {
-            driver_version: "580.65.06".to_owned(),
-            cards: (0..state.count).map(card).collect(),
-            processes,
-            blind_spot: None,
-        })
-    }
-
-    fn busy_processes(&mut self) -> Result<Option<BTreeSet<u32>>, DriverError> {
-        let mut state = self.open();
-        let through_mps = state.mps_daemon.is_some();
-        let mut busy = BTreeSet::new();
-        for running in state
-            .tenants
-            .values_mut()
-            .flat_map(|tenant| &mut tenant.processes)
-        {
-            running.work_owed += running.workload.busy_percent;
-            if running.work_owed >= 100 {
-                running.work_owed -= 100;
-                busy.insert(if through_mps {
-                    MPS_SERVER_PID
-                } else {
-                    running.pid
-                });
-            }
-        }
-        Ok((state.mig == Mig::Off).then_some(busy))
-    }
-
-    fn take_xids(&mut self) -> Vec<Xid> {
-        self.0
-            .state()
-            .nvml_session
-            .as_mut()
-            .map(std::mem::take)
-            .unwrap_or_default()
-    }
-
-    fn reset_compute_mode(&mut self) -> Result<(), DriverError> {
-        self.open().exclusive_process = false;
-        Ok(())
-    }
-
-    fn close(&mut self) {
-        self.0.state().nvml_session = None;
-    }
-}
-
-impl Drop for Nvml {
-    fn drop(&mut self) {
-        self.close();
-    }
 }

@@ -7,8 +7,9 @@ use super::BEAT;
 use super::hardware::{Machine, Mig};
 use super::mishap::Mishap;
 use super::node::NodeLabels;
-use super::plugin::{DEPLOY_DISCOVERY, DEPLOY_PLUGIN};
+use super::plugin::{DEPLOY_DISCOVERY, DEPLOY_PLUGIN, is_deployed};
 
+pub const DEPLOY_MIG_MANAGER: &str = "nvidia.com/gpu.deploy.mig-manager";
 const CONFIG: &str = "nvidia.com/mig.config";
 const STATE: &str = "nvidia.com/mig.config.state";
 
@@ -18,9 +19,21 @@ pub async fn run(machine: &Machine, mut labels: NodeLabels) {
     }
     // The GPU Operator gives a new node its default.
     if labels.until(CONFIG, |_| true).await.is_none() {
-        labels
-            .set(json!({CONFIG: "all-disabled", STATE: "success"}))
-            .await;
+        labels.set(json!({CONFIG: "all-disabled"})).await;
+    }
+    loop {
+        labels.until(DEPLOY_MIG_MANAGER, is_deployed).await;
+        tokio::select! {
+            () = follow(machine, labels.clone()) => {}
+            _ = labels.until(DEPLOY_MIG_MANAGER, |value| !is_deployed(value)) => {}
+        }
+    }
+}
+
+/// One life of its pod.
+async fn follow(machine: &Machine, mut labels: NodeLabels) {
+    while machine.state().driver.is_none() {
+        sleep(BEAT).await;
     }
     let mut last = None;
     loop {
@@ -47,12 +60,12 @@ async fn apply(machine: &Machine, labels: &NodeLabels, name: &str) -> Option<&'s
     let Some(wanted) = wanted else {
         return Some("failed");
     };
+    // All this while, the answer to the request before is still on the node, or the next is made.
+    sleep(BEAT).await;
     let now = machine.state().mig;
     if wanted == now || machine.suffers(Mishap::MigLies) {
         return Some("success");
     }
-    // All this while, the answer to the request before is still on the node.
-    sleep(BEAT).await;
     let paused = "paused-for-mig-change";
     labels
         .set(json!({STATE: "pending", DEPLOY_PLUGIN: paused, DEPLOY_DISCOVERY: paused}))

@@ -11,6 +11,8 @@ pub enum Mishap {
     MigLies,
     /// MIG mode changes only over a reboot, which the MIG manager sets off, as in many VMs.
     MigNeedsReboot,
+    /// The agent may not read a GPU in MIG mode, as when the container toolkit is in `jit-cdi` mode.
+    NoMigMonitor,
     /// The MPS daemon exits without restoring the default compute mode.
     MpsLeavesExclusiveMode,
     /// The device plugin keeps its old configuration, while the labels follow the new one.

@@ -14,8 +14,10 @@ pub(crate) mod kubelet_plugin;
 mod mig_manager;
 mod mishap;
 mod node;
+mod nvml;
 mod plugin;
 mod sidecar;
+mod upgrade;
 mod workload;
 
 use std::sync::Arc;
@@ -107,6 +109,16 @@ impl Gpus {
         self.machine.raise_xid(gpu, code);
     }
 
+    /// Has the GPU Operator want a newer driver here. It begins as soon as it is let.
+    pub fn upgrade_driver(&self) {
+        self.machine.new_driver.notify_one();
+    }
+
+    /// The major version of the driver, while one is loaded. A new node has 580.
+    pub fn driver(&self) -> Option<u32> {
+        self.machine.state().driver
+    }
+
     /// How often the agent has been started.
     pub fn agent_starts(&self) -> u32 {
         self.machine.state().agent_starts
@@ -136,6 +148,7 @@ async fn power_on(machine: Arc<Machine>, admin: Client, agent: Client, timings: 
                 plugin::discover_features(&machine, labels.clone(), config.clone()),
                 plugin::run_mps_daemon(&machine, labels.clone(), config.clone()),
                 mig_manager::run(&machine, labels.clone()),
+                upgrade::run(&machine, labels.clone()),
                 agent::keep_running(&machine, &agent, timings.clone()),
             )
         };

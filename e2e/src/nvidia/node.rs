@@ -72,7 +72,15 @@ impl NodeLabels {
     }
 
     pub async fn set(&self, labels: Value) {
-        let patch = Patch::Merge(json!({"metadata": {"labels": labels}}));
+        self.patch(json!({"metadata": {"labels": labels}})).await;
+    }
+
+    pub async fn node(&self) -> Node {
+        insist(|| self.api.get(&self.name)).await
+    }
+
+    pub async fn patch(&self, changes: Value) {
+        let patch = Patch::Merge(changes);
         insist(|| async {
             self.api
                 .patch(&self.name, &PatchParams::default(), &patch)

@@ -47,7 +47,8 @@ pub async fn serve_devices(machine: &Machine, mut labels: NodeLabels, mut config
 /// The plugin looks at the cards only now, and forgets which were unhealthy.
 fn start_serving(machine: &Machine, sharing: Sharing) -> bool {
     let mut state = machine.state();
-    if matches!(sharing, Sharing::Mps(_)) && (state.mps_daemon.is_none() || state.mig != Mig::Off) {
+    let has_mps = state.mps_daemon.is_some() && state.mig == Mig::Off;
+    if state.driver.is_none() || (matches!(sharing, Sharing::Mps(_)) && !has_mps) {
         return false;
     }
     state.serving = Some((state.mig, sharing));
@@ -129,12 +130,12 @@ pub async fn run_mps_daemon(machine: &Machine, mut labels: NodeLabels, mut confi
         sleep(BEAT * 3).await;
         let mut state = machine.state();
         state.disturb("the MPS daemon stopped");
-        state.mps_daemon = None;
+        (state.mps_daemon, state.mps_server) = (None, None);
         state.exclusive_process &= state.mishaps.contains(&Mishap::MpsLeavesExclusiveMode);
     }
 }
 
-fn is_deployed(label: Option<&str>) -> bool {
+pub fn is_deployed(label: Option<&str>) -> bool {
     label.is_none_or(|value| value == "true")
 }
 

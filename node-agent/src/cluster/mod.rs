@@ -8,7 +8,10 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::{ConfigMap, Node, Pod};
 use kube::api::{ListParams, Patch, PatchParams, PostParams};
 use kube::{Api, Client};
-use schoolbell_crds::gpu_node::{CORDONED_ANNOTATION, GpuNode, SWITCHED_ANNOTATION};
+use schoolbell_crds::gpu_node::{
+    CLEAR_FAULT_ANNOTATION, CORDONED_ANNOTATION, GpuNode, STAYS_CORDONED_ANNOTATION,
+    SWITCHED_ANNOTATION,
+};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
@@ -203,22 +206,23 @@ impl Cluster {
 
 /// Each change travels in one patch with its mark, so that no crash can part them.
 fn node_patch(action: &Action) -> Value {
-    let cordon = |unschedulable: Option<bool>, mark: Option<&str>| {
-        json!({
-            "metadata": {"annotations": {CORDONED_ANNOTATION: mark}},
-            "spec": {"unschedulable": unschedulable},
-        })
-    };
     let label = |labels: Value, mark: Option<&str>| json!({"metadata": {"labels": labels, "annotations": {SWITCHED_ANNOTATION: mark}}});
     match action {
-        Action::Cordon => cordon(Some(true), Some("true")),
-        Action::Uncordon => cordon(None, None),
+        Action::Cordon => json!({
+            "metadata": {"annotations": {CORDONED_ANNOTATION: "true"}},
+            "spec": {"unschedulable": true},
+        }),
+        Action::Uncordon => json!({
+            "metadata": {"annotations": {CORDONED_ANNOTATION: null, STAYS_CORDONED_ANNOTATION: null}},
+            "spec": {"unschedulable": null},
+        }),
         Action::SelectPluginConfig(key) => label(json!({PLUGIN_CONFIG: key}), Some("true")),
         Action::SelectMigLayout(name) => {
             label(json!({MIG_CONFIG: name, MIG_STATE: null}), Some("true"))
         }
         Action::Resume(keys) => label(keys.iter().map(|key| (key, "true")).collect(), Some("true")),
         Action::Release => label(json!({PLUGIN_CONFIG: null}), None),
+        Action::ForgetFault => json!({"metadata": {"annotations": {CLEAR_FAULT_ANNOTATION: null}}}),
         Action::ResetComputeMode => json!({}),
     }
 }

@@ -208,8 +208,10 @@ impl<'a> Census<'a> {
                 .any(|process| process.mps_client || process.is_mps_server());
         let mut cards = sample.survey.iter().flat_map(|survey| &survey.cards);
         let mig = cards.any(|card| matches!(card.mig, Mig::On(_)));
-        // A server with no clients in sight means that the driver hides them.
-        let hidden_clients = all.iter().any(Process::is_mps_server) && processes.is_empty();
+        // A server outlives its clients. One that works with none in sight has hidden ones.
+        let hidden_clients = all.iter().any(Process::is_mps_server)
+            && processes.is_empty()
+            && !sample.busy.is_some_and(BTreeSet::is_empty);
         let workers: Option<Vec<Option<&Owner>>> =
             (sample.busy.filter(|_| !mps && !mig)).map(|pids| {
                 pids.iter()

@@ -217,6 +217,20 @@ fn under_mps_a_pod_with_no_process_is_idle_but_not_measured() {
 }
 
 #[test]
+fn an_mps_server_that_outlives_its_clients_hides_idleness_only_while_it_works() {
+    for (busy, is_idle) in [
+        (Some([].into()), true),
+        (Some([9].into()), false),
+        (None, false),
+    ] {
+        let mut lab = Lab::new();
+        lab.start(9, BOB, 30).command = Some("nvidia-cuda-mps".into());
+        lab.busy = busy;
+        assert_eq!(lab.pass(120).of(ADA).idle_since.is_some(), is_idle);
+    }
+}
+
+#[test]
 fn memory_that_the_driver_withholds_is_not_a_peak_of_zero() {
     let mut lab = Lab::new();
     lab.start(1, ADA, 0).memory_mib = None;

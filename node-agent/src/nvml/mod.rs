@@ -64,7 +64,8 @@ impl NvmlDriver {
                     "its kernel module is not loaded".to_owned(),
                 ));
             }
-            Err(error) => return Err(failed("start")(error)),
+            Err(NvmlError::LibRmVersionMismatch) => return Err(DriverError::Mismatch),
+            Err(error) => return Err(DriverError::Start(error.into())),
         };
         let listener = Listener::start(nvml.clone(), self.xids.0.clone());
         self.session = Some(Session {
@@ -126,9 +127,15 @@ impl NvmlDriver {
 
 impl Driver for NvmlDriver {
     fn survey(&mut self) -> Result<Survey, DriverError> {
-        let read = self.each_card("read a GPU", |_, device| {
-            Ok((card(&device)?, processes(&device)))
+        let read = self.each_card("read a GPU", |_, device| match card(&device) {
+            Err(NvmlError::NoPermission) if device.mig_mode()?.current != 0 => Ok(None),
+            card => Ok(Some((
+                card?,
+                processes(&device),
+                lists_mps_clients(&device),
+            ))),
         })?;
+        let read: Option<Vec<_>> = read.into_iter().collect();
         let mut survey = Survey {
             driver_version: self
                 .open()?
@@ -138,18 +145,19 @@ impl Driver for NvmlDriver {
             processes: Vec::new(),
             blind_spot: None,
         };
-        for (gpu, (card, listed)) in (0..).zip(read) {
+        for (gpu, (card, listed, lists_clients)) in (0..).zip(read.ok_or(DriverError::MigHidden)?) {
             survey.cards.push(card);
-            match listed {
-                Ok(listed) => survey
-                    .processes
-                    .extend(listed.iter().map(|listed| self.process(gpu, listed))),
-                Err(error) => {
-                    survey.blind_spot = Some(format!(
-                        "the processes of GPU {gpu} cannot be listed: {error}"
-                    ));
-                }
+            let found: Vec<_> = (listed.iter().flatten())
+                .map(|it| self.process(gpu, it))
+                .collect();
+            if let Err(error) = listed {
+                survey.blind_spot = Some(format!(
+                    "the processes of GPU {gpu} cannot be listed: {error}"
+                ));
+            } else if !lists_clients && found.iter().any(Process::is_mps_server) {
+                survey.blind_spot = Some(format!("the MPS clients of GPU {gpu} cannot be listed"));
             }
+            survey.processes.extend(found);
         }
         if !self.sees_host_processes() {
             survey.blind_spot =
@@ -204,7 +212,7 @@ impl Driver for NvmlDriver {
 }
 
 fn card(device: &Device) -> Result<Card, NvmlError> {
-    // With MIG on, only a privileged caller may read the whole card's memory.
+    // With MIG on, this takes the capability to monitor MIG, which root alone does not have.
     let memory = device.memory_info()?;
     let capability = device.cuda_compute_capability()?;
     Ok(Card {
@@ -264,6 +272,12 @@ fn processes(device: &Device) -> Result<Vec<Listed>, NvmlError> {
         .map(|listed| (listed.info.pid, listed))
         .collect();
     Ok(by_pid.into_values().collect())
+}
+
+/// Before Volta, clients have no context of their own, and only their server is seen.
+fn lists_mps_clients(device: &Device) -> bool {
+    (device.cuda_compute_capability()).is_ok_and(|it| it.major >= 7)
+        && !(device.mps_running_compute_processes()).is_err_and(|error| is_unsupported(&error))
 }
 
 /// A list is counted and then fetched, and can grow in between.

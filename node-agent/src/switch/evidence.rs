@@ -7,8 +7,8 @@ use schoolbell_crds::gpu_node::{Cut, Mode};
 
 use super::View;
 use super::labels::{
-    self, MIG_CONFIG, MIG_STATE, OUR_CONFIGS, PLUGIN_CONFIG, PRODUCT, REPLICAS, SHARING, UNSHARED,
-    WHOLE,
+    self, MIG_CONFIG, MIG_OFF, MIG_STATE, OUR_CONFIGS, PLUGIN_CONFIG, PRODUCT, REPLICAS, SHARING,
+    UNSHARED, WHOLE,
 };
 use crate::cgroup::Owner;
 use crate::driver::{Card, Mig, Slice};
@@ -23,7 +23,12 @@ impl View<'_> {
 
     /// The node's seats if everything agrees on `cut`, or else the first disagreement.
     pub(super) fn seats_as(&self, cut: &Cut) -> Result<u32, String> {
-        self.advertises(cut)?;
+        self.offers(self.seats_once_offered(cut)?)
+    }
+
+    /// Like [`Self::seats_as`], with no regard to the kubelet.
+    pub(super) fn seats_once_offered(&self, cut: &Cut) -> Result<u32, String> {
+        let seats = self.advertises(cut)?;
         let exclusive = |card: &Card| card.exclusive_process;
         let cards = self.cards()?;
         if cut.mode == Mode::Mps && !cards.iter().all(exclusive) {
@@ -32,10 +37,10 @@ impl View<'_> {
         if cut.mode != Mode::Mps && cards.iter().any(exclusive) {
             return Err("a GPU is still in MPS's exclusive compute mode".to_owned());
         }
-        Ok(self.node.allocatable)
+        Ok(seats)
     }
 
-    fn advertises(&self, cut: &Cut) -> Result<(), String> {
+    fn advertises(&self, cut: &Cut) -> Result<u32, String> {
         if !self.node.ready {
             return Err("the node is not Ready".to_owned());
         }
@@ -57,30 +62,36 @@ impl View<'_> {
         }
         let product = self.node.label(PRODUCT).unwrap_or_default();
         let slice = product.split_once("-MIG-").map(|(_, slice)| size(slice));
-        if slice != cut.mig_profile.as_deref().map(size) {
+        if slice != cut.mig_profile.as_deref().map(size) && product_fits(self.cards()?, cut) {
             return Err(self.quote(PRODUCT));
         }
-        self.shares_as(cut)
+        self.is_labelled_as(cut)
     }
 
     /// Whether NVIDIA's labels and the kubelet show the sharing of `cut`, on whatever MIG layout.
-    pub(super) fn shares_as(&self, cut: &Cut) -> Result<(), String> {
+    pub(super) fn shares_as(&self, cut: &Cut) -> Result<u32, String> {
+        self.offers(self.is_labelled_as(cut)?)
+    }
+
+    /// Returns the seats that the labels promise.
+    fn is_labelled_as(&self, cut: &Cut) -> Result<u32, String> {
         if self.node.label(SHARING) != Some(labels::sharing(cut)) {
             return Err(self.quote(SHARING));
         }
         if self.replicas() != Some(labels::replicas(cut)) {
             return Err(self.quote(REPLICAS));
         }
-        let (offered, wanted) = (
-            self.node.allocatable,
-            self.devices()? * labels::replicas(cut),
-        );
+        Ok(self.devices()? * labels::replicas(cut))
+    }
+
+    fn offers(&self, wanted: u32) -> Result<u32, String> {
+        let offered = self.node.allocatable;
         if offered != wanted {
             return Err(format!(
                 "the kubelet offers {offered} nvidia.com/gpu, not {wanted}"
             ));
         }
-        Ok(())
+        Ok(offered)
     }
 
     /// The cut that the node has now, if everything agrees on one.
@@ -126,10 +137,10 @@ impl View<'_> {
         sharing && layout && !self.is_left_exclusive(cut)
     }
 
-    /// Whether a switch that is no longer on record asked for a layout, and has had no word. The
-    /// answer to it would pass for one to the next.
-    pub(super) fn awaits_mig_manager(&self) -> bool {
-        self.node.cordon_is_ours
+    /// Whether a layout has been asked for and has had no word: by a switch that is no longer on
+    /// record, or as a new node's default. The answer to it would pass for one to the next.
+    pub(super) fn awaits_mig_manager(&self, cut: &Cut) -> bool {
+        (self.node.cordon_is_ours || self.needs_mig_manager(cut))
             && self.node.label(MIG_CONFIG).is_some()
             && self.node.label(MIG_STATE).is_none()
             && self.cards().is_ok_and(can_mig)
@@ -161,8 +172,22 @@ impl View<'_> {
         (mps || unseen || self.is_exclusive()) && self.survey.is_ok()
     }
 
+    /// Whether the plugin withholds devices that nothing else on the way to `cut` would bring back.
+    pub(super) fn needs_plugin_restart(&self, cut: &Cut) -> bool {
+        cut.seats_per_gpu.is_none()
+            && (self.seats_once_offered(cut)).is_ok_and(|all| self.node.allocatable < all)
+            && labels::paused_for_mig(self.node).is_empty()
+    }
+
+    /// Whether MIG must be turned off for `cut`, which can be done with no reading of the GPUs.
+    pub(super) fn must_leave_mig(&self, cut: &Cut) -> bool {
+        let is_asked_on = self.node.label(MIG_CONFIG).is_some_and(|it| it != MIG_OFF);
+        cut.mig_profile.is_none() && (self.mig_is_hidden || is_asked_on)
+    }
+
     pub(super) fn needs_mig_manager(&self, cut: &Cut) -> bool {
-        self.cards().is_ok_and(|cards| !has_layout(cards, cut))
+        self.mig_is_hidden
+            || self.cards().is_ok_and(|cards| !has_layout(cards, cut))
             || !self.asks_for_layout(cut)
             || !matches!(self.node.label(MIG_STATE), None | Some("success"))
     }
@@ -227,6 +252,12 @@ impl View<'_> {
 
 fn can_mig(cards: &[Card]) -> bool {
     cards.iter().all(|card| card.mig != Mig::Unsupported)
+}
+
+/// Feature discovery does not shorten a name that is too long for a label, and the label is lost.
+fn product_fits(cards: &[Card], cut: &Cut) -> bool {
+    let slice = (cut.mig_profile.as_ref()).map_or(0, |profile| "-MIG-".len() + profile.len());
+    cards.iter().all(|card| card.model.len() + slice <= 63)
 }
 
 fn has_layout(cards: &[Card], cut: &Cut) -> bool {

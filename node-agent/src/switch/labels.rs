@@ -10,6 +10,8 @@ pub const PLUGIN_CONFIG: &str = "nvidia.com/device-plugin.config";
 pub const MIG_CONFIG: &str = "nvidia.com/mig.config";
 /// The MIG manager's answer. It does not say to which request.
 pub const MIG_STATE: &str = "nvidia.com/mig.config.state";
+/// What the labels start with that start and stop NVIDIA's pods.
+const DEPLOY: &str = "nvidia.com/gpu.deploy.";
 
 // Written by GPU Feature Discovery.
 pub const SHARING: &str = "nvidia.com/gpu.sharing-strategy";
@@ -31,6 +33,13 @@ pub const MIG_EMPTY: &str = "all-enabled";
 pub const WHOLE: Cut = Cut {
     mode: Mode::Exclusive,
     seats_per_gpu: None,
+    mig_profile: None,
+};
+
+/// What every card can take, MIG slices too.
+pub const HALVES: Cut = Cut {
+    mode: Mode::TimeSlice,
+    seats_per_gpu: Some(2),
     mig_profile: None,
 };
 
@@ -105,10 +114,19 @@ pub fn mig_manager_is_busy(node: &NodeFacts) -> bool {
     matches!(node.label(MIG_STATE), Some("pending" | "rebooting"))
 }
 
-/// Whether NVIDIA's software has asked every client to let go of the GPUs, as for a driver upgrade.
+/// Whether NVIDIA's software has asked every client to let go of the GPUs. Before GPU Operator
+/// 26.7 there is no label for other clients, and only its own pods' labels show an upgrade.
 pub fn clients_are_paused(node: &NodeFacts) -> bool {
-    node.label("nvidia.com/gpu.deploy.client")
-        .is_some_and(|value| value.starts_with("paused-"))
+    paused_for_upgrade(node).is_some()
+        || (node.label("nvidia.com/gpu.deploy.client")).is_some_and(|it| it.starts_with("paused-"))
+}
+
+/// A label by which the driver manager has stopped a pod. It appends to a value that is not `true`.
+pub fn paused_for_upgrade(node: &NodeFacts) -> Option<&str> {
+    let is_paused = |(key, value): &(&String, &String)| {
+        key.starts_with(DEPLOY) && value.contains("paused-for-driver-upgrade")
+    };
+    Some(node.labels.iter().find(is_paused)?.0)
 }
 
 /// The labels by which the MIG manager stopped NVIDIA's pods. When it fails it leaves them so.
@@ -117,6 +135,6 @@ pub fn paused_for_mig(node: &NodeFacts) -> Vec<String> {
         .iter()
         .filter(|(_, value)| *value == "paused-for-mig-change")
         .map(|(key, _)| key.clone())
-        .filter(|key| key.starts_with("nvidia.com/gpu.deploy."))
+        .filter(|key| key.starts_with(DEPLOY))
         .collect()
 }

@@ -1,20 +1,22 @@
 //! Decides how to bring a node to the requested cut. Pure: the time is an argument.
 //!
 //! ```text
-//! Check -> Drain -> Unshare -> ResetMig -> ApplyMig -> Configure -> Verify -> Open
-//!            \-------- cordoned; a step that is not needed is passed over -----/
+//! Check -> Drain -> Unshare or RestartPlugin -> ResetMig -> ApplyMig -> Configure -> Verify -> Open
+//!            \---------------- cordoned; a step that is not needed is passed over -------/
 //! ```
 //!
 //! A step is recorded in the status before anything is done for it, so the status and the Node
 //! are all that a restarted agent needs. A step that fails or runs out of time starts the same
-//! walk towards the last good cut; if that fails too, the node stays closed.
+//! walk towards the last good cut, or else towards MIG off; if that fails too, the node stays closed.
 
 mod evidence;
+mod fault;
 pub mod labels;
 mod leave;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod upgrade;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -28,6 +30,7 @@ use crate::driver::Survey;
 use crate::node::{NodeFacts, PodFacts};
 pub use leave::leave;
 use steps::Outcome;
+pub use upgrade::upgrade_under_way;
 
 const BACK_AT: &str = ". The node is back at ";
 
@@ -39,8 +42,12 @@ pub struct View<'a> {
     pub pods: &'a [PodFacts],
     /// The GPUs, or why they cannot be read.
     pub survey: Result<&'a Survey, &'a str>,
+    /// The GPUs cannot be read because they are in MIG mode.
+    pub mig_is_hidden: bool,
     /// A hardware fault seen since the node booted.
     pub fault: Option<&'a str>,
+    /// How many seats the device plugin may have withdrawn for XIDs that the agent saw.
+    pub withdrawn: u32,
     /// Read only while the step is `Check`.
     pub plugin_configs: Option<&'a PluginConfigs>,
 }
@@ -71,6 +78,8 @@ pub enum Action {
     /// Sets these `gpu.deploy` labels back to true.
     Resume(Vec<String>),
     ResetComputeMode,
+    /// Forgets the fault that the agent saw, and removes the annotation that asked for that.
+    ForgetFault,
     /// Removes our choice of plugin configuration, and the mark that we made one.
     Release,
 }
@@ -100,11 +109,25 @@ pub fn advance(
             return None;
         }
     }
+    if view.node.clears_fault {
+        return Some(fault::clear(status, view));
+    }
     if status.fault.is_none() {
         status.fault = view.fault.map(str::to_owned);
     }
     if status.fault.is_some() {
-        return close_for_fault(status, request, view);
+        return fault::close(status, request, view);
+    }
+    if let Some(why) = upgrade_under_way(view.node) {
+        if request.is_none() && status.switch.is_none() {
+            return observe(status, view);
+        }
+        upgrade::pause(status, &why, view);
+        return None;
+    }
+    if let Some(switch) = status.switch.as_mut().filter(|switch| switch.paused) {
+        start_over(switch, view);
+        return None;
     }
     // With a layout in flight, the MIG manager's answer to it would pass for one to the next.
     if let Some(request) = request
@@ -136,35 +159,17 @@ fn is_new(request: &Request, status: &GpuNodeStatus) -> bool {
 fn recheck_after_reboot(status: &mut GpuNodeStatus, view: &View) {
     status.fault = None;
     match (&mut status.switch, status.cut.clone()) {
-        // The MIG manager answers again when it starts; all else may have been undone.
-        (Some(switch), _) => {
-            switch.since = stamp(view.now);
-            if !matches!(switch.step, Step::ResetMig | Step::ApplyMig) {
-                switch.step = Step::Check;
-            }
-        }
+        (Some(switch), _) => start_over(switch, view),
         (None, Some(cut)) if status.phase == Phase::Open => begin(status, cut, None, view),
         (None, _) => {}
     }
 }
 
-fn close_for_fault(
-    status: &mut GpuNodeStatus,
-    request: Option<&Request>,
-    view: &View,
-) -> Option<Action> {
-    status.seats = 0;
-    let number = request.map(|request| request.number);
-    if status.switch.take().is_some() || number > status.observed_request {
-        status.observed_request = status.observed_request.max(number);
-        status.phase = Phase::Failed;
-        status.message = Some("the switch was given up because of a hardware fault".to_owned());
-    }
-    // Without a request the node is not ours to change.
-    if request.is_some() {
-        cordon(view)
-    } else {
-        uncordon(view)
+/// The MIG manager answers again when it starts; all else may have been undone.
+fn start_over(switch: &mut Switch, view: &View) {
+    (switch.since, switch.paused) = (stamp(view.now), false);
+    if !matches!(switch.step, Step::ResetMig | Step::ApplyMig) {
+        switch.step = Step::Check;
     }
 }
 
@@ -179,6 +184,7 @@ fn begin(status: &mut GpuNodeStatus, to: Cut, failure: Option<String>, view: &Vi
             step,
             since: stamp(view.now),
             failure,
+            paused: false,
         },
         None,
     );
@@ -264,13 +270,17 @@ fn fail(status: &mut GpuNodeStatus, switch: &Switch, why: &str, view: &View) {
         None => format!("could not switch to {target}: {why}"),
         Some(first) => format!("{first}. Nor could it go back to {target}: {why}"),
     };
-    match status.cut.clone() {
-        Some(last_good) if last_good != switch.to => begin(status, last_good, Some(failure), view),
-        _ => {
-            status.phase = Phase::Failed;
-            status.message = Some(failure);
-            status.switch = None;
-        }
+    let last_good =
+        (status.cut.clone()).filter(|cut| switch.failure.is_none() && *cut != switch.to);
+    // Whole GPUs need neither the MIG manager's slices nor the right to read them.
+    let is_touched = view.mig_is_hidden || !matches!(switch.step, Step::Check | Step::Drain);
+    let mig_off = (switch.to.mig_profile.is_some() && is_touched).then_some(labels::WHOLE);
+    if let Some(cut) = last_good.or(mig_off) {
+        begin(status, cut, Some(failure), view);
+    } else {
+        status.phase = Phase::Failed;
+        status.message = Some(failure);
+        status.switch = None;
     }
 }
 
@@ -285,12 +295,22 @@ fn observe(status: &mut GpuNodeStatus, view: &View) -> Option<Action> {
 
 fn stay_open(status: &mut GpuNodeStatus, view: &View) -> Option<Action> {
     let cut = status.cut.clone()?;
-    let Ok(seats) = view.seats_as(&cut) else {
+    let (offered, Ok(all)) = (view.node.allocatable, view.seats_once_offered(&cut)) else {
         begin(status, cut, None, view);
         return None;
     };
-    status.seats = seats;
-    status.message = foreign_cordon(view.node);
+    // A shortfall that was accepted once stays so, as a restarted agent has not seen its XIDs.
+    let least = all.saturating_sub(view.withdrawn).min(status.seats).max(1);
+    if !(least..=all).contains(&offered) {
+        begin(status, cut, None, view);
+        return None;
+    }
+    status.seats = offered;
+    status.message = foreign_cordon(view.node).or_else(|| {
+        (offered < all).then(|| format!(
+            "NVIDIA's device plugin offers only {offered} of {all} seats after an XID. The next switch brings the rest back, as does a restart of its pod"
+        ))
+    });
     uncordon(view)
 }
 
@@ -322,8 +342,9 @@ fn cordon(view: &View) -> Option<Action> {
     (!view.node.unschedulable).then_some(Action::Cordon)
 }
 
+/// An upgrade that finds the node cordoned counts on that cordon.
 fn uncordon(view: &View) -> Option<Action> {
-    view.node.cordon_is_ours.then_some(Action::Uncordon)
+    (view.node.cordon_is_ours && upgrade_under_way(view.node).is_none()).then_some(Action::Uncordon)
 }
 
 pub fn foreign_cordon(node: &NodeFacts) -> Option<String> {

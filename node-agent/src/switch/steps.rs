@@ -4,7 +4,9 @@
 
 use schoolbell_crds::gpu_node::{Cut, Step, Switch};
 
-use super::labels::{self, MIG_CONFIG, MIG_EMPTY, MIG_STATE, PLUGIN_CONFIG, UNSHARED, WHOLE};
+use super::labels::{
+    self, HALVES, MIG_CONFIG, MIG_EMPTY, MIG_STATE, PLUGIN_CONFIG, UNSHARED, WHOLE,
+};
 use super::{Action, View};
 
 pub enum Outcome {
@@ -27,6 +29,9 @@ pub fn take(switch: &Switch, view: &View) -> Outcome {
     {
         return Verified { seats };
     }
+    if let (true, Some(_), Err(why)) = (view.mig_is_hidden, &to.mig_profile, view.survey) {
+        return Fail(why.to_owned());
+    }
     if switch.step != Step::Check && !view.node.unschedulable {
         return Act(Action::Cordon);
     }
@@ -34,8 +39,15 @@ pub fn take(switch: &Switch, view: &View) -> Outcome {
         Step::Check => check(switch, view),
         Step::Drain => drain(to, view),
         Step::Unshare => unshare(switch, view),
+        Step::RestartPlugin => restart_plugin(to, view),
         Step::ResetMig => reset_mig(view),
         Step::ApplyMig => apply_mig(to, view),
+        // The success was the answer to an earlier request, and ours is only now taken up.
+        Step::Configure | Step::Verify
+            if view.node.label(MIG_STATE).is_some_and(|it| it != "success") =>
+        {
+            Go(Step::ApplyMig)
+        }
         Step::Configure => configure(to, view),
         Step::Verify => Wait(view.seats_as(to).err().unwrap_or_default()),
     };
@@ -53,14 +65,15 @@ fn check(switch: &Switch, view: &View) -> Outcome {
         return Fail(refusal);
     }
     let unsettled = !view.node.ready
-        || view.survey.is_err()
+        || (view.survey.is_err() && !view.mig_is_hidden)
         || view.is_heading_for(to)
-        || view.awaits_mig_manager();
+        || view.awaits_mig_manager(to);
     let going_back = switch.failure.is_some();
     if unsettled && !going_back && !view.is_overdue(switch) {
         return Wait(view.seats_as(to).err().unwrap_or_default());
     }
     if let Err(why) = view.survey
+        && !view.must_leave_mig(to)
         && !labels::mig_manager_is_busy(view.node)
         && !labels::clients_are_paused(view.node)
     {
@@ -84,6 +97,7 @@ fn drain(to: &Cut, view: &View) -> Outcome {
     match view.occupant() {
         Some(occupant) => Wait(occupant),
         None if view.needs_unsharing(to) => Go(Step::Unshare),
+        None if view.needs_plugin_restart(to) => Go(Step::RestartPlugin),
         None => Go(after_unsharing(to, view)),
     }
 }
@@ -103,6 +117,16 @@ fn unshare(switch: &Switch, view: &View) -> Outcome {
         return Act(Action::ResetComputeMode);
     }
     Go(after_unsharing(&switch.to, view))
+}
+
+/// The plugin forgets which devices were unhealthy only when it takes up another configuration.
+fn restart_plugin(to: &Cut, view: &View) -> Outcome {
+    let detour = labels::plugin_config(&HALVES);
+    if view.node.label(PLUGIN_CONFIG) != Some(&detour) {
+        return Act(Action::SelectPluginConfig(detour));
+    }
+    view.shares_as(&HALVES)
+        .map_or_else(Wait, |_| Go(after_unsharing(to, view)))
 }
 
 fn after_unsharing(to: &Cut, view: &View) -> Step {

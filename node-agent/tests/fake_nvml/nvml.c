@@ -6,7 +6,7 @@
 enum {
     SUCCESS = 0, UNINITIALIZED = 1, INVALID_ARGUMENT = 2, NOT_SUPPORTED = 3, NO_PERMISSION = 4,
     NOT_FOUND = 6, INSUFFICIENT_SIZE = 7, DRIVER_NOT_LOADED = 9, TIMEOUT = 10, GPU_IS_LOST = 15,
-    IN_USE = 19, ARGUMENT_VERSION_MISMATCH = 25
+    FUNCTION_NOT_FOUND = 13, LIB_RM_VERSION_MISMATCH = 18, IN_USE = 19, ARGUMENT_VERSION_MISMATCH = 25
 };
 enum { NO_MIG, MIG_OFF, MIG_PENDING, MIG_ON };
 
@@ -22,6 +22,9 @@ enum { NO_MIG, MIG_OFF, MIG_PENDING, MIG_ON };
 #ifndef MIG
 #define MIG NO_MIG
 #endif
+#ifndef MIG_MONITOR /* the caller has the capability without which a card in MIG mode is hidden */
+#define MIG_MONITOR 1
+#endif
 #ifndef MPS /* the processes are clients of a server with PID 900 */
 #define MPS 0
 #endif
@@ -36,6 +39,9 @@ enum { NO_MIG, MIG_OFF, MIG_PENDING, MIG_ON };
 #endif
 #ifndef ON_LIST
 #define ON_LIST SUCCESS
+#endif
+#ifndef ON_LIST_MPS
+#define ON_LIST_MPS SUCCESS
 #endif
 #ifndef ON_SET_MODE
 #define ON_SET_MODE SUCCESS
@@ -109,6 +115,7 @@ static unsigned share(Device *device, int processes) {
 
 int nvmlDeviceGetMemoryInfo_v2(Device *device, Memory *memory) {
     if (memory->version != (sizeof *memory | 2 << 24)) return ARGUMENT_VERSION_MISMATCH;
+    if (MIG == MIG_ON && !MIG_MONITOR) return NO_PERMISSION;
     memory->total = (device->is_slice ? 19968 : MIG == NO_MIG ? 15360 : 81920) * MIB;
     memory->used = share(device, PROCESSES) * 500 * MIB;
     memory->free = memory->total - memory->used;
@@ -167,6 +174,7 @@ int nvmlDeviceGetGraphicsRunningProcesses_v3(Device *device, unsigned *count, Pr
 /* The last client arrives between the first count and the first fetch. */
 int nvmlDeviceGetMPSComputeRunningProcesses_v3(Device *device, unsigned *count, Process *out) {
     static int calls;
+    if (ON_LIST_MPS != SUCCESS) return ON_LIST_MPS;
     return list(device, MPS ? share(device, PROCESSES) - (calls++ == 0) : 0, FIRST_PID, count, out);
 }
 

@@ -233,7 +233,9 @@ spec:
                 - mode
                 type: object
               fault:
-                description: A hardware fault. The node seats nobody new until it is rebooted or replaced.
+                description: >-
+                  A hardware fault. The node seats nobody new until it is rebooted or replaced,
+                  or its Node is given the annotation schoolbell.dev/clear-fault.
                 type: string
               inventory:
                 description: The GPUs, as the driver reports them.
@@ -252,6 +254,9 @@ spec:
                   migCapable:
                     description: Whether the cards can be cut into MIG slices.
                     type: boolean
+                  sliceMemory:
+                    description: The memory of one MIG slice, while the cards are cut into any.
+                    x-kubernetes-int-or-string: true
                 required:
                 - gpuMemory
                 - gpuModel
@@ -366,6 +371,11 @@ spec:
                   failure:
                     description: Why the request was given up. Set while the node goes back to its earlier cut.
                     type: string
+                  paused:
+                    description: >-
+                      True while the node's driver is being upgraded. The deadline starts anew
+                      afterwards.
+                    type: boolean
                   since:
                     description: When that step began. Its deadline counts from here.
                     format: date-time
@@ -376,6 +386,7 @@ spec:
                     - Check
                     - Drain
                     - Unshare
+                    - RestartPlugin
                     - ResetMig
                     - ApplyMig
                     - Configure

@@ -31,7 +31,14 @@ pub struct Bench {
     pub pods: Vec<PodFacts>,
     pub survey: Survey,
     pub no_driver: bool,
+    /// The container lacks the capability to read a GPU in MIG mode.
+    pub no_mig_monitor: bool,
     pub fault: Option<&'static str>,
+    /// Seats that the device plugin withholds until it takes up another configuration.
+    unhealthy: u32,
+    served: (&'static str, u32),
+    /// What the agent knows of them.
+    pub withdrawn: u32,
     pub configs: PluginConfigs,
     /// Everything that the agent has done.
     pub actions: Vec<Action>,
@@ -56,13 +63,18 @@ impl Bench {
                 unschedulable: false,
                 cordon_is_ours: false,
                 switched: false,
+                clears_fault: false,
                 allocatable: 0,
                 labels: BTreeMap::new(),
             },
             pods: Vec::new(),
             survey: survey(card),
             no_driver: false,
+            no_mig_monitor: false,
             fault: None,
+            unhealthy: 0,
+            served: ("none", 1),
+            withdrawn: 0,
             configs: PluginConfigs {
                 name: "gpu-operator/configs".into(),
                 keys: keys.collect(),
@@ -100,9 +112,12 @@ impl Bench {
 
     /// One decision. Its action is returned, not carried out.
     pub fn decide(&mut self) -> Option<Action> {
+        const HIDDEN: &str = "set agent.privileged";
+        let is_cut = matches!(self.survey.cards[0].mig, Mig::On(_));
         let survey = match (self.no_driver, must_let_go(&self.status, &self.node)) {
             (_, true) => Err("NVML is closed"),
             (true, _) => Err("there is no driver"),
+            _ if is_cut && self.no_mig_monitor => Err(HIDDEN),
             _ => Ok(&self.survey),
         };
         let view = View {
@@ -111,7 +126,9 @@ impl Bench {
             node: &self.node,
             pods: &self.pods,
             survey,
+            mig_is_hidden: survey == Err(HIDDEN),
             fault: self.fault,
+            withdrawn: self.withdrawn,
             plugin_configs: Some(&self.configs),
         };
         if self.in_pool {
@@ -171,19 +188,31 @@ impl Bench {
             Mig::On(slices) => replicas * u32::try_from(slices.len()).unwrap(),
             _ => replicas,
         };
+        if std::mem::replace(&mut self.served, (strategy, replicas)) != self.served {
+            self.unhealthy = 0;
+        }
+        self.node.allocatable -= self.unhealthy;
         self
+    }
+
+    /// The device plugin answers an XID, which the agent sees too.
+    pub fn plugin_withdraws_a_seat(&mut self) -> &mut Self {
+        (self.unhealthy, self.withdrawn) = (1, 1);
+        self.plugin_follows()
     }
 
     /// Only feature discovery does.
     pub fn labels_follow(&mut self) -> &mut Self {
         let (strategy, replicas) = self.sharing();
-        let is_cut = matches!(self.survey.cards[0].mig, Mig::On(_));
+        let card = &self.survey.cards[0];
+        let is_cut = matches!(card.mig, Mig::On(_));
+        let product = card.model.replace(' ', "-") + if is_cut { "-MIG-1g.10gb" } else { "" };
+        self.node.labels.remove("nvidia.com/gpu.product");
+        if product.len() <= 63 {
+            self.set("gpu.product", &product);
+        }
         self.set("gpu.sharing-strategy", strategy)
             .set("gpu.replicas", &replicas.to_string())
-            .set(
-                "gpu.product",
-                if is_cut { "A100-MIG-1g.10gb" } else { "A100" },
-            )
     }
 
     fn sharing(&self) -> (&'static str, u32) {
@@ -213,6 +242,7 @@ impl Bench {
                 .labels
                 .extend(keys.iter().map(|key| (key.clone(), "true".into()))),
             Action::ResetComputeMode => self.survey.cards[0].exclusive_process = false,
+            Action::ForgetFault => (self.fault, node.clears_fault) = (None, false),
             Action::Release => {
                 node.labels.remove("nvidia.com/device-plugin.config");
                 node.switched = false;
@@ -250,6 +280,7 @@ impl Bench {
                 Action::SelectMigLayout(name) => name,
                 Action::Resume(_) => "resume",
                 Action::ResetComputeMode => "reset compute mode",
+                Action::ForgetFault => "forget fault",
                 Action::Release => "release",
             })
             .collect()

@@ -243,25 +243,6 @@ fn a_driver_that_comes_too_late_still_opens_the_node() {
 }
 
 #[test]
-fn a_hardware_fault_closes_the_node_until_it_reboots() {
-    let mut bench = Bench::open_as(t4(), sliced(2));
-    bench.fault = Some("XID 79");
-    assert_eq!(bench.run().standing(), (Phase::Open, 0, false));
-
-    // A restarted agent has not seen the XID itself.
-    bench.fault = None;
-    assert_eq!(
-        bench.ask(sliced(2)).run().standing(),
-        (Phase::Failed, 0, false)
-    );
-    assert_eq!(bench.status.fault.as_deref(), Some("XID 79"));
-
-    bench.node.boot_id = Some("second".into());
-    assert_eq!(bench.run().standing(), (Phase::Open, 2, true));
-    assert_eq!(bench.status.fault, None);
-}
-
-#[test]
 fn the_way_back_does_not_wait_for_a_plugin_that_the_failure_left_paused() {
     let mut bench = Bench::open_as(a100(), sliced(4));
     bench.ask(MIG).run();

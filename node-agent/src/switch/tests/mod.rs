@@ -1,5 +1,8 @@
 mod bench;
+mod faults;
+mod mig;
 mod mishaps;
+mod upgrades;
 
 use schoolbell_crds::gpu_node::{Mode, Phase, Step};
 

@@ -16,6 +16,7 @@ mod seat_time;
 mod shortfall;
 mod snapshot;
 mod unpaid;
+mod upgrade;
 mod wait;
 mod work;
 
@@ -42,6 +43,10 @@ pub use seat_time::SeatTime;
 pub use shortfall::{Shortfall, Stockout};
 pub use snapshot::{Course, Placeholder, Snapshot, Warmer, Warmth, Window};
 pub use unpaid::{Lack, Unit, Unpaid};
+pub(crate) use upgrade::is_deferred_as;
+pub use upgrade::{
+    DriverUpgrade, SKIP_UPGRADE_LABEL, UPGRADE_DEFERRED_LABEL, UPGRADE_STATE_LABEL, defer_upgrade,
+};
 pub use wait::Wait;
 pub(crate) use work::{CrewKey, Owner, Rank};
 pub use work::{Group, JobId, Terms, Tier, Work};

@@ -93,6 +93,8 @@ pub struct AgentReport {
     pub answers: Option<u64>,
     pub phase: AgentPhase,
     pub gpus: Option<Gpus>,
+    /// The memory of one MIG slice, while the GPUs are cut into any.
+    pub slice_bytes: Option<u64>,
     /// How the node is cut, while no request has been made of it.
     pub found: Option<Cut>,
     /// A hardware fault.

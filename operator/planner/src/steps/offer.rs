@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    Action, Admission, Amount, Node, Plan, Pod, Pool, Shortfall, Terms, Wait, Why,
+    Action, Admission, Amount, Cut, Node, Plan, Pod, Pool, Shortfall, Terms, Wait, Why,
     books::part_of,
     demand::{ClassId, Demand, Stage},
     fleet::{CrewId, Fleet, Opening, Readiness, SiteId},
@@ -193,8 +193,17 @@ impl<'a> Offer<'a> {
             node: node.name.clone(),
             at: fleet.clock.now,
             terms,
-            gpu_memory_bytes: (site.gpus.as_ref())
-                .and_then(|gpus| gpus.seat_memory_bytes(&want.profile.cut)),
+            gpu_memory_bytes: match (&want.profile.cut, node.agent.slice_bytes) {
+                // GKE can share slices too.
+                (Cut::TimeSlice(seats) | Cut::Mps(seats), Some(slice)) => {
+                    slice.checked_div((*seats).into())
+                }
+                (_, Some(slice)) => Some(slice),
+                (cut, None) => site
+                    .gpus
+                    .as_ref()
+                    .and_then(|gpus| gpus.seat_memory_bytes(cut)),
+            },
             leave_by: (self.borrowed).then(|| want.span.end - fleet.pool.timing.changeover()),
             allowance: None,
         };

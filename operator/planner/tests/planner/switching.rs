@@ -131,6 +131,19 @@ fn an_admission_carries_the_seats_part_of_the_gpu_memory() {
 }
 
 #[test]
+fn under_mig_a_seats_memory_is_the_slice_that_the_agent_found() {
+    let mut campus = Campus::owning(1, a100(0)).class_on("isolated", "exam", "10:00-11:00", 7);
+    campus.at("10:00").student("exam", "ada");
+    campus.node("a100-1").agent.slice_bytes = Some(9 * GIB);
+    let plan = campus.next_plan();
+    let memory = plan.actions().find_map(|action| match action {
+        Action::Admit(admission) => admission.gpu_memory_bytes,
+        _ => None,
+    });
+    assert_eq!(memory, Some(9 * GIB));
+}
+
+#[test]
 fn after_a_failed_switch_the_seats_are_found_elsewhere() {
     let mut campus = Campus::with_t4s(9).class("cs231", "10:00-11:00", 2);
     campus.world.failing_agents.insert("t4-1");
