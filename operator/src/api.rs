@@ -7,6 +7,7 @@ use kube::{
     Api, Resource,
     api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
 };
+use schoolbell_planner::Labels;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -117,6 +118,30 @@ pub fn replacing(part: &str, value: Value, expected: &[(&str, Value)]) -> Patch<
         value,
     });
     Patch::Json(json_patch::Patch(tests.chain([set]).collect()))
+}
+
+/// Changes the labels `keys` from `before` to `after`, provided that nobody else has changed them.
+pub fn relabelling(uid: &str, keys: &[&str], before: &Labels, after: &Labels) -> Patch<()> {
+    use json_patch::PatchOperation::{Add, Remove, Test};
+    use json_patch::{AddOperation, RemoveOperation, TestOperation, jsonptr::PointerBuf};
+    let mut operations = vec![Test(TestOperation {
+        path: PointerBuf::from_tokens(["metadata", "uid"]),
+        value: uid.into(),
+    })];
+    for &key in keys {
+        let path = PointerBuf::from_tokens(["metadata", "labels", key]);
+        // The API server takes a test for null as one for absence.
+        operations.push(Test(TestOperation {
+            path: path.clone(),
+            value: before.get(key).cloned().into(),
+        }));
+        match after.get(key).cloned().map(Value::from) {
+            Some(value) => operations.push(Add(AddOperation { path, value })),
+            None if before.contains_key(key) => operations.push(Remove(RemoveOperation { path })),
+            None => {}
+        }
+    }
+    Patch::Json(json_patch::Patch(operations))
 }
 
 /// Replaces the status of `object`, unless another object has taken its name.

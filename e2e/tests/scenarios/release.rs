@@ -6,8 +6,10 @@ use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
-use schoolbell_crds::gpu_node::CORDONED_ANNOTATION;
-use schoolbell_crds::names::{OBSERVED_LABEL, PREEMPTED_ANNOTATION, ROLE_LABEL};
+use schoolbell_crds::gpu_node::{CORDONED_ANNOTATION, STAYS_CORDONED_ANNOTATION};
+use schoolbell_crds::names::{
+    OBSERVED_LABEL, PREEMPTED_ANNOTATION, ROLE_LABEL, SKIP_UPGRADE_LABEL, UPGRADE_DEFERRED_LABEL,
+};
 use schoolbell_e2e::campus::{Class, Course, Handle, Job, Pool};
 use schoolbell_e2e::cloud::{self, Group};
 use schoolbell_e2e::cluster::NAMESPACE;
@@ -60,9 +62,15 @@ async fn release_leaves_nothing_but_the_ledger() {
         (cluster.kubectl(&["label", "namespace", "default", &observed])).await?;
         let (ours, theirs) = (node(cluster, "t4-1"), node(cluster, "l4-1"));
         theirs
-            .patch(json!({"spec": {"unschedulable": true}}))
+            .patch(json!({"metadata": {"labels": {SKIP_UPGRADE_LABEL: "true"}}, "spec": {"unschedulable": true}}))
             .await?;
         a_switch_waits_for_its_node_to_empty(cluster, &ours).await?;
+
+        let deferred = json!({"metadata": {
+            "labels": {SKIP_UPGRADE_LABEL: "true", UPGRADE_DEFERRED_LABEL: "true"},
+            "annotations": {STAYS_CORDONED_ANNOTATION: "true"},
+        }});
+        ours.patch(deferred).await?;
 
         let kubeconfig = hooks_kubeconfig(cluster).await?;
         let release = async |flags: &[&str]| {
@@ -110,6 +118,9 @@ async fn release_leaves_nothing_but_the_ledger() {
 
         let (ours, theirs) = (ours.get().await?, theirs.get().await?);
         ensure!(!is_cordoned(&ours) && is_cordoned(&theirs));
+        let skips = |node: &Node| node.labels().contains_key(SKIP_UPGRADE_LABEL);
+        assert_eq!((skips(&ours), skips(&theirs)), (false, true));
+        ensure!(!ours.annotations().contains_key(STAYS_CORDONED_ANNOTATION));
         let mut marks = ours.labels().keys().chain(ours.annotations().keys());
         assert_eq!(marks.find(|key| key.starts_with("schoolbell.dev/")), None);
         assert_eq!(release(&[]).await?["changes"], json!([]));

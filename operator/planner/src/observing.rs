@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{
     Action, CourseState, HoldTarget, Node, NodeRecord, ObjectName, Placeholder, Placement, Plan,
     PodId, PodState, Pool, Snapshot, Step, Terms, Why, books::part_of, ledger::gpus_of,
+    model::is_deferred_as,
 };
 
 /// Moves the steps that would change `pool` into its report, and takes back what Schoolbell still
@@ -29,9 +30,9 @@ pub fn withhold(plan: &mut Plan, pool: &str, snapshot: &Snapshot, now: Timestamp
             ids.contains(pod)
         }
         Action::Suspend { pods, .. } => pods.iter().any(|pod| ids.contains(pod)),
-        Action::Record { node, .. } | Action::Label { node, .. } => {
-            node_names.contains(node.as_str())
-        }
+        Action::Record { node, .. }
+        | Action::Label { node, .. }
+        | Action::DeferUpgrade { node, .. } => node_names.contains(node.as_str()),
         Action::Ungate { .. } | Action::Resume { .. } | Action::Forget { .. } => false,
     };
     let mut withheld: Vec<_> = (plan.steps.extract_if(.., |step| is_here(&step.action))).collect();
@@ -59,7 +60,13 @@ pub fn withhold(plan: &mut Plan, pool: &str, snapshot: &Snapshot, now: Timestamp
         }
     });
     let removals = own.into_iter().map(|id| Action::Remove { pod: id.clone() });
-    for action in undo.chain(removals).chain(nodes().filter_map(bare_record)) {
+    let deferring = nodes().filter(|node| !is_deferred_as(&node.labels, false));
+    let upgrades = deferring.map(|node| Action::DeferUpgrade {
+        node: node.name.clone(),
+        deferred: false,
+    });
+    let records = nodes().filter_map(bare_record);
+    for action in undo.chain(removals).chain(records).chain(upgrades) {
         plan.push(action, Why::ObserveOnly);
     }
 

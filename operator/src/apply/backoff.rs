@@ -43,9 +43,10 @@ impl Subject {
             | Action::Evict { pod, .. }
             | Action::Remove { pod } => Self::Pod(pod.uid.clone()),
             Action::Suspend { job, .. } | Action::Resume { job } => Self::Job(job.uid.clone()),
-            Action::Record { node, .. } | Action::Label { node, .. } | Action::Forget { node } => {
-                Self::Node(node.clone())
-            }
+            Action::Record { node, .. }
+            | Action::Label { node, .. }
+            | Action::DeferUpgrade { node, .. }
+            | Action::Forget { node } => Self::Node(node.clone()),
         }
     }
 }

@@ -138,6 +138,9 @@ impl Applier {
             Action::Remove { pod } => self.remove(pod).await,
             Action::Record { node, record } => self.record(node, record, seen).await,
             Action::Label { node, profile } => self.label(node, profile.as_deref(), seen).await,
+            Action::DeferUpgrade { node, deferred } => {
+                self.defer_upgrade(node, *deferred, seen).await
+            }
             Action::Forget { node } => self.forget(node, seen).await,
         }
     }
@@ -155,7 +158,7 @@ fn kind(action: &Action) -> &'static str {
         Action::Warm(_) => "warm",
         Action::Remove { .. } => "remove",
         Action::Record { .. } => "record",
-        Action::Label { .. } => "label",
+        Action::Label { .. } | Action::DeferUpgrade { .. } => "label",
         Action::Forget { .. } => "forget",
     }
 }
@@ -204,6 +207,10 @@ fn describe(action: &Action) -> String {
             "label {node} with {}",
             profile.as_deref().unwrap_or("no profile")
         ),
+        Action::DeferUpgrade { node, deferred } => {
+            let verb = if *deferred { "defer" } else { "allow" };
+            format!("{verb} driver upgrades on {node}")
+        }
         Action::Forget { node } => format!("forget {node}"),
     }
 }

@@ -3,7 +3,9 @@
 use k8s_openapi::{api::core::v1::Node, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use kube::{ResourceExt, api::Patch, core::DeserializeGuard};
 use schoolbell_crds::{GpuNode, gpu_node::GpuNodeSpec, names::PROFILE_LABEL};
-use schoolbell_planner::{NodeRecord, ObjectName};
+use schoolbell_planner::{
+    NodeRecord, ObjectName, SKIP_UPGRADE_LABEL, UPGRADE_DEFERRED_LABEL, defer_upgrade,
+};
 use serde_json::json;
 
 use super::Applier;
@@ -74,7 +76,28 @@ impl Applier {
         Ok(())
     }
 
+    pub(super) async fn defer_upgrade(
+        &self,
+        name: &str,
+        deferred: bool,
+        seen: &Seen,
+    ) -> Result<(), WriteError> {
+        let node = seen.nodes.get(name).ok_or(WriteError::Outdated)?;
+        let mut labels = node.labels.clone();
+        defer_upgrade(&mut labels, deferred);
+        if labels == node.labels {
+            return Ok(());
+        }
+        let keys = [SKIP_UPGRADE_LABEL, UPGRADE_DEFERRED_LABEL];
+        let patch = api::relabelling(&node.uid, &keys, &node.labels, &labels);
+        let nodes = self.writer.cluster::<Node>();
+        let written = api::send(nodes.patch(name, &api::patching(), &patch)).await?;
+        self.cache.nodes.wrote(written);
+        Ok(())
+    }
+
     pub(super) async fn forget(&self, name: &str, seen: &Seen) -> Result<(), WriteError> {
+        self.defer_upgrade(name, false, seen).await?;
         self.label(name, None, seen).await?;
         if let Some(uid) = seen.gpu_nodes.get(name).and_then(|known| known.uid()) {
             api::send(

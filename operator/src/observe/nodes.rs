@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use schoolbell_crds::{gpu_node::GpuNodeStatus, names::PROFILE_LABEL};
+use schoolbell_crds::{
+    gpu_node::GpuNodeStatus,
+    names::{PROFILE_LABEL, UPGRADE_DEFERRED_LABEL},
+};
 use schoolbell_planner::{Node, Resources};
 
 use super::{Seen, pools::tolerates};
@@ -40,7 +43,8 @@ pub(super) fn add_nodes(seen: &mut Seen) {
                 .iter()
                 .all(|(key, value)| facts.labels.get(key) == Some(value))
         }) else {
-            if gpu_node.is_some() || facts.labels.contains_key(PROFILE_LABEL) {
+            let has = |label| facts.labels.contains_key(label);
+            if gpu_node.is_some() || has(PROFILE_LABEL) || has(UPGRADE_DEFERRED_LABEL) {
                 former.insert(facts.name.clone());
             }
             continue;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use kube::ResourceExt;
-use schoolbell_crds::gpu_node::{GpuNodeStatus, Phase};
+use schoolbell_crds::gpu_node::{CLEAR_FAULT_ANNOTATION, GpuNodeStatus, Phase};
 use schoolbell_e2e::cloud::Group;
 use schoolbell_e2e::nvidia::{Mishap, Seat};
 use schoolbell_e2e::{Cluster, wait};
@@ -157,6 +157,46 @@ pub async fn a_node_that_leaves_its_pool_is_made_whole(cluster: &Cluster) -> Res
     is_released(node).await?;
     assert!(!node.is_cordoned().await?);
     Ok(())
+}
+
+pub async fn mig_that_cannot_be_read_goes_back(cluster: &Cluster) -> Result<()> {
+    let node = &TestNode::add(cluster, Group::A100).await?;
+    node.switch(1, SLICED).await?;
+    node.gpus.inflict(Mishap::NoMigMonitor);
+    let trouble = node.fail_to_switch(2, MIG).await?;
+    assert!(trouble.contains("agent.privileged"), "{trouble}");
+    Ok(())
+}
+
+pub async fn xids_cost_a_seat_or_close_the_node_until_it_is_cleared(
+    cluster: &Cluster,
+) -> Result<()> {
+    let node = &TestNode::add(cluster, Group::A100).await?;
+    let opened = node.switch(1, MIG).await?.conditions;
+    node.gpus.raise_xid(0, 94);
+    let short = node
+        .status_when("a seat less", |now| now.seats == 27)
+        .await?;
+    assert_eq!(
+        short.conditions[0].last_transition_time,
+        opened[0].last_transition_time
+    );
+
+    node.gpus.raise_xid(1, 109);
+    node.status_when("a fault", |now| now.fault.is_some())
+        .await?;
+    let clear = format!("{CLEAR_FAULT_ANNOTATION}=true");
+    cluster
+        .kubectl(&["annotate", "node", &node.name, &clear])
+        .await?;
+    wait::until("the node to open", async || {
+        let (status, object) = (node.status().await?, node.object.get().await?);
+        ensure!((status.seats, &status.fault) == (27, &None), "{status:?}");
+        ensure!(!object.annotations().contains_key(CLEAR_FAULT_ANNOTATION));
+        ensure!(!node.is_cordoned().await?);
+        Ok(())
+    })
+    .await
 }
 
 async fn is_released(node: &TestNode<'_>) -> Result<()> {

@@ -8,6 +8,7 @@ mod modes;
 pub mod node;
 mod reports;
 mod rightsize;
+mod upgrades;
 
 use std::panic::AssertUnwindSafe;
 use std::time::Instant;
@@ -50,9 +51,13 @@ async fn the_agent_comes_through_every_mishap() {
             mishaps::an_administrators_cordon_stays,
             mishaps::the_agent_is_killed_at_each_step,
             mishaps::a_node_that_leaves_its_pool_is_made_whole,
+            mishaps::mig_that_cannot_be_read_goes_back,
+            mishaps::xids_cost_a_seat_or_close_the_node_until_it_is_cleared,
+            upgrades::an_upgrade_that_fell_due_in_a_switch_leaves_no_cordon,
             reports::a_process_without_a_seat_is_reported,
             reports::an_idle_notebook_causes_no_writes,
             reports::the_agents_token_reaches_no_further_than_its_work,
+            reports::the_operator_leaves_an_administrators_skip_label,
             reports::the_shipped_binary_meters_pods,
         )
         .await
@@ -71,6 +76,7 @@ async fn nodes_are_cut_for_their_classes() {
             modes::only_a_hardware_xid_gets_a_node_replaced,
             modes::a_fixed_profile_is_used_as_it_is,
             modes::mig_on_a_t4_is_explained,
+            upgrades::a_driver_is_upgraded_between_two_classes,
         )
         .await
     })

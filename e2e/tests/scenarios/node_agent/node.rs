@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Node;
-use kube::Api;
 use kube::api::{Patch, PatchParams};
+use kube::{Api, ResourceExt};
 use schoolbell_crds::gpu_node::{GpuNode, GpuNodeStatus, Phase, PodUse, Request};
 use schoolbell_crds::names::HOSTNAME_LABEL;
 use schoolbell_e2e::Cluster;
@@ -155,6 +155,14 @@ impl<'a> TestNode<'a> {
             .spec
             .request
             .context("there is no request")
+    }
+
+    /// Waits until the Node's label has this value, or with `None` until it has gone.
+    pub async fn labelled(&self, key: &str, value: Option<&str>) -> Result<()> {
+        let has = |node: &Node| (node.labels().get(key).map(String::as_str) == value).then_some(());
+        self.object
+            .when(&format!("{key} to be {value:?}"), has)
+            .await
     }
 
     pub async fn is_cordoned(&self) -> Result<bool> {

@@ -3,8 +3,13 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use k8s_openapi::api::core::v1::Node;
+use kube::Api;
+use schoolbell_crds::gpu_node::STAYS_CORDONED_ANNOTATION;
+use schoolbell_crds::names::{SKIP_UPGRADE_LABEL, UPGRADE_DEFERRED_LABEL};
 use schoolbell_e2e::Cluster;
-use schoolbell_e2e::campus::{LAB_IMAGE, Student};
+use schoolbell_e2e::campus::{Handle, LAB_IMAGE, Student};
+use schoolbell_e2e::checks::{refusal, says};
 use schoolbell_e2e::cloud::{GPU, Group};
 use schoolbell_e2e::real_agent::RealAgent;
 use serde_json::json;
@@ -12,13 +17,16 @@ use serde_json::json;
 use super::SLICED;
 use super::node::{TestNode, running};
 
-async fn start_pod(cluster: &Cluster, node: &TestNode<'_>, name: &str, gpus: u32) -> Result<()> {
+pub async fn start_pod<'a>(
+    cluster: &'a Cluster,
+    node: &TestNode<'_>,
+    name: &str,
+    gpus: u32,
+) -> Result<Student<'a>> {
     let mut pod = running("900Mi");
     let container = json!({"name": "main", "image": LAB_IMAGE, "resources": {"limits": {GPU: gpus.to_string()}}});
     pod["spec"] = json!({"nodeName": node.name, "containers": [container]});
-    Student::create(cluster, "default", name, pod)
-        .await
-        .map(drop)
+    Student::create(cluster, "default", name, pod).await
 }
 
 pub async fn a_process_without_a_seat_is_reported(cluster: &Cluster) -> Result<()> {
@@ -82,6 +90,10 @@ pub async fn the_agents_token_reaches_no_further_than_its_work(cluster: &Cluster
             format!("taint node {own} nvidia.com/gpu-"),
             "and nothing more",
         ),
+        (
+            format!("annotate node {own} {STAYS_CORDONED_ANNOTATION}=true"),
+            "and nothing more",
+        ),
         ("get secrets -A".to_owned(), "forbidden"),
     ] {
         let error = as_agent(line.clone())
@@ -89,6 +101,35 @@ pub async fn the_agents_token_reaches_no_further_than_its_work(cluster: &Cluster
             .err()
             .with_context(|| format!("{line} was allowed"))?;
         assert!(error.to_string().contains(refusal), "{line}: {error}");
+    }
+
+    let unbound =
+        words("create token schoolbell-node-agent -n schoolbell-system".to_owned()).await?;
+    let outcome = words(format!(
+        "--token {} label node {other} nvidia.com/mig.config=all-enabled",
+        unbound.trim()
+    ))
+    .await;
+    let error = outcome.err().context("a token of no node was allowed")?;
+    assert!(error.to_string().contains("only its own node"), "{error}");
+    Ok(())
+}
+
+pub async fn the_operator_leaves_an_administrators_skip_label(cluster: &Cluster) -> Result<()> {
+    let node = TestNode::add(cluster, Group::T4).await?;
+    let operator =
+        cluster.client_as("system:serviceaccount:schoolbell-system:schoolbell-operator")?;
+    let as_operator = Handle::<Node>::new(cluster, Api::all(operator), &node.name);
+    let labels = |skip: Option<&str>, mark: Option<&str>| json!({"metadata": {"labels": {SKIP_UPGRADE_LABEL: skip, UPGRADE_DEFERRED_LABEL: mark}}});
+    let yes = Some("true");
+    as_operator.patch(labels(yes, yes)).await?;
+    as_operator.patch(labels(None, None)).await?;
+    node.object.patch(labels(yes, None)).await?;
+    for change in [labels(None, None), labels(yes, yes)] {
+        says(
+            &refusal(as_operator.patch(change).await)?,
+            &["an administrator"],
+        )?;
     }
     Ok(())
 }

@@ -5,12 +5,15 @@ use k8s_openapi::api::core::v1::{Namespace, Node, Pod, Toleration};
 use kube::api::{DeleteParams, ListParams, PartialObjectMeta};
 use kube::{Api, Client, Resource, ResourceExt};
 use schoolbell_crds::GpuNode;
-use schoolbell_crds::gpu_node::{CORDONED_ANNOTATION, SWITCHED_ANNOTATION};
+use schoolbell_crds::gpu_node::{
+    CORDONED_ANNOTATION, STAYS_CORDONED_ANNOTATION, SWITCHED_ANNOTATION,
+};
 use schoolbell_crds::names::{
     GPU_RESOURCE, OBSERVED_LABEL, PLACEHOLDER_ROLE, PREEMPTED_ANNOTATION, PROFILE_LABEL,
     ROLE_LABEL, SEAT_GATE, WARMER_ROLE,
 };
-use serde_json::json;
+use schoolbell_planner::defer_upgrade;
+use serde_json::{Value, json};
 
 use super::change::Change;
 use crate::cluster::{self, ReadError};
@@ -97,16 +100,24 @@ fn resume(job: &PartialObjectMeta<Job>) -> Option<Change> {
 }
 
 fn unmark(node: &PartialObjectMeta<Node>) -> Option<Change> {
+    let mut labels = node.labels().clone();
+    labels.remove(PROFILE_LABEL);
+    defer_upgrade(&mut labels, false);
+    let lifted = node
+        .labels()
+        .keys()
+        .filter(|key| !labels.contains_key(*key));
     let mut patch = json!({"metadata": {
-        "labels": {PROFILE_LABEL: null},
+        "labels": lifted.map(|key| (key, Value::Null)).collect::<Value>(),
         "annotations": {CORDONED_ANNOTATION: null, SWITCHED_ANNOTATION: null},
     }});
     if node.annotations().contains_key(CORDONED_ANNOTATION) {
         patch["spec"] = json!({"unschedulable": null});
+        patch["metadata"]["annotations"][STAYS_CORDONED_ANNOTATION] = Value::Null;
         return Some(Change::patch("uncordon", node, patch));
     }
-    let is_marked = node.labels().contains_key(PROFILE_LABEL)
-        || node.annotations().contains_key(SWITCHED_ANNOTATION);
+    let is_marked =
+        labels != *node.labels() || node.annotations().contains_key(SWITCHED_ANNOTATION);
     is_marked.then(|| Change::patch("unlabel", node, patch))
 }
 

@@ -170,6 +170,12 @@ fn apply(snapshot: &mut Snapshot, actions: impl Iterator<Item = Action>, now: Ti
                 }
                 node.record = Some(record);
             }
+            Action::DeferUpgrade { node, deferred } => {
+                schoolbell_planner::defer_upgrade(
+                    &mut snapshot.nodes[nodes[&node]].labels,
+                    deferred,
+                );
+            }
             Action::Label { node, profile } => {
                 let labels = &mut snapshot.nodes[nodes[&node]].labels;
                 labels.remove(PROFILE_LABEL);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Found, Rule, facts::Facts};
-use crate::model::{Action, HoldTarget, PROFILE_LABEL, Warmth};
+use crate::model::{Action, HoldTarget, PROFILE_LABEL, Warmth, is_deferred_as};
 
 pub fn check(facts: &Facts, found: &mut Found) {
     found.when(
@@ -21,6 +21,10 @@ pub fn check(facts: &Facts, found: &mut Found) {
             ),
             Action::Label { node, profile } => (
                 on(node).is_some_and(|on| on.node.label(PROFILE_LABEL) == profile.as_deref()),
+                node,
+            ),
+            Action::DeferUpgrade { node, deferred } => (
+                on(node).is_some_and(|on| is_deferred_as(&on.node.labels, *deferred)),
                 node,
             ),
             Action::Notify { pod, notice } => {

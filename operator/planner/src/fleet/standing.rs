@@ -1,6 +1,8 @@
 //! Judges whether a node takes pods, soon will, or should be planned around.
 
-use crate::{AgentPhase, Cordon, Node, NodeGroup, Pool, Trouble, clock::Clock, site::Standing};
+use crate::{
+    AgentPhase, Cordon, DriverUpgrade, Node, NodeGroup, Pool, Trouble, clock::Clock, site::Standing,
+};
 
 /// The node lifecycle controller mirrors a cordon as this taint, a moment later.
 const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
@@ -23,6 +25,9 @@ pub(super) fn standing<'a>(
     }
     if let Some(fault) = &node.agent.fault {
         return Standing::Unusable(Trouble::Fault(fault.clone()));
+    }
+    if DriverUpgrade::of(&node.labels) == DriverUpgrade::UnderWay {
+        return Standing::Unusable(Trouble::Upgrading);
     }
     if node.cordon == Some(Cordon::ByOthers) {
         return Standing::Unusable(Trouble::Cordoned);

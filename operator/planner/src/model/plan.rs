@@ -89,7 +89,12 @@ pub enum Action {
         node: String,
         profile: Option<String>,
     },
-    /// Delete a node's record and clear its label.
+    /// Keep NVIDIA from upgrading a node's driver, or let it again. See [`super::defer_upgrade`].
+    DeferUpgrade {
+        node: String,
+        deferred: bool,
+    },
+    /// Delete a node's record and clear its labels.
     Forget {
         node: String,
     },

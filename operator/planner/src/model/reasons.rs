@@ -10,6 +10,7 @@ pub enum Trouble {
     Leaving,
     NotReady,
     Cordoned,
+    Upgrading,
     Tainted(String),
     Fault(String),
     SwitchFailed(String),
@@ -22,6 +23,7 @@ impl fmt::Display for Trouble {
             Self::Leaving => f.write_str("is being removed"),
             Self::NotReady => f.write_str("is not ready"),
             Self::Cordoned => f.write_str("is cordoned"),
+            Self::Upgrading => f.write_str("is having its NVIDIA driver upgraded"),
             Self::Tainted(key) => write!(
                 f,
                 "has the taint {key}, which its group's tolerations do not cover"

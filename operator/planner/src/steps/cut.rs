@@ -1,6 +1,6 @@
 //! Asks for each node to be cut as its next user needs, and records whose seats it holds.
 
-use super::Keep;
+use super::{Keep, defer::defer_upgrade};
 use crate::{
     Action, Booking, Cut, CutRequest, Node, NodeRecord, PROFILE_LABEL, Plan, Profile, Scaling, Why,
     demand::{ClassId, Demand},
@@ -37,7 +37,9 @@ pub(crate) fn cut(fleet: &Fleet<'_>, demand: &Demand<'_>, keeps: &[Keep], plan: 
             .filter(|_| site.group.fixed_profile.is_none())
             .cloned();
         let mut why = Why::Bookkeeping;
-        if let Some(cut) = switch_due(fleet, site, node, keep) {
+        let due = switch_due(fleet, site, node, keep);
+        let may_switch = defer_upgrade(site, node, due.is_some(), plan);
+        if let Some(cut) = due.filter(|_| may_switch) {
             let number = request
                 .as_ref()
                 .map(|request| request.number)

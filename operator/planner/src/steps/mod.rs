@@ -3,6 +3,7 @@
 mod allowance;
 mod bridge;
 mod cut;
+mod defer;
 mod divide;
 mod entry;
 mod expect;

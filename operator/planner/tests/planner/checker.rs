@@ -252,6 +252,10 @@ fn no_write_is_for_nothing() {
         s.add(Action::Label { node, profile });
     });
     fires(Rule::WriteChangesNothing, |s| {
+        let (node, deferred) = ("t4-1".into(), true);
+        s.add(Action::DeferUpgrade { node, deferred });
+    });
+    fires(Rule::WriteChangesNothing, |s| {
         let record = s.campus.node("t4-1").record.clone().unwrap();
         let node = "t4-1".into();
         s.add(Action::Record { node, record });

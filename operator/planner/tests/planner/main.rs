@@ -22,3 +22,4 @@ mod shortages;
 mod switching;
 mod teaching_day;
 mod trouble;
+mod upgrades;

@@ -86,6 +86,9 @@ fn turned_on_in_class_it_takes_back_what_it_has_there_and_stops_no_one() {
         Action::Ungate { pod } => format!("ungate {}", pod.name.name),
         Action::Remove { .. } => "remove".to_owned(),
         Action::Record { record, .. } => format!("{:?}, {:?}", record.bookings, record.request),
+        Action::DeferUpgrade {
+            deferred: false, ..
+        } => "allow upgrades".to_owned(),
         other => format!("{other:?}"),
     });
     assert_eq!(
@@ -95,7 +98,8 @@ fn turned_on_in_class_it_takes_back_what_it_has_there_and_stops_no_one() {
             "ungate art-03",
             "remove",
             "remove",
-            "[], None"
+            "[], None",
+            "allow upgrades"
         ]
     );
     assert!(observed.steps.iter().all(|it| it.why == Why::ObserveOnly));

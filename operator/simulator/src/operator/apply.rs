@@ -29,7 +29,7 @@ impl Simulation<'_> {
     /// request to an agent brings a pass anyway, as the agent answers it.
     fn has_consequences(&self, action: &Action) -> bool {
         match action {
-            Action::Record { .. } | Action::Label { .. } => false,
+            Action::Record { .. } | Action::Label { .. } | Action::DeferUpgrade { .. } => false,
             Action::Admit(admission) => {
                 let may_meet_a_class =
                     self.pods.has_jobs() && !self.cluster.snapshot.courses.is_empty();
@@ -122,6 +122,10 @@ impl Simulation<'_> {
                 let labels = &mut cluster.snapshot.nodes[cloud.index_of(&node)].labels;
                 labels.remove(PROFILE_LABEL);
                 labels.extend(profile.map(|profile| (PROFILE_LABEL.to_owned(), profile)));
+            }
+            Action::DeferUpgrade { node, deferred } => {
+                let node = &mut cluster.snapshot.nodes[cloud.index_of(&node)];
+                schoolbell_planner::defer_upgrade(&mut node.labels, deferred);
             }
             Action::Ungate { .. } | Action::Forget { .. } => {
                 unreachable!("every pod and node of a scenario is in a pool")

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use schoolbell_planner::{
     Action, Admission, GpuUse, HoldTarget, NodeRecord, PROFILE_LABEL, Placeholder, Placement,
-    PodState, Seat, Step, WarmOrder, Warmer, Warmth,
+    PodState, Seat, Step, WarmOrder, Warmer, Warmth, defer_upgrade,
 };
 
 use super::{Campus, asking, world::GOODBYE};
@@ -81,6 +81,10 @@ impl Campus {
                 let labels = &mut self.node(&node).labels;
                 labels.remove(PROFILE_LABEL);
                 labels.extend(profile.map(|profile| (PROFILE_LABEL.into(), profile)));
+                None
+            }
+            Action::DeferUpgrade { node, deferred } => {
+                defer_upgrade(&mut self.node(&node).labels, deferred);
                 None
             }
             Action::Forget { node } => {

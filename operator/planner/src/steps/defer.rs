@@ -1,0 +1,31 @@
+//! Keeps NVIDIA from upgrading the driver of a node that is in use.
+
+use crate::{
+    Action, DriverUpgrade, Node, Plan, UPGRADE_STATE_LABEL, Why,
+    model::is_deferred_as,
+    site::{Site, Standing},
+};
+
+/// Returns whether the node may be asked to switch in this pass.
+pub(super) fn defer_upgrade(
+    site: &Site<'_>,
+    node: &Node,
+    switch_is_due: bool,
+    plan: &mut Plan,
+) -> bool {
+    // A switch cordons the node, and NVIDIA takes a cordon as leave to upgrade out of turn.
+    let switch_would_start_it = DriverUpgrade::of(&node.labels) == DriverUpgrade::Pending
+        && (switch_is_due || matches!(site.standing, Standing::Becoming(_)));
+    // An upgrade ends a Job whatever its contract, and on a notebook fails with the node cordoned.
+    // Work comes and goes all day, so the writes are spared where no controller would read them.
+    let has_work = site.is_live() && node.label(UPGRADE_STATE_LABEL).is_some();
+    let is_booked = site.live_claims().any(|claim| claim.class.is_some());
+
+    let deferred = is_booked || has_work || switch_would_start_it;
+    if is_deferred_as(&node.labels, deferred) {
+        return true;
+    }
+    let node = node.name.clone();
+    plan.push(Action::DeferUpgrade { node, deferred }, Why::Bookkeeping);
+    !switch_would_start_it
+}
