@@ -1,6 +1,6 @@
 //! A seated pod's terms, as the annotation [`crate::names::TERMS_ANNOTATION`] holds them.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use schoolbell_planner::{Admission, Amount, Terms};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,8 @@ struct Stored {
     spare: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     grant: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    class: Option<Timestamp>,
     /// What its user had left when it was seated. It is for the JupyterHub hook, and binds no one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     micro_gpu_hours_left: Option<u64>,
@@ -29,6 +31,7 @@ pub fn write(admission: &Admission) -> String {
         contract_seconds: u32::try_from(terms.contract.as_secs()).unwrap_or(u32::MAX),
         spare: terms.spare,
         grant: terms.grant.clone(),
+        class: terms.class,
         micro_gpu_hours_left: admission.allowance,
     };
     serde_json::json!(stored).to_string()
@@ -45,5 +48,6 @@ pub fn read(text: &str) -> Option<Terms> {
         contract: SignedDuration::from_secs(stored.contract_seconds.into()),
         spare: stored.spare,
         grant: stored.grant,
+        class: stored.class,
     })
 }

@@ -276,6 +276,39 @@ impl<'a> Demand<'a> {
         sitters
     }
 
+    /// A pod stays in the class that it was seated for. Returns those that have none, or one that is
+    /// over, moved or now too small.
+    fn enrol_as_recorded(&mut self, mut sitters: Vec<Sitter<'a>>) -> Vec<Sitter<'a>> {
+        sitters.reverse();
+        sitters.retain(|sitter| {
+            let recorded = sitter.pod.seat().and_then(|seat| seat.terms.class);
+            let own = sitter.sections.iter().rev().find(|id| {
+                let class = &self.classes[**id];
+                Some(class.window.start) == recorded && class.unclaimed() >= sitter.pod.gpus
+            });
+            own.map(|id| self.enrol_sitter(sitter, *id)).is_none()
+        });
+        sitters.reverse();
+        sitters
+    }
+
+    /// Whether it may have come for a class that still runs, though no budget pays for that.
+    fn sat_down_in_class(&self, sitter: &Sitter<'a>) -> bool {
+        self.classes.iter().any(|class| {
+            class.is_called_off
+                && class.course.name == sitter.course.name
+                && class.window.start <= sitter.since
+        })
+    }
+
+    fn enrol_sitter(&mut self, sitter: &Sitter<'a>, id: ClassId) {
+        if sitter.is_stranded {
+            self.classes[id].stranded += sitter.pod.gpus;
+        } else {
+            self.enrol(sitter.pod, id);
+        }
+    }
+
     /// Returns the pods that have outlived a class, with when it ended.
     fn enrol_seated(
         &mut self,
@@ -283,7 +316,7 @@ impl<'a> Demand<'a> {
         clock: &Clock,
     ) -> Vec<(Sitter<'a>, Timestamp)> {
         let mut stayers = Vec::new();
-        for sitter in sitters {
+        for sitter in self.enrol_as_recorded(sitters) {
             let Sitter { course, since, .. } = sitter;
             let ends = course.windows.iter().map(|window| window.end);
             let outlived = (ends.filter(|end| clock.reached(*end)))
@@ -291,9 +324,10 @@ impl<'a> Demand<'a> {
                 .max()
                 .filter(|ended| since < *ended);
             // A pod that outlived one section can still be in another that overlapped it.
-            let possible: Vec<ClassId> = (sitter.sections.iter().rev().copied())
+            let mut possible: Vec<ClassId> = (sitter.sections.iter().rev().copied())
                 .filter(|id| outlived.is_none_or(|ended| self.classes[*id].window.start < ended))
                 .collect();
+            possible.sort_by_key(|id| self.classes[*id].window.start > since);
             let with_room = possible
                 .iter()
                 .find(|id| self.classes[**id].unclaimed() > 0);
@@ -301,12 +335,8 @@ impl<'a> Demand<'a> {
                 .first()
                 .filter(|id| outlived.is_none() || since >= self.classes[**id].window.start);
             if let Some(&id) = with_room.or(beyond_seats) {
-                if sitter.is_stranded {
-                    self.classes[id].stranded += sitter.pod.gpus;
-                } else {
-                    self.enrol(sitter.pod, id);
-                }
-            } else if let Some(ended) = outlived {
+                self.enrol_sitter(&sitter, id);
+            } else if let Some(ended) = outlived.filter(|_| !self.sat_down_in_class(&sitter)) {
                 stayers.push((sitter, ended));
             }
         }
@@ -347,16 +377,24 @@ impl<'a> Demand<'a> {
                 continue;
             }
             let sections = pod.course.as_ref().and_then(|course| current.get(course));
-            let mut sections = (sections.into_iter().flatten().copied())
-                .filter(|id| self.classes[*id].takes(pod, clock.now));
-            let last = sections.clone().next_back();
+            let mut sections: Vec<ClassId> = (sections.into_iter().flatten().copied())
+                .filter(|id| self.classes[*id].takes(pod, clock.now))
+                .collect();
+            let last = sections.last().copied();
+            // It is likeliest to have come for the latest bell that had rung. Of sections with one
+            // bell the longest is filled first, as a pod that leaves early upsets no plan.
+            sections.sort_by_key(|id| {
+                let window = self.classes[*id].window;
+                let gap = window.start.duration_since(pod.created);
+                (gap.is_positive(), gap.abs(), Reverse(*id))
+            });
             let booked = |id: &ClassId| {
                 let class = &self.classes[*id];
                 class.unclaimed() >= pod.gpus
                     && (pod.gpus == 1 || !class.profile.cut.is_shared())
                     && books.check_seats(&pod.work, pod.gpus).is_ok()
             };
-            if let Some(id) = sections.find(booked) {
+            if let Some(id) = sections.into_iter().find(booked) {
                 self.classes[id].waiting.push(pod);
                 books.count_seats(pod);
             } else {

@@ -8,7 +8,7 @@ use crate::{
     Course, Money, Node, ObjectName, Plan, Pool, Scaling, Shortfall, Snapshot,
     books::Books,
     clock::Clock,
-    demand::Demand,
+    demand::{Demand, Stage},
     fleet::{Fleet, learnt_shape},
     site::{Claim, Holder},
     steps,
@@ -66,6 +66,10 @@ pub fn forecast(pool: &Pool, courses: &[Course], now: Timestamp) -> Forecast {
     let clock = Clock::at(now);
     let mut books = Books::open(&snapshot, &clock);
     let mut demand = Demand::on(&pool, &snapshot, &mut books, &clock);
+    // The planner places a class before its bell, with the classes after it in view.
+    for class in &mut demand.classes {
+        class.stage = Stage::Warming;
+    }
     let survey = |demand: &_| Fleet::of(&pool, &snapshot, demand, &clock);
     let fleet = steps::seat_classes(survey, &mut demand, &books, &mut Plan::default());
 

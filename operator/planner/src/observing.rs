@@ -147,5 +147,6 @@ pub fn terms_as_found(pool: &Pool, node: &Node, seats: u32, budget: &str) -> Opt
         contract: SignedDuration::ZERO,
         spare: false,
         grant: None,
+        class: None,
     })
 }

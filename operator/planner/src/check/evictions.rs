@@ -8,7 +8,7 @@ use super::{
     contracts::is_protected,
     facts::{Facts, running_at},
 };
-use crate::model::{Action, Course, EvictionCause, Notice, Pod, PodId, Seat};
+use crate::model::{Action, Course, EvictionCause, Notice, Pod, PodId, Seat, Shortfall};
 
 pub fn check(facts: &Facts, found: &mut Found) {
     let placeholders = facts.snapshot.placeholders.iter().map(|p| &p.id);
@@ -86,22 +86,28 @@ fn allowed(pod: &Pod, seat: &Seat, cause: EvictionCause, at: Timestamp, facts: &
     }
 }
 
-/// Whether the course is in class, on seats such as this one, with enough for all its pods.
+/// Whether the course is in class on seats such as this one, and the pod either came for that class
+/// or takes no seat that another needs. A class that is not paid for in full has none to spare.
 fn class_has_room(course: &Course, seat: &Seat, facts: &Facts) -> bool {
     let Some(on) = facts.nodes.get(seat.node.as_str()) else {
         return false;
     };
     let requested = on.node.request().map(|request| &request.cut);
     let cut = on.pool.fixed_cut(on.group).or(requested);
-    let seats: u32 = running_at(course, facts.now)
-        .filter(|window| {
+    let windows = || {
+        running_at(course, facts.now).filter(|window| {
             let profile = on.pool.profile(Some(&window.profile));
             profile
                 .zip(cut)
                 .is_some_and(|(profile, cut)| profile.allows(cut))
         })
-        .map(|window| window.seats)
-        .sum();
+    };
+    if seat.leave_by.is_none() && windows().any(|window| window.start <= seat.since) {
+        return true;
+    }
+    let is_paid_for = (facts.plan.courses.get(&course.name))
+        .is_none_or(|it| !matches!(it.shortfall, Some(Shortfall::Unpaid(_))));
+    let seats: u32 = windows().map(|window| window.seats).sum();
     let pods = (facts.snapshot.pods.iter()).filter(|pod| pod.course.as_ref() == Some(&course.name));
-    pods.map(|pod| pod.gpus).sum::<u32>() <= seats
+    is_paid_for && pods.map(|pod| pod.gpus).sum::<u32>() <= seats
 }

@@ -11,7 +11,7 @@ use super::{
 use crate::model::{Action, HoldTarget, NodeGroup, PodState, Pool, Scaling};
 
 /// The longest that a dead operator may leave a node running, or an image pinned.
-const LONGEST_LIFE: SignedDuration = SignedDuration::from_hours(24);
+const LONGEST_LIFE: SignedDuration = SignedDuration::from_mins(12 * 60 + 30);
 
 pub fn check(facts: &Facts, found: &mut Found) {
     for on in facts.nodes.values() {

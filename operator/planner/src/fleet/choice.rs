@@ -8,7 +8,7 @@ use super::{Fleet, SiteId, overhead};
 use crate::{
     Course, Profile, Shortfall, Warmth,
     demand::{Class, Demand},
-    site::{Claim, Origin, Site, Standing, TakesBack, View, Want, overlap},
+    site::{Claim, Holder, Origin, Site, Standing, TakesBack, View, Want, overlap},
 };
 
 /// How far a site is from seating a want. Nearer is better.
@@ -187,6 +187,12 @@ impl<'a> Fleet<'a> {
             Some(_) if foreseen => (self.readiness(site, want, demand)).max(Readiness::NeedsSwitch),
             _ => self.readiness(site, want, demand),
         };
+        // A class leaves its own node only for one that is open. How far a switch has got is the
+        // planner's own doing, and follows the class wherever it goes.
+        let readiness = match readiness {
+            Readiness::NeedsSwitch if recorded > 0 => Readiness::Switching,
+            other => other,
+        };
         let is_optional = recorded == 0 && load == 0 && want.placement.is_none();
         let chooser = class.filter(|_| is_optional);
         let cheaper_groups = chooser.map_or(0, |class| self.cheaper_groups(site, class));
@@ -333,7 +339,12 @@ impl<'a> Fleet<'a> {
 }
 
 fn is_booked_on(site: &Site<'_>, want: &Want<'_>, demand: &Demand<'_>) -> bool {
-    (want.class).is_some_and(|class| recorded_seats(site, &demand.classes[class]) > 0)
+    want.class.is_some_and(|id| {
+        // What is booked in this pass is recorded in the next, and both must see the same room.
+        let is_ours = |claim: &Claim<'_>| claim.class == Some(id) && claim.holder == Holder::Booked;
+        recorded_seats(site, &demand.classes[id]) > 0
+            || (site.node().is_some() && site.claims.iter().any(is_ours))
+    })
 }
 
 fn recorded_seats(site: &Site<'_>, class: &Class<'_>) -> u32 {

@@ -1,6 +1,6 @@
 //! Whose work a pod is, and on what terms it runs.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Amount, PodId};
 
@@ -79,4 +79,6 @@ pub struct Terms {
     pub spare: bool,
     /// The budget whose grant to its user pays for it.
     pub grant: Option<String>,
+    /// The start of its course's class, if it has one of that class's booked seats.
+    pub class: Option<Timestamp>,
 }

@@ -76,7 +76,9 @@ pub(crate) fn cut(fleet: &Fleet<'_>, demand: &Demand<'_>, keeps: &[Keep], plan: 
                 why,
             );
         }
-        let open = !switching && (site.group.scaling == Scaling::Fixed || keep.why.is_some());
+        let is_kept = site.group.scaling == Scaling::Fixed || keep.why.is_some();
+        // Its switch, if it needs one, begins only once it is held.
+        let open = !switching && is_kept && Fleet::is_held(site);
         let profile = open.then(|| open_profile(fleet, site, node)).flatten();
         if profile != node.label(PROFILE_LABEL) {
             plan.push(

@@ -3,7 +3,10 @@
 //! Seats move only while that lifts the worse off of two classes, so a fair division is left as it
 //! is in the next pass. A seat that a student has, or has come for, never moves.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use jiff::SignedDuration;
 
@@ -16,8 +19,9 @@ use crate::{
     site::{Claim, Outlook, Site, TakesBack, View},
 };
 
+/// A course's sections that start together. A record cannot tell their seats apart, so neither does this.
 struct Rival {
-    class: ClassId,
+    sections: Range<ClassId>,
     /// What one seat adds to its level: its part of a GPU, over the class's share.
     step: f64,
     /// On nodes that will be there.
@@ -57,30 +61,48 @@ fn rivals(
     fleet: &Fleet<'_>,
     demand: &Demand<'_>,
     books: &Books<'_>,
-    ids: std::ops::Range<ClassId>,
+    ids: Range<ClassId>,
 ) -> Vec<Rival> {
     let shares = shares(&demand.classes[ids.clone()], books);
-    let rival = |(id, share): (ClassId, f64)| {
-        let class = &demand.classes[id];
-        let sound = || {
-            let sites = fleet.sites_of_class(id).map(|(_, site)| site);
-            sites.filter(|site| fleet.counts_for(site, class))
-        };
-        let count = |picked: &dyn Fn(&Claim<'_>) -> bool| -> u32 {
-            sound().map(|site| site.seats_claimed(picked)).sum()
-        };
+    let ids: Vec<(ClassId, f64)> = ids.zip(shares).collect();
+    let together = |(a, _): &(ClassId, f64), (b, _): &(ClassId, f64)| {
+        let (a, b) = (&demand.classes[*a], &demand.classes[*b]);
+        a.starts_with(b) && a.profile == b.profile
+    };
+    let rival = |sections: &[(ClassId, f64)]| {
+        let share: f64 = sections.iter().map(|(_, share)| share).sum();
+        let sections = sections[0].0..sections[0].0 + sections.len();
+        let class = &demand.classes[sections.start];
         let usual = books.rates.usual(&fleet.pool.name, &class.usual.name).gpu;
         let density = |it: &Profile| f64::from(it.cut.sharers().unwrap_or(1));
         let gpu = f64::from(u32::try_from(usual.max(1)).unwrap_or(u32::MAX));
+        let seats = |id| sound_seats(fleet, demand, id, |claim| claim.class == Some(id));
         Rival {
-            class: id,
             step: gpu * density(class.usual) / density(class.profile) / share,
-            seats: count(&|claim| claim.class == Some(id)),
-            lack: (class.spare).saturating_sub(count(&|claim| claim.is_booked_by(id))),
+            seats: sections.clone().map(seats).sum(),
+            lack: sections.clone().map(|id| lack(fleet, demand, id)).sum(),
             has_changed: false,
+            sections,
         }
     };
-    ids.zip(shares).map(rival).collect()
+    ids.chunk_by(together).map(rival).collect()
+}
+
+/// On nodes that will be there.
+fn sound_seats(
+    fleet: &Fleet<'_>,
+    demand: &Demand<'_>,
+    id: ClassId,
+    picked: impl Fn(&Claim<'_>) -> bool,
+) -> u32 {
+    let sites = fleet.sites_of_class(id).map(|(_, site)| site);
+    let sound = sites.filter(|site| fleet.counts_for(site, &demand.classes[id]));
+    sound.map(|site| site.seats_claimed(&picked)).sum()
+}
+
+fn lack(fleet: &Fleet<'_>, demand: &Demand<'_>, id: ClassId) -> u32 {
+    let booked = sound_seats(fleet, demand, id, |claim| claim.is_booked_by(id));
+    demand.classes[id].spare.saturating_sub(booked)
 }
 
 /// Each class's part of the whole, going down the budget tree. Beside a budget's children, its own
@@ -107,7 +129,11 @@ fn shares(classes: &[Class<'_>], books: &Books<'_>) -> Vec<f64> {
 
 fn even_out<'a>(fleet: &mut Fleet<'a>, demand: &Demand<'a>, mut rivals: Vec<Rival>) {
     loop {
-        rivals.sort_by(|a, b| a.level().total_cmp(&b.level()).then(a.class.cmp(&b.class)));
+        rivals.sort_by(|a, b| {
+            a.level()
+                .total_cmp(&b.level())
+                .then(a.sections.start.cmp(&b.sections.start))
+        });
         let takers = (0..rivals.len()).filter(|taker| rivals[*taker].lack > 0);
         let mut pairs = takers.flat_map(|it| (it + 1..rivals.len()).rev().map(move |to| (it, to)));
         let moved = pairs.find_map(|(taker, giver)| {
@@ -124,22 +150,18 @@ fn even_out<'a>(fleet: &mut Fleet<'a>, demand: &Demand<'a>, mut rivals: Vec<Riva
     }
     // Each goes on asking for just what it lacks.
     rivals.retain(|rival| rival.has_changed);
-    rivals.sort_by_key(|rival| rival.class);
-    for rival in &rivals {
+    let mut changed: Vec<ClassId> = rivals.into_iter().flat_map(|it| it.sections).collect();
+    changed.sort_unstable();
+    for &class in &changed {
         for id in 0..fleet.sites.len() {
-            if !fleet.counts_for(&fleet.sites[id], &demand.classes[rival.class]) {
-                (fleet.sites[id].claims).retain(|claim| !claim.is_booked_by(rival.class));
+            if !fleet.counts_for(&fleet.sites[id], &demand.classes[class]) {
+                (fleet.sites[id].claims).retain(|claim| !claim.is_booked_by(class));
             }
         }
     }
-    for rival in rivals {
-        book(
-            fleet,
-            demand,
-            rival.class,
-            rival.lack,
-            &mut Shortlists::default(),
-        );
+    for class in changed {
+        let lack = lack(fleet, demand, class);
+        book(fleet, demand, class, lack, &mut Shortlists::default());
     }
 }
 
@@ -150,7 +172,12 @@ fn hand_over<'a>(
     taker: &Rival,
     giver: &Rival,
 ) -> Option<(u32, u32)> {
-    let (ours, theirs) = (&demand.classes[taker.class], &demand.classes[giver.class]);
+    let lacks = taker
+        .sections
+        .clone()
+        .map(|id| (id, lack(fleet, demand, id)));
+    let (to, lack) = lacks.into_iter().find(|(_, lack)| *lack > 0)?;
+    let (ours, theirs) = (&demand.classes[to], &demand.classes[giver.sections.start]);
     if theirs.is_active() && !ours.is_active() {
         return None;
     }
@@ -158,11 +185,14 @@ fn hand_over<'a>(
         takes_back: TakesBack::InTime,
         ..View::of(Outlook::Staying, SignedDuration::ZERO)
     };
-    let booked = |site: &Site<'_>| site.seats_claimed(|claim| claim.is_booked_by(giver.class));
-    let mut sites: Vec<SiteId> = (fleet.sites_of_class(giver.class))
+    let givers = |claim: &Claim<'_>| giver.sections.clone().find(|id| claim.is_booked_by(*id));
+    let booked = |site: &Site<'_>| site.seats_claimed(|claim| givers(claim).is_some());
+    let sites: BTreeSet<SiteId> = (giver.sections.clone())
+        .flat_map(|id| fleet.sites_of_class(id))
         .filter(|(_, site)| booked(site) > 0 && fleet.counts_for(site, ours))
         .map(|(id, _)| id)
         .collect();
+    let mut sites = Vec::from_iter(sites);
     // No record keeps seats on nodes to come. A node that changed its cut on the strength of them
     // could be changed back in the next pass.
     let is_unborn = |id: &SiteId| fleet.sites[*id].node().is_none();
@@ -175,16 +205,16 @@ fn hand_over<'a>(
         (site.node().is_some(), booked(site), std::cmp::Reverse(*id))
     });
     let (seat, each) = (
-        booked_seat(fleet, demand, taker.class),
-        booked_seat(fleet, demand, giver.class).each,
+        booked_seat(fleet, demand, to),
+        booked_seat(fleet, demand, giver.sections.start).each,
     );
     let is_fair = |given: &u32| giver.level_at(giver.seats - given) > taker.level();
     for id in sites {
         let mut site = fleet.sites[id].clone();
         let want = site.fitted(&seat, ours.usual);
         for given in (1..=booked(&site)).take_while(is_fair) {
-            site.unbook_one(giver.class, each);
-            let gained = fleet.room(&site, &want, view, demand).min(taker.lack);
+            site.unbook_one(site.claims.iter().rev().find_map(givers)?, each);
+            let gained = fleet.room(&site, &want, view, demand).min(lack);
             if gained > 0 {
                 fleet.sites[id] = site;
                 fleet.claim(id, &want, gained, booking_of(ours), demand);

@@ -286,6 +286,7 @@ impl<'a> Usher<'a, '_> {
                 },
                 spare,
                 grant: payment.grant().map(str::to_owned),
+                class: None,
             };
             offer.admit(self.fleet, self.demand, pod, terms, self.plan);
             self.fleet.sites[offer.site].claims[claim].holder = Holder::Seated;

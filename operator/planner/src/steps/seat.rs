@@ -89,7 +89,8 @@ fn seat_students<'a>(
                     .ok_or_else(|| refusals.of(fleet, demand, want))?;
                 let delay = offer.delay(fleet, demand, pod);
                 if delay.is_none() {
-                    offer.admit(fleet, demand, pod, terms_in_class(fleet, pod, &offer), plan);
+                    let terms = terms_in_class(fleet, pod, &offer, class.window.start);
+                    offer.admit(fleet, demand, pod, terms, plan);
                 }
                 let holder = if delay.is_none() {
                     Holder::Seated
@@ -115,13 +116,14 @@ fn seat_students<'a>(
     }
 }
 
-fn terms_in_class(fleet: &Fleet<'_>, pod: &Pod, offer: &Offer<'_>) -> Terms {
+fn terms_in_class(fleet: &Fleet<'_>, pod: &Pod, offer: &Offer<'_>, bell: Timestamp) -> Terms {
     Terms {
         budget: pod.work.budget.clone(),
         rate: offer.rate(fleet),
         contract: contract_of(pod, &offer.want, fleet.pool),
         spare: false,
         grant: None,
+        class: Some(bell),
     }
 }
 
@@ -280,8 +282,9 @@ fn close_up<'a>(
     let mut gaps: Vec<(Readiness, SiteId, u32)> = lists.pick(fleet, &want, view, demand, |to| {
         let site = &fleet.sites[to];
         let is_shared = || site.live_claims().any(|it| overlap(&it.span, &want.span));
-        let is_kept =
-            site.is_live() && (!fleet.is_fallback(site, &demand.classes[id]) || is_shared());
+        let class = &demand.classes[id];
+        let is_optional = fleet.is_fallback(site, class) || class.leaves(site.group);
+        let is_kept = site.is_live() && (!is_optional || is_shared());
         let room = is_kept.then(|| fleet.room(site, &want, view, demand))?;
         (room > 0).then(|| (fleet.readiness(site, &want, demand), to, room))
     });

@@ -144,9 +144,10 @@ fn taken(teams: &[Team], share: u32, trick: Option<Trick>) -> i64 {
         .gpu_minutes("sly", time("08:00")..time("18:00"))
 }
 
+/// `PROPTEST_CASES`, which is 256 unless set, multiplies `cases` in proportion.
 fn config(cases: u32) -> Config {
     Config {
-        cases,
+        cases: (Config::default().cases * cases).div_ceil(256),
         rng_seed: RngSeed::Fixed(231),
         failure_persistence: None,
         max_shrink_iters: 60,
@@ -155,7 +156,7 @@ fn config(cases: u32) -> Config {
 }
 
 #[test]
-fn a_warning_stands_for_work_that_filled_anothers_wait() {
+fn work_that_fills_anothers_wait_settles_and_every_job_finishes() {
     let teams = [(2, 3), (4, 4), (3, 2)].map(|(parent, share)| Team { parent, share });
     #[rustfmt::skip]
     let tasks = [
