@@ -170,7 +170,7 @@ impl Operator {
         let pass = Pass::plan(seen, now);
         let (took, Pass { seen, plan, .. }) = (began.elapsed(), &pass);
         self.rests_until = Instant::now() + (took * REST_PER_PASS).min(LONGEST_REST);
-        let applied = self.applier.apply(plan, seen).await;
+        let applied = self.applier.apply(plan, seen, now).await;
         let report_due = self.reporter.report(plan, seen, applied.done, now).await;
 
         let planned = plan

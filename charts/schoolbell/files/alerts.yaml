@@ -53,6 +53,14 @@ groups:
           summary: No leader has finished a planning pass in five minutes.
           description: No class is being prepared and no pod seated. Read the operator's log, and run `kubectl schoolbell doctor`.
 
+      - alert: SchoolbellPlanFlapping
+        expr: max(schoolbell_flapping) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The operator keeps taking back its own steps.
+          description: It has slowed them down, and a class may be late. This is a bug in Schoolbell. The log names what flaps, after "keeps being taken back".
+
       - alert: SchoolbellCertificateExpiring
         expr: min(schoolbell_webhook_certificate_expiry_timestamp_seconds > 0) - time() < 7 * 86400
         for: 15m

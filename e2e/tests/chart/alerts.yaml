@@ -36,6 +36,21 @@ tests:
               summary: The calendar of vision/cs231 cannot be read.
               description: Changes to its classes are being missed. `kubectl describe courseschedule -n vision cs231` says why.
 
+  - name: a step flaps for two minutes, and later for good
+    interval: 1m
+    input_series:
+      - series: schoolbell_flapping
+        values: 1 1 0 0 2x10
+    alert_rule_test:
+      - {eval_time: 8m, alertname: SchoolbellPlanFlapping, exp_alerts: []}
+      - eval_time: 9m
+        alertname: SchoolbellPlanFlapping
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: The operator keeps taking back its own steps.
+              description: It has slowed them down, and a class may be late. This is a bug in Schoolbell. The log names what flaps, after "keeps being taken back".
+
   - name: a switch does not end
     interval: 1m
     input_series:

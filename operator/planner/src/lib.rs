@@ -23,6 +23,7 @@ pub mod ledger;
 mod model;
 mod observing;
 mod ranking;
+pub mod reversals;
 mod site;
 mod steps;
 mod stopwatch;

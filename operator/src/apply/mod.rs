@@ -1,6 +1,7 @@
 //! Carries out a plan's steps. Nothing here chooses.
 
 mod backoff;
+mod flapping;
 mod jobs;
 mod namespaces;
 mod nodes;
@@ -11,10 +12,11 @@ mod unconfirmed;
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
-use schoolbell_planner::{Action, HoldTarget, Plan, Step};
+use jiff::Timestamp;
+use schoolbell_planner::{Action, HoldTarget, Plan, Step, reversals::Change};
 use tokio::time::Instant;
 
-use self::{backoff::Backoff, unconfirmed::Unconfirmed};
+use self::{backoff::Backoff, flapping::Flapping, unconfirmed::Unconfirmed};
 use crate::{
     api::{WIDTH, WriteError, Writer},
     cache::Cache,
@@ -31,6 +33,7 @@ pub struct Applier {
     /// When a namespace may next be labelled, after a failure.
     mark_from: Instant,
     backoff: Backoff,
+    flapping: Flapping,
     unconfirmed: Unconfirmed,
 }
 
@@ -49,6 +52,7 @@ impl Applier {
             metrics,
             mark_from: Instant::now(),
             backoff: Backoff::default(),
+            flapping: Flapping::default(),
             unconfirmed: Unconfirmed::default(),
         }
     }
@@ -64,17 +68,21 @@ impl Applier {
         !self.unconfirmed.steps().is_empty()
     }
 
-    pub async fn apply(&mut self, plan: &Plan, seen: &Seen) -> Applied {
+    pub async fn apply(&mut self, plan: &Plan, seen: &Seen, now: Timestamp) -> Applied {
         self.mark_namespaces(seen).await;
         let repeats = self.unconfirmed.steps();
         let steps = || repeats.iter().chain(&plan.steps);
         let refused = self.backoff.refused_admissions();
         self.backoff
             .forget_all_but(steps().map(|step| &step.action).chain(&refused));
+        self.flapping.begin_pass(now);
+        let change = |step: &Step| Change::of(step, &seen.snapshot);
         // Students first. Then removals, so that an autoscaler never sees an old request beside its successor.
         let (admissions, rest): (Vec<&Step>, Vec<&Step>) = steps()
             .filter(|step| self.backoff.allows(&step.action))
+            .filter(|step| change(step).is_none_or(|it| self.flapping.allows(&it, now)))
             .partition(|step| matches!(step.action, Action::Admit(_)));
+        self.metrics.flapping(self.flapping.count());
         let (removals, rest) = rest
             .into_iter()
             .partition(|step| matches!(step.action, Action::Remove { .. }));
@@ -108,6 +116,9 @@ impl Applier {
             let outcome = match outcome {
                 Ok(()) => {
                     tracing::info!(action, "{what} {why}");
+                    if let Some(change) = change(step) {
+                        self.flapping.note(change, now);
+                    }
                     done.push(step.clone());
                     "done"
                 }

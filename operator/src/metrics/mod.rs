@@ -40,6 +40,7 @@ struct Shared {
     reviews: Family<[(&'static str, &'static str); 1], Counter>,
     actions: Family<[(&'static str, &'static str); 2], Counter>,
     pass_duration: Histogram,
+    flapping: Gauge,
     leader: Mutex<Option<Leader>>,
 }
 
@@ -56,6 +57,7 @@ impl Metrics {
             reviews: Family::default(),
             actions: Family::default(),
             pass_duration: Histogram::new(exponential_buckets(0.001, 4.0, 9)),
+            flapping: Gauge::default(),
             leader: Mutex::default(),
         };
         // A series that begins at 1 would hide its first event from rate().
@@ -73,6 +75,12 @@ impl Metrics {
     pub fn acted(&self, action: &'static str, outcome: &'static str) {
         let labels = [("action", action), ("outcome", outcome)];
         self.0.actions.get_or_create(&labels).inc();
+    }
+
+    pub fn flapping(&self, count: usize) {
+        self.0
+            .flapping
+            .set(i64::try_from(count).unwrap_or(i64::MAX));
     }
 
     pub fn lead(&self, term: Term) {
@@ -154,6 +162,8 @@ impl Metrics {
             self.0.actions.clone(),
         );
         if let Some(pass) = pass.filter(|_| leads) {
+            let help = "Things whose changes keep being taken back, and are slowed down";
+            sheet.0.register("flapping", help, self.0.flapping.clone());
             campus::describe(&pass, &mut sheet);
         }
         sheet
