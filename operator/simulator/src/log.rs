@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use schoolbell_planner::{Money, NodeGroup, Pool};
+use schoolbell_planner::{Money, NodeGroup, Pool, reversals::Subject};
 
 use crate::{
     Seconds,
@@ -18,6 +18,8 @@ pub struct Log {
     pub nodes: Vec<NodeLife>,
     /// The fewest node-seconds with which this workload could have been seated on arrival.
     pub floor: Seconds,
+    /// Each time that a step was taken back with no change in the world.
+    pub reversals: Vec<(Seconds, Subject)>,
 }
 
 /// A stretch of running with the wait before it, or a wait that led to none.
@@ -31,6 +33,8 @@ pub struct Run {
     pub gpus: u64,
     /// Its GPU had more seats than its profile's `seatsPerGpu`.
     pub is_packed: bool,
+    /// It had a spare seat, which comes with no contract.
+    pub is_spare: bool,
     pub arrival: Seconds,
     /// From its arrival or its last preemption, until it starts, gives up, or the range ends.
     pub waited: Range<Seconds>,
@@ -112,6 +116,7 @@ pub(crate) struct Recorder<'a> {
     runs: Vec<Vec<Run>>,
     nodes: Vec<NodeLife>,
     serials: BTreeMap<String, u32>,
+    reversals: Vec<(Seconds, Subject)>,
 }
 
 impl<'a> Recorder<'a> {
@@ -123,6 +128,7 @@ impl<'a> Recorder<'a> {
             runs: runs.collect(),
             nodes: Vec::new(),
             serials: BTreeMap::new(),
+            reversals: Vec::new(),
         }
     }
 
@@ -141,6 +147,14 @@ impl<'a> Recorder<'a> {
 
     pub fn note_packed(&mut self, task: TaskId) {
         self.latest(task).is_packed = true;
+    }
+
+    pub fn note_spare(&mut self, task: TaskId) {
+        self.latest(task).is_spare = true;
+    }
+
+    pub fn note_reversal(&mut self, now: Seconds, subject: Subject) {
+        self.reversals.push((now, subject));
     }
 
     pub fn is_running(&self, task: TaskId) -> bool {
@@ -199,6 +213,7 @@ impl<'a> Recorder<'a> {
             runs: self.runs.into_iter().flatten().collect(),
             nodes: self.nodes,
             floor: 0,
+            reversals: self.reversals,
         }
     }
 }
@@ -215,6 +230,7 @@ fn waiting(task: &Task<'_>, since: Seconds, end: Seconds) -> Run {
         role: task.role,
         gpus: task.asked(),
         is_packed: false,
+        is_spare: false,
         arrival: task.arrival,
         waited: since..gives_up,
         ran: None,

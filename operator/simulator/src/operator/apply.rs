@@ -10,9 +10,9 @@ use crate::Outcome;
 
 impl Simulation<'_> {
     pub(super) fn apply(&mut self, plan: Plan) {
-        let mut needs_another_pass = false;
+        // As in the operator, every write brings another pass.
+        let needs_another_pass = !plan.steps.is_empty();
         for step in plan.steps {
-            needs_another_pass |= self.has_consequences(&step.action);
             self.take(step.action);
         }
         let (scenario, now) = (self.cluster.scenario, self.cluster.now);
@@ -23,20 +23,6 @@ impl Simulation<'_> {
         } else {
             plan.wake.map(whole)
         };
-    }
-
-    /// Whether the next plan could have steps, or an alarm, that this one did not foresee. A new
-    /// request to an agent brings a pass anyway, as the agent answers it.
-    fn has_consequences(&self, action: &Action) -> bool {
-        match action {
-            Action::Record { .. } | Action::Label { .. } | Action::DeferUpgrade { .. } => false,
-            Action::Admit(admission) => {
-                let may_meet_a_class =
-                    self.pods.has_jobs() && !self.cluster.snapshot.courses.is_empty();
-                self.accounts.has_limits || admission.leave_by.is_some() || may_meet_a_class
-            }
-            _ => true,
-        }
     }
 
     fn take(&mut self, action: Action) {

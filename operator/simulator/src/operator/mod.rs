@@ -10,7 +10,10 @@ mod pods;
 mod queues;
 mod timetable;
 
-use schoolbell_planner::{Plan, Pool, Snapshot, Stopwatch, check, plan};
+use schoolbell_planner::{
+    Plan, Pool, Snapshot, Stopwatch, check, plan,
+    reversals::{Change, Reversals},
+};
 
 use self::{accounts::Accounts, cloud::Cloud, pods::Pods, queues::Queues, timetable::Timetable};
 use crate::{Error, Log, Scenario, Seconds, log::Recorder, workload::Workload};
@@ -106,8 +109,13 @@ impl<'a> Simulation<'a> {
     /// Plans and applies until nothing more happens at this instant.
     fn settle(&mut self) -> Result<(), Error> {
         let (now, at) = (self.cluster.now, self.cluster.instant());
+        let mut reversals = Reversals::default();
         for round in 1.. {
+            let pods = self.cluster.snapshot.pods.len();
             let has_changed = self.move_world();
+            if pods != self.cluster.snapshot.pods.len() {
+                reversals = Reversals::default();
+            }
             if has_changed || self.wake.is_some_and(|wake| wake <= now) {
                 let plan = self.next_plan();
                 let violations = check(&self.cluster.snapshot, at, &plan);
@@ -118,7 +126,24 @@ impl<'a> Simulation<'a> {
                     let steps = format!("{:?}", &plan.steps[..plan.steps.len().min(5)]);
                     return Err(Error::NeverSettled { at, steps });
                 }
+                let snapshot = &self.cluster.snapshot;
+                let changes: Vec<_> = plan
+                    .steps
+                    .iter()
+                    .filter_map(|it| Change::of(it, snapshot))
+                    .collect();
+                if let Some(change) = changes.iter().find(|it| reversals.count(it) > 0) {
+                    self.cluster.log.note_reversal(now, change.subject.clone());
+                }
+                for change in changes {
+                    reversals.note(change, at);
+                }
+                let pods = snapshot.pods.len();
                 self.apply(plan);
+                // Here a pod that is stopped goes at once, which is a change in the world.
+                if pods != self.cluster.snapshot.pods.len() {
+                    reversals = Reversals::default();
+                }
             }
             if self.next_event().is_none_or(|next| next > now) {
                 break;

@@ -216,8 +216,10 @@ impl<'a> Pods<'a> {
 
     fn start(&mut self, cluster: &mut Cluster<'_>, task: TaskId) {
         let (at, mut gpus, mut nodes) = (cluster.instant(), 0, Vec::new());
+        let mut is_spare = false;
         for seat in self.seats(cluster, task) {
             seat.started = Some(at);
+            is_spare |= seat.terms.spare;
             gpus += seat.terms.rate.gpu;
             nodes.push(seat.node.clone());
         }
@@ -225,6 +227,9 @@ impl<'a> Pods<'a> {
         let own = (cluster.snapshot.nodes.iter()).find(|it| nodes.contains(&it.name));
         if (own.and_then(Node::request)).is_some_and(|it| it.cut.sharers() > usual) {
             cluster.log.note_packed(task);
+        }
+        if is_spare {
+            cluster.log.note_spare(task);
         }
         let done_at = cluster.log.start(task, cluster.now, gpus, nodes);
         if matches!(self.tasks[task].role, Role::Job { .. }) {

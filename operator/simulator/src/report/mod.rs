@@ -181,7 +181,7 @@ fn wait(run: &Run, end: Seconds) -> Seconds {
 fn breaks_contract(run: &Run) -> bool {
     match (run.role, &run.ran, run.outcome) {
         (Role::Job { min_runtime, .. }, Some(ran), Outcome::Preempted | Outcome::Reclaimed) => {
-            ran.end - ran.start < min_runtime
+            !run.is_spare && ran.end - ran.start < min_runtime
         }
         _ => false,
     }

@@ -4,6 +4,7 @@
 #![allow(clippy::float_cmp, reason = "a report's figures are rounded")]
 
 mod baselines;
+mod campuses;
 mod classes;
 mod figures;
 mod floor;

@@ -1,0 +1,141 @@
+//! Seeded campuses that mix everything. `CAMPUSES=100000` plays more, and `FIRST` is the first seed.
+//!
+//! A failure is shrunk and printed. Save it in `found/` under a name that says what must hold, and
+//! it is played ever after.
+
+mod campus;
+mod draw;
+mod shrink;
+
+use std::{collections::BTreeMap, fs, path::Path, thread};
+
+use schoolbell_planner::sweep::sweep;
+use schoolbell_simulator::{Error, Policy, Report, Scenario, simulate};
+
+use self::campus::Campus;
+
+/// What kind of fault it is, which shrinking keeps, and the details.
+type Fault = (String, String);
+
+fn play(scenario: &Scenario, policy: Policy) -> Result<Option<Report>, Fault> {
+    let error = match simulate(scenario, policy) {
+        Ok(log) => return Ok(Some(Report::of(scenario, policy, &log))),
+        // A job may be drawn that is larger than the pool.
+        Err(Error::Refused(_)) => return Ok(None),
+        Err(error) => error,
+    };
+    let kind = match &error {
+        Error::PromiseBroken { violations, .. } => format!("{:?}", violations[0].rule),
+        _ => "NeverSettled".to_owned(),
+    };
+    Err((kind, error.to_string()))
+}
+
+fn keeps_its_promises(campus: &Campus) -> Result<(), Fault> {
+    match play(&campus.scenario(), Policy::Schoolbell)? {
+        Some(report) if report.contracts_broken > 0 => {
+            Err(("ContractBroken".into(), String::new()))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn takes_nothing_back(campus: &Campus) -> Result<(), Fault> {
+    let log = simulate(&campus.scenario(), Policy::Schoolbell).unwrap_or_default();
+    let Some((second, subject)) = log.reversals.first() else {
+        return Ok(());
+    };
+    let details = format!("{subject} is changed back at second {second}");
+    Err((format!("Undone {}", subject.kind), details))
+}
+
+fn slowest_start(scenario: &Scenario, policy: Policy) -> Result<i64, Fault> {
+    let report = play(scenario, policy)?;
+    Ok(report.and_then(|it| it.start_seconds.max).unwrap_or(0))
+}
+
+fn gives_one_answer(campus: &Campus) -> Result<(), Fault> {
+    let scenario = campus.scenario();
+    let slowest = slowest_start(&scenario, Policy::Schoolbell)?;
+    let courses: Vec<_> = scenario.courses.iter().collect();
+    let short = sweep(&scenario.pools[0], &courses, &scenario.range).short;
+    let kind = match (slowest <= 60, short.is_empty()) {
+        (true, false) => "PlanFailsInVain",
+        (false, true) => "PlanPassesInVain",
+        (false, false) if slowest_start(&scenario, Policy::Cron)? == 0 => "CronDoesBetter",
+        _ => return Ok(()),
+    };
+    let details = format!("a student waits {slowest} s, and plan finds {short:?}");
+    Err((kind.into(), details))
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |it| it.parse().unwrap())
+}
+
+fn for_many(draw: fn(u64) -> Campus, holds: fn(&Campus) -> Result<(), Fault>) {
+    let (first, count) = (setting("FIRST", 0), setting("CAMPUSES", 300));
+    let lanes = thread::available_parallelism().map_or(1, usize::from);
+    let lane = |offset| {
+        let seeds = (first..first + count).skip(offset).step_by(lanes);
+        let failures = seeds.filter_map(|seed| Some((holds(&draw(seed)).err()?.0, seed)));
+        failures.collect::<Vec<_>>()
+    };
+    let mut by_kind: BTreeMap<String, Vec<u64>> = BTreeMap::new();
+    thread::scope(|scope| {
+        let running: Vec<_> = (0..lanes).map(|it| scope.spawn(move || lane(it))).collect();
+        for (kind, seed) in running.into_iter().flat_map(|it| it.join().unwrap()) {
+            by_kind.entry(kind).or_default().push(seed);
+        }
+    });
+    for (kind, seeds) in &mut by_kind {
+        seeds.sort_unstable();
+        println!("{kind}: {} of {count}", seeds.len());
+        for seed in seeds
+            .iter()
+            .take(usize::try_from(setting("SHOWN", 3)).unwrap())
+        {
+            let small = shrink::shrink(draw(*seed), |it| holds(it).is_err_and(|it| it.0 == *kind));
+            let (_, details) = holds(&small).unwrap_err();
+            println!("  seed {seed}: {details}\n  {}", shrink::saved(&small));
+        }
+    }
+    assert!(by_kind.is_empty(), "{:?}", by_kind.keys());
+}
+
+#[test]
+fn every_campus_settles_and_keeps_its_promises() {
+    for_many(draw::campus, keeps_its_promises);
+}
+
+#[test]
+fn plan_passes_the_timetables_that_are_seated_and_cron_does_no_better() {
+    for_many(draw::timetable, gives_one_answer);
+}
+
+#[test]
+#[ignore = "it fails: a few campuses in a hundred have a step that is taken back before the plan settles"]
+fn nothing_is_undone_while_the_world_stands_still() {
+    for_many(draw::campus, takes_nothing_back);
+}
+
+/// Those in `found/seated/` must also seat every student within a minute.
+#[test]
+fn the_campuses_that_once_failed_pass() {
+    let found = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/simulator/campuses/found");
+    let mut faults = BTreeMap::new();
+    for (folder, is_seated) in [(found.join("settled"), false), (found.join("seated"), true)] {
+        for file in fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()) {
+            let campus: Campus = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+            let outcome = keeps_its_promises(&campus).and_then(|()| {
+                match slowest_start(&campus.scenario(), Policy::Schoolbell)? {
+                    _ if !is_seated => Ok(()),
+                    0..=60 => gives_one_answer(&campus),
+                    slowest => Err(("Late".into(), format!("by {slowest} s"))),
+                }
+            });
+            faults.extend(outcome.err().map(|fault| (file, fault)));
+        }
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
+}
