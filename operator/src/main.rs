@@ -19,10 +19,10 @@ mod ledger;
 mod metrics;
 mod observe;
 mod pass;
+mod reconcile;
 mod replica;
 mod report;
 mod settings;
-mod tend;
 mod webhook;
 
 use std::io::IsTerminal;

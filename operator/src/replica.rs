@@ -16,8 +16,8 @@ use crate::{
     election::{Election, Term},
     health::Health,
     metrics::Metrics,
+    reconcile::{Ending, Operator},
     settings::Settings,
-    tend::{Ending, Operator},
     webhook::{self, Knowledge, certificate},
 };
 

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use jiff::{SignedDuration, Timestamp};
 
 /// Every comparison with the present goes through [`Clock::reached`], which remembers the nearest
-/// instant that would change an answer. So no deadline can be left out of the wake-up time.
+/// instant that would change an answer. A deadline that no comparison meets must be passed to it too.
 pub(crate) struct Clock {
     pub now: Timestamp,
     alarm: Cell<Option<Timestamp>>,

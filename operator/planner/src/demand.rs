@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     Course, Cut, NodeGroup, ObjectName, Pod, PodId, PodState, Pool, Profile, Snapshot, Unpaid,
-    Window, books::Books, clock::Clock,
+    Window, clock::Clock, quota::Quotas,
 };
 
 /// An index into [`Demand::classes`].
@@ -137,7 +137,7 @@ impl<'a> Demand<'a> {
     pub fn on(
         pool: &'a Pool,
         snapshot: &'a Snapshot,
-        books: &mut Books<'a>,
+        quotas: &mut Quotas<'a>,
         clock: &Clock,
     ) -> Self {
         let courses: HashMap<_, _> = snapshot
@@ -163,16 +163,21 @@ impl<'a> Demand<'a> {
         };
 
         demand.recall_bookings(snapshot);
-        demand.fund_classes(books);
+        demand.fund_classes(quotas);
         let current = demand.current_classes();
         let stayers =
             demand.enrol_seated(demand.sitters(pool, snapshot, &current, clock.now), clock);
-        demand.enrol_waiting(&current, books, clock);
+        demand.enrol_waiting(&current, quotas, clock);
         demand.enrol_stayers(stayers);
         for class in &mut demand.classes {
             class.spare = spare_seats(class, clock);
         }
-        books.enter_seated(pool, &demand);
+        let is_in_class =
+            |pod: &Pod| matches!(demand.membership.get(&pod.id), Some(Membership::Student(_)));
+        quotas.enter_seated(pool, &demand.pods, is_in_class);
+        for class in demand.classes.iter().filter(|it| it.taken > it.seats) {
+            quotas.enter_overflow(pool, class.course, class.window, class.taken - class.seats);
+        }
         demand
     }
 
@@ -194,14 +199,14 @@ impl<'a> Demand<'a> {
     }
 
     /// A class that has begun on booked seats is never cut off.
-    fn fund_classes(&mut self, books: &mut Books<'a>) {
+    fn fund_classes(&mut self, quotas: &mut Quotas<'a>) {
         for class in &mut self.classes {
             let (course, window) = (class.course, class.window);
             let has_begun = class.stage == Stage::Running && class.is_booked;
-            let refusal = books.refuses_class(course, window).filter(|_| !has_begun);
+            let refusal = quotas.refuses_class(course, window).filter(|_| !has_begun);
             class.is_called_off = refusal.is_some();
             (class.seats, class.unpaid) = match refusal {
-                None => books.book_class(course, window),
+                None => quotas.book_class(course, window),
                 refusal => (0, refusal),
             };
         }
@@ -369,7 +374,7 @@ impl<'a> Demand<'a> {
     fn enrol_waiting(
         &mut self,
         current: &HashMap<&ObjectName, Vec<ClassId>>,
-        books: &mut Books<'a>,
+        quotas: &mut Quotas<'a>,
         clock: &Clock,
     ) {
         for &pod in &self.pods {
@@ -392,11 +397,11 @@ impl<'a> Demand<'a> {
                 let class = &self.classes[*id];
                 class.unclaimed() >= pod.gpus
                     && (pod.gpus == 1 || !class.profile.cut.is_shared())
-                    && books.check_seats(&pod.work, pod.gpus).is_ok()
+                    && quotas.check_seats(&pod.work, pod.gpus).is_ok()
             };
             if let Some(id) = sections.into_iter().find(booked) {
                 self.classes[id].waiting.push(pod);
-                books.count_seats(pod);
+                quotas.count_seats(pod);
             } else {
                 self.queue.push((pod, last));
             }

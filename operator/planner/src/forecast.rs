@@ -6,12 +6,11 @@ use jiff::Timestamp;
 
 use crate::{
     Course, Money, Node, ObjectName, Plan, Pool, Scaling, Shortfall, Snapshot,
-    books::Books,
     clock::Clock,
     demand::{Demand, Stage},
-    fleet::{Fleet, learnt_shape},
-    site::{Claim, Holder},
-    steps,
+    fleet::{Fleet, Holder, Reservation, learnt_shape},
+    quota::Quotas,
+    reserve,
 };
 
 /// What a pool would be holding at one instant.
@@ -64,21 +63,21 @@ pub fn forecast(pool: &Pool, courses: &[Course], now: Timestamp) -> Forecast {
         ..Snapshot::default()
     };
     let clock = Clock::at(now);
-    let mut books = Books::open(&snapshot, &clock);
-    let mut demand = Demand::on(&pool, &snapshot, &mut books, &clock);
+    let mut quotas = Quotas::open(&snapshot, &clock);
+    let mut demand = Demand::on(&pool, &snapshot, &mut quotas, &clock);
     // The planner places a class before its bell, with the classes after it in view.
     for class in &mut demand.classes {
         class.stage = Stage::Warming;
     }
     let survey = |demand: &_| Fleet::of(&pool, &snapshot, demand, &clock);
-    let fleet = steps::seat_classes(survey, &mut demand, &books, &mut Plan::default());
+    let fleet = reserve::seat_classes(survey, &mut demand, &quotas, &mut Plan::default());
 
     let mut forecast = Forecast::default();
     for (id, class) in demand.classes.iter().enumerate() {
         let booked = fleet
-            .sites
+            .machines
             .iter()
-            .map(|site| site.seats_claimed(|claim| claim.class == Some(id)))
+            .map(|machine| machine.seats_reserved(|reservation| reservation.class == Some(id)))
             .sum();
         forecast.classes.push(ClassForecast {
             course: class.course.name.clone(),
@@ -88,24 +87,37 @@ pub fn forecast(pool: &Pool, courses: &[Course], now: Timestamp) -> Forecast {
             booked,
             cost_per_hour: Money(0),
             shortfall: (booked < class.window.seats)
-                .then(|| fleet.why_full(&steps::booked_seat(&fleet, &demand, id), &demand)),
+                .then(|| fleet.why_full(&reserve::booked_seat(&fleet, &demand, id), &demand)),
         });
     }
-    for site in &fleet.sites {
-        let Some(first_to_leave) = site.claims.iter().map(|claim| claim.span.end).min() else {
+    for machine in &fleet.machines {
+        let Some(first_to_leave) = machine
+            .reservations
+            .iter()
+            .map(|reservation| reservation.span.end)
+            .min()
+        else {
             continue;
         };
-        *forecast.nodes.entry(site.group.name.clone()).or_default() += 1;
-        let pays =
-            |claim: &Claim<'_>| claim.holder == Holder::Booked && claim.span.start < first_to_leave;
-        let seats = u64::from(site.seats_claimed(pays));
-        for claim in site.claims.iter().filter(|claim| pays(claim)) {
-            if let Some(class) = claim.class {
-                forecast.classes[class].cost_per_hour.0 += site
+        *forecast
+            .nodes
+            .entry(machine.group.name.clone())
+            .or_default() += 1;
+        let pays = |reservation: &Reservation<'_>| {
+            reservation.holder == Holder::Booked && reservation.span.start < first_to_leave
+        };
+        let seats = u64::from(machine.seats_reserved(pays));
+        for reservation in machine
+            .reservations
+            .iter()
+            .filter(|reservation| pays(reservation))
+        {
+            if let Some(class) = reservation.class {
+                forecast.classes[class].cost_per_hour.0 += machine
                     .group
                     .price_per_hour
                     .0
-                    .saturating_mul(claim.seats.into())
+                    .saturating_mul(reservation.seats.into())
                     / seats;
             }
         }

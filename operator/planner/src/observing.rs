@@ -5,8 +5,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     Action, CourseState, HoldTarget, Node, NodeRecord, ObjectName, Placeholder, Placement, Plan,
-    PodId, PodState, Pool, Snapshot, Step, Terms, Why, books::part_of, ledger::gpus_of,
-    model::is_deferred_as,
+    PodId, PodState, Pool, Snapshot, Step, Terms, Why, ledger::gpus_of, model::is_deferred_as,
+    quota::part_of,
 };
 
 /// Moves the steps that would change `pool` into its report, and takes back what Schoolbell still
@@ -42,7 +42,7 @@ pub fn withhold(plan: &mut Plan, pool: &str, snapshot: &Snapshot, now: Timestamp
         let mut held = snapshot.clone();
         held.placeholders.extend(holds);
         withheld.retain(|step| holder(step, now).is_some());
-        let next = crate::plan(&held, now).steps.into_iter();
+        let next = crate::pass::plan(&held, now).steps.into_iter();
         withheld.extend(next.filter(|step| is_here(&step.action)));
     }
     if let Some(report) = plan.pools.get_mut(pool) {

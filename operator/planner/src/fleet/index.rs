@@ -1,33 +1,35 @@
-//! Finds the few sites that matter to a node's name or a class, without a look at all the others.
+//! Finds the few machines that matter to a node's name or a class, without a look at all the others.
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Fleet, SiteId};
+use super::{
+    Fleet, MachineId,
+    machine::{Holder, Machine, Want},
+};
 use crate::{
     Course,
     demand::{ClassId, Demand},
-    site::{Holder, Site, Want},
 };
 
 #[derive(Default)]
 pub(super) struct Index<'a> {
-    by_node: HashMap<&'a str, SiteId>,
-    /// In order. A site stays listed once it has had a claim or a booking of the class.
-    by_class: Vec<Vec<SiteId>>,
+    by_node: HashMap<&'a str, MachineId>,
+    /// In order. A machine stays listed once it has had a reservation or a booking of the class.
+    by_class: Vec<Vec<MachineId>>,
     /// By the namespace and image of a warmer.
-    by_image: HashMap<(&'a str, &'a str), Vec<SiteId>>,
+    by_image: HashMap<(&'a str, &'a str), Vec<MachineId>>,
     /// The budgets for which room has been kept.
-    reserving: HashSet<&'a str>,
-    /// Each site whose claims have changed, in order of time.
-    pub changes: Vec<SiteId>,
+    earmarking: HashSet<&'a str>,
+    /// Each machine whose reservations have changed, in order of time.
+    pub changes: Vec<MachineId>,
 }
 
 impl<'a> Index<'a> {
-    /// For sites with no claims yet.
-    pub fn of(sites: &[Site<'a>], demand: &Demand<'a>) -> Self {
+    /// For machines with no reservations yet.
+    pub fn of(machines: &[Machine<'a>], demand: &Demand<'a>) -> Self {
         let (mut index, mut booked) = (Self::default(), HashMap::<_, Vec<_>>::default());
-        for (id, site) in sites.iter().enumerate() {
-            let Some(node) = site.node() else { continue };
+        for (id, machine) in machines.iter().enumerate() {
+            let Some(node) = machine.node() else { continue };
             index.by_node.insert(&node.name, id);
             for booking in node.record.iter().flat_map(|it| &it.bookings) {
                 add(
@@ -35,61 +37,67 @@ impl<'a> Index<'a> {
                     id,
                 );
             }
-            for &warmer in &site.warmers {
+            for &warmer in &machine.warmers {
                 let image = (&*warmer.id.name.namespace, &*warmer.image);
                 add(index.by_image.entry(image).or_default(), id);
             }
         }
         index.by_class = (demand.classes.iter())
             .map(|class| booked.get(&(&class.course.name, class.window.start)))
-            .map(|sites| sites.cloned().unwrap_or_default())
+            .map(|machines| machines.cloned().unwrap_or_default())
             .collect();
         index
     }
 
     pub fn note_holder(&mut self, holder: Holder, budget: Option<&'a str>) {
-        (self.reserving).extend(budget.filter(|_| holder == Holder::Reserved));
+        (self.earmarking).extend(budget.filter(|_| holder == Holder::Earmarked));
     }
 
-    pub fn note_claim(&mut self, class: Option<ClassId>, site: SiteId) {
+    pub fn note_reservation(&mut self, class: Option<ClassId>, machine: MachineId) {
         if let Some(class) = class {
-            add(&mut self.by_class[class], site);
+            add(&mut self.by_class[class], machine);
         }
     }
 }
 
-fn add(sites: &mut Vec<SiteId>, site: SiteId) {
-    if let Err(place) = sites.binary_search(&site) {
-        sites.insert(place, site);
+fn add(machines: &mut Vec<MachineId>, machine: MachineId) {
+    if let Err(place) = machines.binary_search(&machine) {
+        machines.insert(place, machine);
     }
 }
 
 impl<'a> Fleet<'a> {
-    pub fn id_of(&self, node: &str) -> Option<SiteId> {
+    pub fn id_of(&self, node: &str) -> Option<MachineId> {
         self.index.by_node.get(node).copied()
     }
 
-    pub fn site_of(&self, node: &str) -> Option<&Site<'a>> {
-        self.id_of(node).map(|id| &self.sites[id])
+    pub fn machine_of(&self, node: &str) -> Option<&Machine<'a>> {
+        self.id_of(node).map(|id| &self.machines[id])
     }
 
-    /// Every site with a claim or a booking of the class, and perhaps some that no longer have one.
-    pub fn sites_of_class(&self, class: ClassId) -> impl Iterator<Item = (SiteId, &Site<'a>)> {
-        (self.index.by_class[class].iter()).filter_map(|id| Some((*id, self.sites.get(*id)?)))
+    /// Every machine with a reservation or a booking of the class, and perhaps some that no longer have one.
+    pub fn machines_of_class(
+        &self,
+        class: ClassId,
+    ) -> impl Iterator<Item = (MachineId, &Machine<'a>)> {
+        (self.index.by_class[class].iter()).filter_map(|id| Some((*id, self.machines.get(*id)?)))
     }
 
-    pub(super) fn sites_warmed_for(&self, course: &'a Course) -> impl Iterator<Item = SiteId> {
+    pub(super) fn machines_warmed_for(
+        &self,
+        course: &'a Course,
+    ) -> impl Iterator<Item = MachineId> {
         let images = course.images.iter();
         let lists =
             images.filter_map(|it| self.index.by_image.get(&(&*course.name.namespace, &**it)));
         lists.flatten().copied()
     }
 
-    /// Whether every site has the same room for both. A budget matters only once room is kept for it.
+    /// Whether every machine has the same room for both. A budget matters only once room is kept for it.
     pub fn sees_alike(&self, a: &Want<'a>, b: &Want<'a>) -> bool {
         let as_seen = |want: &Want<'a>| {
             let budget = want.budget;
-            budget.map(|it| self.index.reserving.get(it))
+            budget.map(|it| self.index.earmarking.get(it))
         };
         let but_for_budget = Want {
             budget: b.budget,
@@ -98,7 +106,7 @@ impl<'a> Fleet<'a> {
         but_for_budget == *b && as_seen(a) == as_seen(b)
     }
 
-    /// It rises whenever seats are claimed, unbooked or taken back.
+    /// It rises whenever seats are reserved, unbooked or taken back.
     pub fn version(&self) -> usize {
         self.index.changes.len()
     }

@@ -1,11 +1,12 @@
-//! All the sites of one pool.
+//! All the machines of one pool.
 
 mod choice;
-mod crews;
 mod fallback;
+mod gangs;
 mod index;
+mod machine;
 mod occupants;
-mod ousting;
+mod preemption;
 mod shortage;
 mod shortlists;
 mod standing;
@@ -15,8 +16,11 @@ mod trial;
 use foldhash::HashMap;
 
 pub(crate) use choice::{Candidates, Images, Readiness};
-pub(crate) use crews::{Crew, CrewId, Ousting};
-pub(crate) use ousting::Opening;
+pub(crate) use gangs::{Gang, Preemption};
+pub(crate) use machine::{
+    GangId, Holder, Machine, Origin, Outlook, Reservation, Standing, TakesBack, View, Want, overlap,
+};
+pub(crate) use preemption::Opening;
 pub(crate) use shortlists::Shortlists;
 pub(crate) use survey::learnt_shape;
 
@@ -24,28 +28,27 @@ use crate::{
     NodeGroup, Placement, Pool, Resources, Scaling, Shape, Snapshot,
     clock::Clock,
     demand::{ClassId, Demand},
-    model::CrewKey,
-    site::{Claim, Holder, Origin, Outlook, Site, Standing, Want},
+    model::GangKey,
 };
 
-/// An index into [`Fleet::sites`].
-pub(crate) type SiteId = usize;
+/// An index into [`Fleet::machines`].
+pub(crate) type MachineId = usize;
 
 pub(crate) struct Fleet<'a> {
     pub pool: &'a Pool,
     pub snapshot: &'a Snapshot,
     pub clock: &'a Clock,
-    /// Each group that may still grow has exactly one blank site among these.
-    pub sites: Vec<Site<'a>>,
-    pub crews: Vec<Crew<'a>>,
-    crew_ids: HashMap<CrewKey<'a>, CrewId>,
-    /// By crew, its place in the order in which they lose their seats.
+    /// Each group that may still grow has exactly one blank machine among these.
+    pub machines: Vec<Machine<'a>>,
+    pub gangs: Vec<Gang<'a>>,
+    gang_ids: HashMap<GangKey<'a>, GangId>,
+    /// By gang, its place in the order in which they lose their seats.
     turns: Vec<usize>,
     /// What a new node of each group will be like, in the pool's order.
     shapes: Vec<Option<Shape>>,
     /// The groups that have failed to bring a node in time.
     out_of_stock: Vec<&'a str>,
-    /// How many sites each group has, in the pool's order.
+    /// How many machines each group has, in the pool's order.
     sizes: Vec<usize>,
     index: index::Index<'a>,
     trial: Option<trial::Trial<'a>>,
@@ -62,9 +65,9 @@ impl<'a> Fleet<'a> {
             pool,
             snapshot,
             clock,
-            sites: Vec::new(),
-            crews: Vec::new(),
-            crew_ids: HashMap::default(),
+            machines: Vec::new(),
+            gangs: Vec::new(),
+            gang_ids: HashMap::default(),
             turns: Vec::new(),
             shapes: Vec::new(),
             out_of_stock: Vec::new(),
@@ -73,50 +76,51 @@ impl<'a> Fleet<'a> {
             trial: None,
         };
         for group in &pool.groups {
-            let first = fleet.sites.len();
+            let first = fleet.machines.len();
             fleet.survey(group);
-            fleet.sizes.push(fleet.sites.len() - first);
+            fleet.sizes.push(fleet.machines.len() - first);
             fleet.offer_new_node(group);
         }
-        fleet.index = index::Index::of(&fleet.sites, demand);
+        fleet.index = index::Index::of(&fleet.machines, demand);
         fleet.seat_occupants(demand);
         fleet
     }
 
     /// As if the nodes that are on their way had yet to be asked for.
     pub fn without_requests(mut self) -> Self {
-        for id in 0..self.sites.len() {
-            if self.sites[id].is_awaited() {
-                self.sites[id] = self.unborn(self.sites[id].group, Origin::Possible);
+        for id in 0..self.machines.len() {
+            if self.machines[id].is_awaited() {
+                self.machines[id] = self.unborn(self.machines[id].group, Origin::Possible);
             }
         }
         self
     }
 
-    /// Sets `units` of `want` aside on a site that has room for them.
-    pub fn claim(
+    /// Sets `units` of `want` aside on a machine that has room for them.
+    pub fn reserve(
         &mut self,
-        id: SiteId,
+        id: MachineId,
         want: &Want<'a>,
         units: u32,
         holder: Holder,
         demand: &Demand<'a>,
     ) {
-        self.before_changing_site(id);
-        self.index.note_claim(want.class, id);
+        self.before_changing_machine(id);
+        self.index.note_reservation(want.class, id);
         self.index.note_holder(holder, want.budget);
-        let site = &mut self.sites[id];
-        let was_blank = site.is_blank();
-        let changed = (site.request_for(want)).filter(|placement| *placement != site.placement);
+        let machine = &mut self.machines[id];
+        let was_blank = machine.is_blank();
+        let changed =
+            (machine.request_for(want)).filter(|placement| *placement != machine.placement);
         if let Some(placement) =
-            changed.filter(|_| !matches!(holder, Holder::Foreseen | Holder::Reserved))
+            changed.filter(|_| !matches!(holder, Holder::Foreseen | Holder::Earmarked))
         {
             // A request cannot be edited, so any that was made is made afresh.
-            (site.origin, site.placement) = (Origin::Possible, placement);
-            site.placeholders.clear();
+            (machine.origin, machine.placement) = (Origin::Possible, placement);
+            machine.placeholders.clear();
         }
-        let resources = want.each * units + overhead(site, want, demand);
-        site.claims.push(Claim {
+        let resources = want.each * units + overhead(machine, want, demand);
+        machine.reservations.push(Reservation {
             holder,
             class: want.class,
             budget: want.budget,
@@ -128,58 +132,64 @@ impl<'a> Fleet<'a> {
             outlook: Outlook::Staying,
             lingers: false,
             borrower: None,
-            tenure: None,
+            preemptible: None,
         });
         if was_blank {
-            let group = site.group;
+            let group = machine.group;
             self.offer_new_node(group);
         }
     }
 
-    /// Frees the seats on a site that are booked for a class that is running or being warmed.
-    pub fn unbook(&mut self, id: SiteId, class: ClassId) {
-        self.before_changing_site(id);
-        (self.sites[id].claims).retain(|it| it.class != Some(class) || it.holder != Holder::Booked);
+    /// Frees the seats on a machine that are booked for a class that is running or being warmed.
+    pub fn unbook(&mut self, id: MachineId, class: ClassId) {
+        self.before_changing_machine(id);
+        (self.machines[id].reservations)
+            .retain(|it| it.class != Some(class) || it.holder != Holder::Booked);
     }
 
-    /// Once classes are seated, nothing frees a seat at once, so a site that is full stays so.
-    pub fn note_full_sites(&mut self) {
+    /// Once classes are seated, nothing frees a seat at once, so a machine that is full stays so.
+    pub fn note_full_machines(&mut self) {
         let now = self.clock.now;
-        for site in &mut self.sites {
-            let stays = |claim: &Claim<'_>| {
-                claim.holder.is_present()
-                    && claim.outlook == Outlook::Staying
-                    && claim.span.contains(&now)
+        for machine in &mut self.machines {
+            let stays = |reservation: &Reservation<'_>| {
+                reservation.holder.is_present()
+                    && reservation.outlook == Outlook::Staying
+                    && reservation.span.contains(&now)
             };
-            let cut = site
-                .claims
+            let cut = machine
+                .reservations
                 .iter()
                 .find(|it| stays(it))
                 .and_then(|it| it.cut);
-            site.is_full = cut.is_some_and(|cut| site.seats_claimed(stays) >= site.seats(cut));
+            machine.is_full =
+                cut.is_some_and(|cut| machine.seats_reserved(stays) >= machine.seats(cut));
         }
     }
 
-    /// The sites that are not known to be too full for `want`.
-    pub fn sites_for(&self, want: &Want<'_>) -> impl Iterator<Item = (SiteId, &Site<'a>)> {
-        (self.sites.iter().enumerate()).filter(move |(_, site)| !self.is_too_full(site, want))
+    /// The machines that are not known to be too full for `want`.
+    pub fn machines_for(&self, want: &Want<'_>) -> impl Iterator<Item = (MachineId, &Machine<'a>)> {
+        (self.machines.iter().enumerate())
+            .filter(move |(_, machine)| !self.is_too_full(machine, want))
     }
 
-    pub fn is_too_full(&self, site: &Site<'_>, want: &Want<'_>) -> bool {
-        site.is_full && want.span.start <= self.clock.now
+    pub fn is_too_full(&self, machine: &Machine<'_>, want: &Want<'_>) -> bool {
+        machine.is_full && want.span.start <= self.clock.now
     }
 
-    pub fn sites_of(&self, group: &NodeGroup) -> impl Iterator<Item = (SiteId, &Site<'a>)> {
-        self.sites
+    pub fn machines_of(
+        &self,
+        group: &NodeGroup,
+    ) -> impl Iterator<Item = (MachineId, &Machine<'a>)> {
+        self.machines
             .iter()
             .enumerate()
-            .filter(move |(_, site)| std::ptr::eq(site.group, group))
+            .filter(move |(_, machine)| std::ptr::eq(machine.group, group))
     }
 
-    /// Whether an autoscaler will leave the site's node alone.
-    pub fn is_held(site: &Site<'_>) -> bool {
-        site.group.scaling == Scaling::Fixed
-            || site
+    /// Whether an autoscaler will leave the machine's node alone.
+    pub fn is_held(machine: &Machine<'_>) -> bool {
+        machine.group.scaling == Scaling::Fixed
+            || machine
                 .placeholders
                 .iter()
                 .any(|placeholder| !placeholder.spent && placeholder.node.is_some())
@@ -189,13 +199,13 @@ impl<'a> Fleet<'a> {
         let place = self.preference(group);
         if group.scaling == Scaling::Placeholder && self.sizes[place] < group.max_nodes as usize {
             self.sizes[place] += 1;
-            self.sites.push(self.unborn(group, Origin::Possible));
+            self.machines.push(self.unborn(group, Origin::Possible));
         }
     }
 
-    fn unborn(&self, group: &'a NodeGroup, origin: Origin<'a>) -> Site<'a> {
+    fn unborn(&self, group: &'a NodeGroup, origin: Origin<'a>) -> Machine<'a> {
         let shape = self.shape_of(group);
-        Site {
+        Machine {
             group,
             origin,
             standing: Standing::Uncut,
@@ -204,7 +214,7 @@ impl<'a> Fleet<'a> {
             placement: Placement::default(),
             placeholders: Vec::new(),
             warmers: Vec::new(),
-            claims: Vec::new(),
+            reservations: Vec::new(),
             held_for: Vec::new(),
             is_full: false,
         }
@@ -223,16 +233,16 @@ impl<'a> Fleet<'a> {
     }
 }
 
-/// The first claim of a class on a site brings the class's warmers with it.
-fn overhead(site: &Site<'_>, want: &Want<'_>, demand: &Demand<'_>) -> Resources {
+/// The first reservation of a class on a machine brings the class's warmers with it.
+fn overhead(machine: &Machine<'_>, want: &Want<'_>, demand: &Demand<'_>) -> Resources {
     let first = |class: &usize| {
-        !site
-            .claims
+        !machine
+            .reservations
             .iter()
-            .any(|claim| claim.class == Some(*class) && claim.profile.is_some())
+            .any(|reservation| reservation.class == Some(*class) && reservation.profile.is_some())
     };
     want.class
         .filter(first)
-        .map(|class| site.warmers_to_come(demand.classes[class].course))
+        .map(|class| machine.warmers_to_come(demand.classes[class].course))
         .unwrap_or_default()
 }

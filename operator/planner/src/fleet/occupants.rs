@@ -1,12 +1,14 @@
-//! The claims of pods that already have a node, and how long each is expected to last.
+//! The reservations of pods that already have a node, and how long each is expected to last.
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Fleet;
+use super::{
+    Fleet,
+    machine::{Holder, Machine, Outlook, Reservation, Standing},
+};
 use crate::{
     Cut, EvictionCause, Pod, Seat,
     demand::{Demand, Membership},
-    site::{Claim, Holder, Outlook, Site, Standing},
 };
 
 /// A pod is not counted on to go if its deletion is due, or overdue, by more than this.
@@ -27,7 +29,7 @@ impl<'a> Fleet<'a> {
                 _ => (None, self.reclaimed_by(pod, membership)),
             };
             let borrowed = class.is_none() && pod.gone_by.is_none() && self.loan(pod).is_some();
-            let claim = Claim {
+            let reservation = Reservation {
                 holder: if pod.seat().is_some() {
                     Holder::Seated
                 } else {
@@ -36,22 +38,22 @@ impl<'a> Fleet<'a> {
                 class,
                 budget: None,
                 profile: None,
-                cut: present_cut(&self.sites[id]),
+                cut: present_cut(&self.machines[id]),
                 span: self.clock.now..leaves.unwrap_or(self.clock.now + self.pool.max_min_runtime),
                 seats: pod.gpus,
                 resources: pod.requests,
                 outlook: self.outlook(pod, membership),
                 lingers: self.lingers(pod, membership),
                 borrower: borrowed.then_some(&pod.id),
-                tenure: None,
+                preemptible: None,
             };
             if pod.seat().is_some() && pod.pool.as_ref() == Some(&self.pool.name) {
-                seated.push((pod, id, self.sites[id].claims.len()));
+                seated.push((pod, id, self.machines[id].reservations.len()));
             }
-            self.sites[id].claims.push(claim);
-            self.index.note_claim(class, id);
+            self.machines[id].reservations.push(reservation);
+            self.index.note_reservation(class, id);
         }
-        self.form_crews(&seated, demand);
+        self.form_gangs(&seated, demand);
     }
 
     /// Whether there is no telling when the pod will go.
@@ -120,14 +122,14 @@ impl<'a> Fleet<'a> {
     }
 }
 
-fn present_cut<'a>(site: &Site<'a>) -> Option<&'a Cut> {
-    let node = site.node()?;
+fn present_cut<'a>(machine: &Machine<'a>) -> Option<&'a Cut> {
+    let node = machine.node()?;
     let never_cut = node.request().is_none()
-        && site
+        && machine
             .gpus
             .as_ref()
             .is_some_and(|gpus| gpus.count == node.advertised);
-    match site.standing {
+    match machine.standing {
         Standing::Open(cut) | Standing::Becoming(cut) => Some(cut),
         // A record can be lost in mid-class, with the pool or by itself.
         _ => (node.agent.found.as_ref())

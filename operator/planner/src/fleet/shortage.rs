@@ -1,12 +1,14 @@
-//! Why no site has room for a want, in terms of what somebody can do about it.
+//! Why no machine has room for a want, in terms of what somebody can do about it.
 
 use jiff::SignedDuration;
 
-use super::Fleet;
+use super::{
+    Fleet,
+    machine::{Machine, Origin, Outlook, Reservation, Want},
+};
 use crate::{
     NodeGroup, Resources, Scaling, Shortfall, Stockout, Trouble,
     demand::{Class, Demand, Membership},
-    site::{Claim, Origin, Outlook, Site, Want},
 };
 
 impl<'a> Fleet<'a> {
@@ -20,25 +22,25 @@ impl<'a> Fleet<'a> {
             .unwrap_or_else(|| self.fixed_fleet_full(want))
     }
 
-    /// Whether a site is there, or can be counted on to come.
-    fn will_come(&self, site: &Site<'_>) -> bool {
-        match site.origin {
+    /// Whether a machine is there, or can be counted on to come.
+    fn will_come(&self, machine: &Machine<'_>) -> bool {
+        match machine.origin {
             Origin::Real(_) => true,
             Origin::Requested { overdue, .. } => !overdue,
-            Origin::Possible => !self.is_out_of_stock(site.group),
+            Origin::Possible => !self.is_out_of_stock(machine.group),
         }
     }
 
     /// Today's stockout says little of a later class.
-    pub fn counts_for(&self, site: &Site<'_>, class: &Class<'_>) -> bool {
-        !class.is_active() || self.will_come(site)
+    pub fn counts_for(&self, machine: &Machine<'_>, class: &Class<'_>) -> bool {
+        !class.is_active() || self.will_come(machine)
     }
 
-    /// Why a site that is counted on is not going to come, if that is known.
-    pub fn why_not_coming(&self, site: &Site<'a>, want: &Want<'a>) -> Option<Shortfall> {
-        if !self.will_come(site) {
+    /// Why a machine that is counted on is not going to come, if that is known.
+    pub fn why_not_coming(&self, machine: &Machine<'a>, want: &Want<'a>) -> Option<Shortfall> {
+        if !self.will_come(machine) {
             let has_failed = |group: &&NodeGroup| {
-                group.name == site.group.name
+                group.name == machine.group.name
                     || (self.is_out_of_stock(group) && self.pool.can_run(want.profile, group))
             };
             let failed = self.pool.groups.iter().filter(has_failed);
@@ -47,7 +49,7 @@ impl<'a> Fleet<'a> {
             ));
         }
         let refusal = self.snapshot.placeholder_refusal.clone();
-        (refusal.filter(|_| matches!(site.origin, Origin::Possible)))
+        (refusal.filter(|_| matches!(machine.origin, Origin::Possible)))
             .map(|message| Shortfall::PlaceholdersRefused { message })
     }
 
@@ -60,19 +62,19 @@ impl<'a> Fleet<'a> {
     }
 
     fn stock_of(&self, group: &NodeGroup) -> Stockout {
-        let sites = || self.sites_of(group).map(|(_, site)| site);
+        let machines = || self.machines_of(group).map(|(_, machine)| machine);
         let mut overdue =
-            (sites().filter(|site| site.is_overdue())).flat_map(|it| &it.placeholders);
+            (machines().filter(|machine| machine.is_overdue())).flat_map(|it| &it.placeholders);
         Stockout {
             group: group.name.clone(),
-            nodes: sites().filter_map(Site::node).map(|_| 1).sum(),
+            nodes: machines().filter_map(Machine::node).map(|_| 1).sum(),
             autoscaler_says: overdue.find_map(|it| it.autoscaler_says.clone()),
         }
     }
 
-    /// Names a pod on the site that is in no present class, one that outstayed its own if there is one.
-    pub fn pod_from_before(&self, site: &Site<'a>, demand: &Demand<'a>) -> Option<Shortfall> {
-        let node = &site.node()?.name;
+    /// Names a pod on the machine that is in no present class, one that outstayed its own if there is one.
+    pub fn pod_from_before(&self, machine: &Machine<'a>, demand: &Demand<'a>) -> Option<Shortfall> {
+        let node = &machine.node()?.name;
         let there = (self.snapshot.pods.iter()).filter(|pod| pod.node() == Some(node));
         let ranked = there.filter_map(|pod| match demand.membership.get(&pod.id) {
             Some(Membership::Student(_)) => None,
@@ -84,16 +86,16 @@ impl<'a> Fleet<'a> {
         })
     }
 
-    fn offered(&self, want: &Want<'a>) -> impl Iterator<Item = &Site<'a>> {
-        (self.sites.iter()).filter(|site| self.pool.offers(want.profile, site.group))
+    fn offered(&self, want: &Want<'a>) -> impl Iterator<Item = &Machine<'a>> {
+        (self.machines.iter()).filter(|machine| self.pool.offers(want.profile, machine.group))
     }
 
     fn node_in_trouble(&self, want: &Want<'a>) -> Option<Shortfall> {
-        let mut useful = self.offered(want).filter(|site| may_hold(site, want));
-        useful.find_map(|site| {
-            let trouble = (site.standing.trouble()).filter(|it| **it != Trouble::Leaving)?;
+        let mut useful = self.offered(want).filter(|machine| may_hold(machine, want));
+        useful.find_map(|machine| {
+            let trouble = (machine.standing.trouble()).filter(|it| **it != Trouble::Leaving)?;
             Some(Shortfall::NodeUnusable {
-                node: site.node()?.name.clone(),
+                node: machine.node()?.name.clone(),
                 trouble: trouble.clone(),
             })
         })
@@ -101,11 +103,11 @@ impl<'a> Fleet<'a> {
 
     fn is_too_large(&self, want: &Want<'a>) -> bool {
         let mut able = (self.offered(want))
-            .filter(|site| site.seats(&want.profile.cut) > 0)
+            .filter(|machine| machine.seats(&want.profile.cut) > 0)
             .peekable();
         able.peek().is_some()
-            && able.all(|site| {
-                site.room(
+            && able.all(|machine| {
+                machine.room(
                     want,
                     Resources::default,
                     SignedDuration::ZERO,
@@ -118,19 +120,21 @@ impl<'a> Fleet<'a> {
     /// Those that outlast a whole class.
     fn contracts_in_the_way(&self, want: &Want<'a>, demand: &Demand<'a>) -> Option<Shortfall> {
         want.class?;
-        let end =
-            |claim: &Claim<'_>| Some(claim.tenure?.free_by).filter(|end| *end >= want.span.end);
-        let frees_seats = |site: &Site<'a>| {
-            self.room_beside(site, want, SignedDuration::ZERO, demand, |it| {
-                it.tenure.is_none()
+        let end = |reservation: &Reservation<'_>| {
+            Some(reservation.preemptible?.free_by).filter(|end| *end >= want.span.end)
+        };
+        let frees_seats = |machine: &Machine<'a>| {
+            self.room_beside(machine, want, SignedDuration::ZERO, demand, |it| {
+                it.preemptible.is_none()
             }) > 0
         };
-        let ends = self.offered(want).filter_map(|site| {
-            site.claims
+        let ends = self.offered(want).filter_map(|machine| {
+            machine
+                .reservations
                 .iter()
                 .filter_map(end)
                 .min()
-                .filter(|_| frees_seats(site))
+                .filter(|_| frees_seats(machine))
         });
         ends.min()
             .map(|until| Shortfall::ContractsRunning { until })
@@ -139,37 +143,41 @@ impl<'a> Fleet<'a> {
     /// Only for a class: other work has no better right to a seat than the pod that is on it.
     fn pod_in_the_way(&self, want: &Want<'a>, demand: &Demand<'a>) -> Option<Shortfall> {
         want.class?;
-        let stays = |claim: &Claim<'_>| claim.outlook == Outlook::Staying;
-        let from_before = |claim: &Claim<'_>| claim.holder.is_present() && claim.class.is_none();
+        let stays = |reservation: &Reservation<'_>| reservation.outlook == Outlook::Staying;
+        let from_before = |reservation: &Reservation<'_>| {
+            reservation.holder.is_present() && reservation.class.is_none()
+        };
         let gap = SignedDuration::ZERO;
         self.offered(want)
-            .filter(|site| {
-                self.room_beside(site, want, gap, demand, |it| stays(it) && !from_before(it))
-                    > self.room_beside(site, want, gap, demand, stays)
+            .filter(|machine| {
+                self.room_beside(machine, want, gap, demand, |it| {
+                    stays(it) && !from_before(it)
+                }) > self.room_beside(machine, want, gap, demand, stays)
             })
-            .find_map(|site| self.pod_from_before(site, demand))
+            .find_map(|machine| self.pod_from_before(machine, demand))
     }
 
     /// Those of which one more node would hold `want`.
     fn groups_at_their_limit(&self, want: &Want<'a>) -> Option<Shortfall> {
-        let mut new_nodes: Vec<Site<'a>> = (self.pool.groups.iter())
+        let mut new_nodes: Vec<Machine<'a>> = (self.pool.groups.iter())
             .filter(|group| group.scaling == Scaling::Placeholder)
             .filter(|group| self.pool.offers(want.profile, group))
             .map(|group| self.unborn(group, Origin::Possible))
-            .filter(|site| site.gpus.is_some() && may_hold(site, want))
+            .filter(|machine| machine.gpus.is_some() && may_hold(machine, want))
             .collect();
         // A pod that names its node suits no new one, but more nodes would take others off its own.
-        let is_allowed = |site: &Site<'a>| site.suits(want);
+        let is_allowed = |machine: &Machine<'a>| machine.suits(want);
         if new_nodes.iter().any(is_allowed) {
             new_nodes.retain(is_allowed);
         }
-        let limits = (new_nodes.iter()).map(|site| (site.group.name.clone(), site.group.max_nodes));
+        let limits =
+            (new_nodes.iter()).map(|machine| (machine.group.name.clone(), machine.group.max_nodes));
         (!new_nodes.is_empty()).then(|| Shortfall::AtMaxNodes(limits.collect()))
     }
 
     fn fixed_fleet_full(&self, want: &Want<'a>) -> Shortfall {
         let useful = (self.offered(want))
-            .filter(|site| site.group.scaling == Scaling::Fixed && may_hold(site, want));
+            .filter(|machine| machine.group.scaling == Scaling::Fixed && may_hold(machine, want));
         Shortfall::FleetFull {
             nodes: useful.map(|_| 1).sum(),
         }
@@ -177,10 +185,10 @@ impl<'a> Fleet<'a> {
 }
 
 /// Whether the node could hold one unit if it were sound and empty, for all that is known of it.
-fn may_hold(site: &Site<'_>, want: &Want<'_>) -> bool {
-    let has_seats = (site.gpus.as_ref()).is_none_or(|gpus| {
+fn may_hold(machine: &Machine<'_>, want: &Want<'_>) -> bool {
+    let has_seats = (machine.gpus.as_ref()).is_none_or(|gpus| {
         gpus.seats(&want.profile.cut)
             .is_ok_and(|all| all >= want.unit)
     });
-    has_seats && (site.capacity == Resources::default() || site.capacity.holds(want.each) > 0)
+    has_seats && (machine.capacity == Resources::default() || machine.capacity.holds(want.each) > 0)
 }

@@ -1,18 +1,21 @@
 //! Lets classes that want alike seats share one search of the fleet.
 //!
-//! A site on which a class has no claim, booking or warmer is to that class what it is to any like
-//! it. So a list that was made for one serves the next, once the sites of both, and those that have
-//! changed, are looked at again. Without this a pass would cost classes times sites.
+//! A machine on which a class has no reservation, booking or warmer is to that class what it is to any like
+//! it. So a list that was made for one serves the next, once the machines of both, and those that have
+//! changed, are looked at again. Without this a pass would cost classes times machines.
 
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{Candidates, Fleet, SiteId, choice::Candidate};
+use super::{
+    Candidates, Fleet, MachineId,
+    choice::Candidate,
+    machine::{View, Want},
+};
 use crate::{
     Resources,
     demand::{ClassId, Demand, Stage},
-    site::{View, Want},
 };
 
 /// Classes come in order of start, so only the latest lists are of use.
@@ -21,11 +24,11 @@ const KEPT: usize = 32;
 #[derive(Default)]
 pub(crate) struct Shortlists<'a> {
     ranked: Shelf<'a, Candidates>,
-    picked: Shelf<'a, BTreeSet<SiteId>>,
+    picked: Shelf<'a, BTreeSet<MachineId>>,
 }
 
 impl<'a> Shortlists<'a> {
-    /// The best site now for a class's `want`.
+    /// The best machine now for a class's `want`.
     pub fn best(
         &mut self,
         fleet: &Fleet<'a>,
@@ -38,25 +41,25 @@ impl<'a> Shortlists<'a> {
         candidates.best_after(stale, fleet, want, demand)
     }
 
-    /// What `pick` makes of each site that it takes. All calls must pick by the same rule.
+    /// What `pick` makes of each machine that it takes. All calls must pick by the same rule.
     pub fn pick<T>(
         &mut self,
         fleet: &Fleet<'a>,
         want: &Want<'a>,
         view: View,
         demand: &Demand<'a>,
-        pick: impl Fn(SiteId) -> Option<T>,
+        pick: impl Fn(MachineId) -> Option<T>,
     ) -> Vec<T> {
-        let (mut picked, all) = (Vec::new(), || (0..fleet.sites.len()).collect());
-        if let Some((sites, stale)) = self.picked.get(fleet, want, view, demand, all) {
-            sites.extend(stale);
-            sites.retain(|id| pick(*id).map(|it| picked.push(it)).is_some());
+        let (mut picked, all) = (Vec::new(), || (0..fleet.machines.len()).collect());
+        if let Some((machines, stale)) = self.picked.get(fleet, want, view, demand, all) {
+            machines.extend(stale);
+            machines.retain(|id| pick(*id).map(|it| picked.push(it)).is_some());
         }
         picked
     }
 }
 
-/// All that a site's worth to a class depends on, unless the class has something there.
+/// All that a machine's worth to a class depends on, unless the class has something there.
 #[derive(PartialEq)]
 struct Likeness<'a> {
     view: View,
@@ -75,7 +78,7 @@ struct List<'a, T> {
     last_user: ClassId,
     /// The fleet's, when it was last used.
     version: usize,
-    sites: T,
+    machines: T,
 }
 
 struct Shelf<'a, T>(Vec<List<'a, T>>);
@@ -87,7 +90,7 @@ impl<T> Default for Shelf<'_, T> {
 }
 
 impl<'a, T> Shelf<'a, T> {
-    /// The list for a class's `want`, and the sites about which it may be wrong.
+    /// The list for a class's `want`, and the machines about which it may be wrong.
     fn get(
         &mut self,
         fleet: &Fleet<'a>,
@@ -95,7 +98,7 @@ impl<'a, T> Shelf<'a, T> {
         view: View,
         demand: &Demand<'a>,
         afresh: impl FnOnce() -> T,
-    ) -> Option<(&mut T, Vec<SiteId>)> {
+    ) -> Option<(&mut T, Vec<MachineId>)> {
         let user = want.class?;
         let (class, refusals) = (&demand.classes[user], &fleet.snapshot.warmer_refusals);
         let course = class.course;
@@ -122,7 +125,7 @@ impl<'a, T> Shelf<'a, T> {
                 serves,
                 last_user: user,
                 version: fleet.version(),
-                sites: afresh(),
+                machines: afresh(),
             });
             self.0.len() - 1
         });
@@ -134,13 +137,13 @@ impl<'a, T> Shelf<'a, T> {
             let shares_warmers =
                 earlier.name.namespace == course.name.namespace && earlier.images == course.images;
             for (class, course) in [(list.last_user, earlier), (user, course)] {
-                stale.extend(fleet.sites_of_class(class).map(|(id, _)| id));
+                stale.extend(fleet.machines_of_class(class).map(|(id, _)| id));
                 if !shares_warmers {
-                    stale.extend(fleet.sites_warmed_for(course));
+                    stale.extend(fleet.machines_warmed_for(course));
                 }
             }
         }
         (list.last_user, list.version) = (user, fleet.version());
-        Some((&mut list.sites, stale))
+        Some((&mut list.machines, stale))
     }
 }

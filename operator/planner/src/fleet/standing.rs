@@ -1,8 +1,7 @@
 //! Judges whether a node takes pods, soon will, or should be planned around.
 
-use crate::{
-    AgentPhase, Cordon, DriverUpgrade, Node, NodeGroup, Pool, Trouble, clock::Clock, site::Standing,
-};
+use super::machine::Standing;
+use crate::{AgentPhase, Cordon, DriverUpgrade, Node, NodeGroup, Pool, Trouble, clock::Clock};
 
 /// The node lifecycle controller mirrors a cordon as this taint, a moment later.
 const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";

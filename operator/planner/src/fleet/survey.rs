@@ -1,13 +1,14 @@
-//! Turns a group's nodes and placeholders into sites.
+//! Turns a group's nodes and placeholders into machines.
 
 use foldhash::HashMap;
 use jiff::SignedDuration;
 
-use super::{Fleet, standing::standing};
-use crate::{
-    Gpus, Node, NodeGroup, Placeholder, Scaling, Shape, Warmer,
-    site::{Origin, Site},
+use super::{
+    Fleet,
+    machine::{Machine, Origin},
+    standing::standing,
 };
+use crate::{Gpus, Node, NodeGroup, Placeholder, Scaling, Shape, Warmer};
 
 /// How long kube-scheduler gets to put a waiting placeholder on a node that has just come up.
 const LANDING: SignedDuration = SignedDuration::from_secs(30);
@@ -64,14 +65,14 @@ impl<'a> Fleet<'a> {
             {
                 placeholders.push(asking.remove(index));
             }
-            self.sites.push(self.real(
+            self.machines.push(self.real(
                 group,
                 node,
                 placeholders,
                 warmers.remove(name).unwrap_or_default(),
             ));
         }
-        // Those past `maxNodes` get no site, and so are removed.
+        // Those past `maxNodes` get no machine, and so are removed.
         for placeholder in asking
             .into_iter()
             .take((group.max_nodes as usize).saturating_sub(nodes.len()))
@@ -84,7 +85,7 @@ impl<'a> Fleet<'a> {
             {
                 self.out_of_stock.push(&group.name);
             }
-            self.sites.push(Site {
+            self.machines.push(Machine {
                 placement: placeholder.placement.clone(),
                 placeholders: vec![placeholder],
                 ..self.unborn(group, Origin::Requested { due, overdue })
@@ -114,7 +115,7 @@ impl<'a> Fleet<'a> {
         node: &'a Node,
         placeholders: Vec<&'a Placeholder>,
         mut warmers: Vec<&'a Warmer>,
-    ) -> Site<'a> {
+    ) -> Machine<'a> {
         warmers.sort_by_key(|warmer| &warmer.id);
         let expected = self.unborn(group, Origin::Real(node));
         let as_advertised = || {
@@ -131,7 +132,7 @@ impl<'a> Fleet<'a> {
         } else {
             node.allocatable - node.daemons
         };
-        Site {
+        Machine {
             standing: standing(node, self.pool, group, self.clock),
             gpus: node
                 .agent

@@ -1,21 +1,20 @@
-//! Claims and oustings that can be taken back, for work that needs all its seats or none.
+//! Reservations and preemptions that can be taken back, for work that needs all its seats or none.
 
-use super::{CrewId, Fleet, Ousting, SiteId};
-use crate::site::Site;
+use super::{Fleet, GangId, MachineId, Preemption, machine::Machine};
 
 /// What was changed since the trial began, as it was before.
 pub(super) struct Trial<'a> {
-    site_count: usize,
-    sites: Vec<(SiteId, Site<'a>)>,
-    oustings: Vec<(CrewId, Option<Ousting>)>,
+    machine_count: usize,
+    machines: Vec<(MachineId, Machine<'a>)>,
+    preemptions: Vec<(GangId, Option<Preemption>)>,
 }
 
 impl Fleet<'_> {
     pub fn begin_trial(&mut self) {
         self.trial = Some(Trial {
-            site_count: self.sites.len(),
-            sites: Vec::new(),
-            oustings: Vec::new(),
+            machine_count: self.machines.len(),
+            machines: Vec::new(),
+            preemptions: Vec::new(),
         });
     }
 
@@ -27,33 +26,36 @@ impl Fleet<'_> {
         let Some(trial) = self.trial.take() else {
             return;
         };
-        for (id, site) in trial.sites.into_iter().rev() {
-            self.sites[id] = site;
+        for (id, machine) in trial.machines.into_iter().rev() {
+            self.machines[id] = machine;
             self.index.changes.push(id);
         }
-        for (id, ousting) in trial.oustings.into_iter().rev() {
-            self.crews[id].ousting = ousting;
+        for (id, preemption) in trial.preemptions.into_iter().rev() {
+            self.gangs[id].preemption = preemption;
         }
-        for site in self.sites.split_off(trial.site_count) {
-            let place = self.preference(site.group);
+        for machine in self.machines.split_off(trial.machine_count) {
+            let place = self.preference(machine.group);
             self.sizes[place] -= 1;
         }
     }
 
-    pub(super) fn before_changing_site(&mut self, id: SiteId) {
+    pub(super) fn before_changing_machine(&mut self, id: MachineId) {
         self.index.changes.push(id);
         if let Some(trial) = &mut self.trial {
-            trial.sites.push((id, self.sites[id].clone()));
+            trial.machines.push((id, self.machines[id].clone()));
         }
     }
 
-    pub(super) fn before_ousting(&mut self, id: CrewId) {
-        self.index.changes.extend(&self.crews[id].sites);
+    pub(super) fn before_preemption(&mut self, id: GangId) {
+        self.index.changes.extend(&self.gangs[id].machines);
         if let Some(trial) = &mut self.trial {
-            let crew = &self.crews[id];
-            trial.oustings.push((id, crew.ousting));
-            let sites = crew.sites.iter().map(|id| (*id, self.sites[*id].clone()));
-            trial.sites.extend(sites);
+            let gang = &self.gangs[id];
+            trial.preemptions.push((id, gang.preemption));
+            let machines = gang
+                .machines
+                .iter()
+                .map(|id| (*id, self.machines[*id].clone()));
+            trial.machines.extend(machines);
         }
     }
 }

@@ -48,5 +48,5 @@ pub use upgrade::{
     DriverUpgrade, SKIP_UPGRADE_LABEL, UPGRADE_DEFERRED_LABEL, UPGRADE_STATE_LABEL, defer_upgrade,
 };
 pub use wait::Wait;
-pub(crate) use work::{CrewKey, Owner, Rank};
+pub(crate) use work::{GangKey, Owner, Rank};
 pub use work::{Group, JobId, Terms, Tier, Work};

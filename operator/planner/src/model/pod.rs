@@ -7,7 +7,7 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{CrewKey, EvictionCause, Placement, Resources, Terms, Wait, Work};
+use super::{EvictionCause, GangKey, Placement, Resources, Terms, Wait, Work};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectName {
@@ -77,16 +77,16 @@ impl Pod {
         self.seat().map_or(asked, |seat| seat.terms.spare)
     }
 
-    pub(crate) fn crew(&self) -> CrewKey<'_> {
+    pub(crate) fn gang(&self) -> GangKey<'_> {
         let work = &self.work;
         match (&work.group, &work.job) {
-            (Some(group), _) => CrewKey::Group {
+            (Some(group), _) => GangKey::Group {
                 namespace: &self.id.name.namespace,
                 name: &group.name,
                 owner: work.owner(),
             },
-            (None, Some(job)) => CrewKey::Job(job),
-            (None, None) => CrewKey::Pod(&self.id),
+            (None, Some(job)) => GangKey::Job(job),
+            (None, None) => GangKey::Pod(&self.id),
         }
     }
 

@@ -57,7 +57,7 @@ pub struct Group {
 
 /// Pods with the same key stop together. No one can join the group of another user or budget.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum CrewKey<'a> {
+pub(crate) enum GangKey<'a> {
     Group {
         namespace: &'a str,
         name: &'a str,

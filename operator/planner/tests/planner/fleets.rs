@@ -144,11 +144,11 @@ fn a_class_of_two_days_is_relayed_without_a_gap() {
         );
     }
     // Each lasts 12h30m and is relieved 10m before that.
-    let relays = campus
+    let rollovers = campus
         .diary
         .iter()
         .filter(|line| line.contains("hold t4-1"));
-    assert_eq!((relays.count(), campus.nodes_asked_for), (3, 1));
+    assert_eq!((rollovers.count(), campus.nodes_asked_for), (3, 1));
     assert!(campus.at("58:12").is_bare());
 }
 

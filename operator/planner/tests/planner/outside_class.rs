@@ -134,7 +134,7 @@ fn a_request_that_no_cloud_can_meet_makes_way_for_a_class() {
 }
 
 #[test]
-fn a_later_class_is_not_pencilled_in_on_the_node_that_a_notebook_waits_for() {
+fn a_later_class_is_not_placed_on_the_node_that_a_notebook_waits_for() {
     let mut campus = Campus::with_t4s(3).class("cs231", "12:00-13:00", 2);
     campus.visitor("ada");
     assert_eq!(campus.at("08:10").seat("ada").since, time("08:05:05"));

@@ -1,0 +1,66 @@
+//! Deals with whatever belongs to no pool, and with Jobs whose preemption is over.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
+
+use crate::{Action, Plan, PodState, Snapshot, Wait, Why};
+
+pub(crate) fn collect_garbage(snapshot: &Snapshot, plan: &mut Plan) {
+    let pool = |name: &str| snapshot.pools.iter().find(|pool| pool.name == name);
+    let nodes: HashSet<&str> = snapshot
+        .nodes
+        .iter()
+        .map(|node| node.name.as_str())
+        .collect();
+
+    let mut ungated = BTreeSet::new();
+    for pod in snapshot.pods.iter().filter(|pod| pod.gone_by.is_none()) {
+        let PodState::Gated { obstacle } = &pod.state else {
+            continue;
+        };
+        let Some(name) = &pod.pool else {
+            ungated.insert(&pod.id);
+            continue;
+        };
+        let no_pool = pool(name)
+            .is_none()
+            .then(|| Wait::UnknownPool { pool: name.clone() });
+        if let Some(wait) = obstacle.clone().or(no_pool) {
+            plan.waits.insert(pod.id.clone(), wait);
+        }
+    }
+    for pod in ungated {
+        plan.push(Action::Ungate { pod: pod.clone() }, Why::LeftPool);
+    }
+
+    let mut without_pods: BTreeSet<_> = snapshot.suspended_jobs.iter().collect();
+    for job in snapshot.pods.iter().filter_map(|pod| pod.work.job.as_ref()) {
+        without_pods.remove(job);
+    }
+    for job in without_pods {
+        plan.push(Action::Resume { job: job.clone() }, Why::Preemption);
+    }
+
+    let placeholders = snapshot.placeholders.iter().filter(|placeholder| {
+        pool(&placeholder.pool).is_none_or(|pool| {
+            pool.groups
+                .iter()
+                .all(|group| group.name != placeholder.group)
+        })
+    });
+    let warmers = snapshot
+        .warmers
+        .iter()
+        .filter(|warmer| !nodes.contains(warmer.node.as_str()));
+    let orphans: BTreeSet<_> = placeholders
+        .map(|placeholder| &placeholder.id)
+        .chain(warmers.map(|warmer| &warmer.id))
+        .collect();
+    for pod in orphans {
+        plan.push(Action::Remove { pod: pod.clone() }, Why::LeftPool);
+    }
+    for node in snapshot.former_nodes.iter().collect::<BTreeSet<_>>() {
+        plan.push(Action::Forget { node: node.clone() }, Why::LeftPool);
+    }
+}

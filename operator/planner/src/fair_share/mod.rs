@@ -1,0 +1,278 @@
+//! Fair share in one pool: among siblings, the lowest recent use per share goes first.
+//!
+//! Below each budget hangs an account for its own work, which has a share of 1 beside any child
+//! budgets, and below that an account for each user. Use includes what seated pods are still
+//! promised, so a burst is counted as it is admitted, not as it is metered.
+
+mod order;
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+pub(crate) use order::Order;
+
+use crate::{
+    Amount, Pod, Pool, Snapshot, Standing, Tier, Work,
+    clock::Clock,
+    demand::Demand,
+    model::Owner,
+    quota::{BudgetId, Draw, Quotas, Tree},
+};
+
+type AccountId = usize;
+
+const ROOT: AccountId = 0;
+
+#[derive(Clone)]
+pub(crate) struct Ranking<'a> {
+    accounts: Vec<Account>,
+    /// By budget: its account, and the one for its own work.
+    budgets: Vec<(AccountId, AccountId)>,
+    /// The accounts from a top budget down to the user.
+    paths: HashMap<Owner<'a>, Vec<AccountId>>,
+    /// With a group that has no price, cost would make its GPUs free.
+    by_cost: bool,
+}
+
+#[derive(Clone, Default)]
+struct Account {
+    parent: AccountId,
+    share: u64,
+    metered: u64,
+    /// Metered and promised.
+    used: u64,
+    /// Charged in this pass.
+    pending: u64,
+    /// It has used the pool lately, or is waiting for it.
+    is_active: bool,
+    /// The sum of the shares of the active accounts right below it.
+    shares_below: u64,
+}
+
+impl Account {
+    fn per_share(&self, used: u64) -> u128 {
+        let used = u128::from(used) * u128::from(Amount::ONE);
+        used.checked_div(self.share.into()).unwrap_or(u128::MAX)
+    }
+
+    fn charged(&self) -> u64 {
+        self.used.saturating_add(self.pending)
+    }
+
+    fn level(&self) -> u128 {
+        self.per_share(self.charged())
+    }
+}
+
+/// The lower goes first, among the work of one budget.
+fn precedence(work: &Work) -> (Tier, Reverse<i32>) {
+    (work.tier, Reverse(work.priority))
+}
+
+impl<'a> Ranking<'a> {
+    pub fn of(
+        pool: &Pool,
+        snapshot: &Snapshot,
+        demand: &Demand<'a>,
+        quotas: &Quotas<'_>,
+        clock: &Clock,
+    ) -> Self {
+        let tree = &quotas.tree;
+        let mut ranking = Self::over(tree, pool);
+        let usages = [&*snapshot.written, &snapshot.unwritten];
+        let recents = || usages.iter().filter_map(|it| it.recent.get(&pool.name));
+        for (name, recent) in recents().flatten() {
+            if let Some(id) = tree.id(name) {
+                let metered = ranking.weigh(recent.total);
+                ranking.add(ranking.budgets[id].1, metered, metered);
+            }
+        }
+        // Only those who wait, or can be preempted, are ever ranked.
+        let waiting = demand.queue.iter().map(|(pod, _)| pod);
+        for work in
+            (waiting.chain(demand.pods.iter().filter(|pod| !pod.notebook))).map(|pod| &pod.work)
+        {
+            if ranking.path(work).is_empty()
+                && let Some(id) = tree.id(&work.budget)
+            {
+                let own = recents().filter_map(|it| it.get(&work.budget)?.by_user.get(&work.user));
+                ranking.add_user(id, work, own.copied().sum());
+            }
+        }
+        for &pod in demand.pods.iter().filter(|pod| !pod.is_spare()) {
+            let of_budget = || Some(ranking.budgets[tree.id(&pod.work.budget)?].1);
+            if let Some(account) = ranking.path(&pod.work).last().copied().or_else(of_budget) {
+                let seat = pod.seat().filter(|_| pod.gone_by.is_none());
+                let draw = seat.map(|seat| Draw::of_seated(pod, seat, pool, clock.now));
+                ranking.add(account, 0, draw.map_or(0, |it| ranking.weigh(it.firm)));
+            }
+        }
+        ranking
+    }
+
+    fn over(tree: &Tree<'_>, pool: &Pool) -> Self {
+        let mut accounts = vec![Account::default()];
+        let budgets: Vec<_> = (tree
+            .iter()
+            .enumerate()
+            .map(|(id, _)| (2 * id + 1, 2 * id + 2)))
+        .collect();
+        for (id, budget) in tree.iter().enumerate() {
+            let parent = tree.parent(id).map_or(ROOT, |parent| budgets[parent].0);
+            for (parent, share) in [(parent, budget.share.into()), (budgets[id].0, 1)] {
+                accounts.push(Account {
+                    parent,
+                    share,
+                    ..Account::default()
+                });
+            }
+        }
+        Self {
+            accounts,
+            budgets,
+            paths: HashMap::default(),
+            by_cost: pool.groups.iter().all(|group| group.price_per_hour.0 > 0),
+        }
+    }
+
+    fn add_user(&mut self, budget: BudgetId, work: &'a Work, recent: Amount) {
+        self.accounts.push(Account {
+            parent: self.budgets[budget].1,
+            share: 1,
+            used: self.weigh(recent),
+            ..Account::default()
+        });
+        let mut path = self.upwards(self.accounts.len() - 1);
+        path.reverse();
+        self.paths.insert(work.owner(), path);
+    }
+
+    fn upwards(&self, from: AccountId) -> Vec<AccountId> {
+        let above = |id: &AccountId| Some(self.accounts[*id].parent).filter(|it| *it != ROOT);
+        (std::iter::successors(Some(from), above).take(self.accounts.len())).collect()
+    }
+
+    fn add(&mut self, to: AccountId, metered: u64, used: u64) {
+        let mut id = to;
+        for _ in 0..self.accounts.len() {
+            let account = &mut self.accounts[id];
+            account.metered = account.metered.saturating_add(metered);
+            account.used = account.used.saturating_add(used);
+            let was_active = std::mem::replace(&mut account.is_active, true);
+            if id == ROOT {
+                break;
+            }
+            let (parent, share) = (account.parent, account.share);
+            self.accounts[parent].shares_below += if was_active { 0 } else { share };
+            id = parent;
+        }
+    }
+
+    fn weigh(&self, amount: Amount) -> u64 {
+        if self.by_cost {
+            amount.cost
+        } else {
+            amount.gpu
+        }
+    }
+
+    fn path<'b>(&'b self, work: &'b Work) -> &'b [AccountId] {
+        let paths: &HashMap<Owner<'_>, _> = &self.paths;
+        paths.get(&work.owner()).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn charge(&mut self, work: &Work, amount: Amount) {
+        let weight = self.weigh(amount);
+        for id in self.path(work).to_vec() {
+            let pending = &mut self.accounts[id].pending;
+            *pending = pending.saturating_add(weight);
+        }
+    }
+
+    /// Whether the work is interactive, and its budget and all above it are within their shares.
+    fn is_pressing(&self, work: &Work, use_of: fn(&Account) -> u64) -> bool {
+        let within_share = |id: &AccountId| {
+            let account = &self.accounts[*id];
+            let parent = &self.accounts[account.parent];
+            let (ours, others) = (
+                u128::from(use_of(account)),
+                u128::from(parent.used - account.used),
+            );
+            ours * u128::from(parent.shares_below) <= (ours + others) * u128::from(account.share)
+        };
+        work.tier == Tier::Interactive && self.path(work).iter().rev().skip(1).all(within_share)
+    }
+
+    /// An account's part of all that has been metered, by the shares from the root down to it.
+    fn allocation(&self, id: AccountId) -> u64 {
+        let part = |whole: Amount, id: AccountId| {
+            let account = &self.accounts[id];
+            whole.part(account.share, self.accounts[account.parent].shares_below)
+        };
+        let gpu = self.accounts[ROOT].metered;
+        (self.upwards(id).into_iter())
+            .fold(Amount { gpu, cost: 0 }, part)
+            .gpu
+    }
+
+    /// Earlier promises are left out, or a budget that has just started a long job would have no
+    /// room for a quick one.
+    fn is_within_allocation(&self, id: AccountId) -> bool {
+        let account = &self.accounts[id];
+        account.metered.saturating_add(account.pending) <= self.allocation(id)
+    }
+
+    /// Whether waiting work that would be promised `firm` may have the seat of running work. This
+    /// pass's charges count only against the waiting side, so an answer of yes holds in any order.
+    pub fn outranks(&self, waiting: &Work, firm: Amount, running: &Work) -> bool {
+        if waiting.budget == running.budget {
+            if precedence(waiting) != precedence(running) {
+                return precedence(waiting) < precedence(running);
+            }
+        } else if waiting.tier != running.tier {
+            if self.is_pressing(waiting, Account::charged) {
+                return true;
+            }
+            if self.is_pressing(running, |account| account.used) {
+                return false;
+            }
+        }
+        let mut sides = self.path(waiting).iter().zip(self.path(running));
+        sides
+            .find(|(ours, theirs)| ours != theirs)
+            .is_some_and(|(ours, theirs)| {
+                let (ours, theirs) = (&self.accounts[*ours], &self.accounts[*theirs]);
+                // It must still be ahead once it has the seat, or the two would only swap places. For
+                // one that has had little, asking for a long contract must not put that off.
+                let margin = self.weigh(firm).min(ours.charged());
+                ours.per_share(ours.charged().saturating_add(margin))
+                    < theirs.per_share(theirs.used)
+            })
+    }
+
+    /// The greater is the first to lose its seat.
+    pub fn exposure(&self, pod: &Pod) -> impl Ord + use<> {
+        let path = self.path(&pod.work).split_last();
+        let level = |id: &AccountId| self.accounts[*id].level();
+        (
+            !self.is_pressing(&pod.work, Account::charged),
+            path.map(|(_, budgets)| budgets.iter().map(level).collect::<Vec<_>>()),
+            precedence(&pod.work),
+            path.map(|(user, _)| level(user)),
+        )
+    }
+
+    pub fn standing(&self, budget: BudgetId) -> Option<Standing> {
+        let account = Some(&self.accounts[self.budgets[budget].0]).filter(|it| it.is_active)?;
+        let parent = &self.accounts[account.parent];
+        let whole = Amount {
+            gpu: Amount::ONE,
+            cost: 0,
+        };
+        Some(Standing {
+            share: whole.part(account.share, parent.shares_below).gpu,
+            used: whole.part(account.metered, parent.metered).gpu,
+        })
+    }
+}

@@ -1,0 +1,213 @@
+//! Whether a budget pays for a pod outside class.
+
+use super::{BudgetId, Draw, Holding, Quotas, spent};
+use crate::{Amount, Lack, Unit, Unpaid, UserSpent, WhenSpent, Work};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Payment {
+    Budget,
+    /// From the budget of this name.
+    Grant(String),
+    /// The budget is spent, and lets its work have spare seats.
+    BestEffort,
+}
+
+impl Payment {
+    pub fn grant(&self) -> Option<&str> {
+        match self {
+            Self::Grant(budget) => Some(budget),
+            Self::Budget | Self::BestEffort => None,
+        }
+    }
+}
+
+impl Quotas<'_> {
+    /// Checks `perUser.seats`, which applies in class too.
+    pub fn check_seats(&self, work: &Work, seats: u32) -> Result<(), Unpaid> {
+        for id in self.tree.chain(&work.budget) {
+            if let Some(limit) = self.tree[id].per_user.seats
+                && self.holding(id, work).seats + seats > limit
+            {
+                return Err(self.unpaid(
+                    id,
+                    Some(work),
+                    Lack::Seats {
+                        limit,
+                        asked: seats,
+                    },
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// How new work outside class would be paid for.
+    pub fn quote(&self, draw: &Draw<'_>) -> Result<Payment, Unpaid> {
+        let payment = self.payment(draw)?;
+        for id in self.tree.chain(&draw.work.budget) {
+            let account = &self.accounts[id];
+            if let Some(limit) = self.tree[id].max_gpus
+                && account.gpus + account.class_gpus(&(self.now..draw.until)) + draw.rate.gpu
+                    > limit
+            {
+                return Err(self.unpaid(
+                    id,
+                    None,
+                    Lack::Gpus {
+                        limit,
+                        asked: draw.rate.gpu,
+                    },
+                ));
+            }
+        }
+        Ok(payment)
+    }
+
+    fn payment(&self, draw: &Draw<'_>) -> Result<Payment, Unpaid> {
+        let chain: Vec<BudgetId> = self.tree.chain(&draw.work.budget).collect();
+        let refusals: Vec<(usize, WhenSpent, Unpaid)> = (chain.iter().enumerate())
+            .filter(|(_, id)| self.tree[**id].when_spent != WhenSpent::Warn)
+            .filter_map(|(height, id)| {
+                let unpaid = self.refusal(*id, draw)?;
+                let policy = if unpaid.user.is_some() {
+                    self.tree[*id].when_spent
+                } else {
+                    self.policy(*id)
+                };
+                Some((height, policy, unpaid))
+            })
+            .collect();
+        let Some(&(highest, ..)) = refusals.last() else {
+            return Ok(Payment::Budget);
+        };
+        let needed = draw.stay.map_or(draw.firm.gpu, |_| 0).max(1);
+        let covers = |id: &&BudgetId| self.left_of_grants(**id, draw.work) >= Some(needed);
+        if let Some(giver) = chain[highest..].iter().find(covers) {
+            return Ok(Payment::Grant(self.tree[*giver].name.clone()));
+        }
+        let blocked = (refusals.into_iter()).rfind(|(_, policy, _)| *policy == WhenSpent::Block);
+        let Some((.., unpaid)) = blocked else {
+            return Ok(Payment::BestEffort);
+        };
+        let too_small = chain[highest..].iter().find_map(|id| {
+            let left = self
+                .left_of_grants(*id, draw.work)
+                .filter(|left| *left > 0)?;
+            Some(self.unpaid(*id, Some(draw.work), Lack::Grant { left, needed }))
+        });
+        Err(too_small.unwrap_or(unpaid))
+    }
+
+    /// Work on spare seats is charged too, so it is kept from what classes are owed.
+    pub(super) fn policy(&self, id: BudgetId) -> WhenSpent {
+        let (budget, account) = (&self.tree[id], &self.accounts[id]);
+        let owes_classes = account.committed != Amount::default()
+            && budget.limit.lack(&account.period, account.used).is_none();
+        match budget.when_spent {
+            WhenSpent::BestEffort if owes_classes => WhenSpent::Block,
+            policy => policy,
+        }
+    }
+
+    fn refusal(&self, id: BudgetId, draw: &Draw<'_>) -> Option<Unpaid> {
+        let (budget, account) = (&self.tree[id], &self.accounts[id]);
+        let promised = |unit, used, limit: u64, owed, needed| {
+            let free = limit.saturating_sub(used).saturating_sub(owed);
+            (free == 0 || free < needed).then_some(Lack::Promised {
+                unit,
+                used,
+                limit,
+                free,
+                needed,
+            })
+        };
+        // A notebook may start on a budget's last minute, unless its stay could cost a class.
+        let at_least = draw.stay.map_or(draw.firm, |_| Amount::default());
+        let (owed, needed) = if account.committed == Amount::default() {
+            (account.firm, at_least)
+        } else {
+            let whole_stay = draw.firm + draw.stay.unwrap_or_default();
+            (account.committed + account.firm + account.stay, whole_stay)
+        };
+        let lack = budget
+            .limit
+            .lack(&account.period, account.used)
+            .or_else(|| {
+                budget.limit.each().find_map(|(unit, limit)| {
+                    promised(
+                        unit,
+                        account.used.of(unit),
+                        limit,
+                        owed.of(unit),
+                        needed.of(unit),
+                    )
+                })
+            });
+        if let Some(lack) = lack {
+            return Some(self.unpaid(id, None, lack));
+        }
+
+        let (unit, limit) = (Unit::GpuHours, budget.per_user.gpu?);
+        let used = self.spent_by(id, draw.work).gpu;
+        let lack = if used >= limit {
+            Lack::Spent { unit, used, limit }
+        } else {
+            promised(
+                unit,
+                used,
+                limit,
+                self.holding(id, draw.work).firm,
+                at_least.gpu,
+            )?
+        };
+        Some(self.unpaid(id, Some(draw.work), lack))
+    }
+
+    /// What the tightest `perUser.gpuHours` leaves, with the grants that relieve it.
+    pub fn allowance(&self, work: &Work) -> Option<u64> {
+        self.tree.chain(&work.budget).fold(None, |below, id| {
+            let spent = self.spent_by(id, work);
+            let own = (self.tree[id].per_user.gpu).map(|limit| limit.saturating_sub(spent.gpu));
+            let granted = self.given(id, work).saturating_sub(spent.granted);
+            let tightest = below.into_iter().chain(own).min()?;
+            Some(tightest.saturating_add(granted))
+        })
+    }
+
+    /// `None` once they are overdrawn.
+    pub(super) fn left_of_grants(&self, id: BudgetId, work: &Work) -> Option<u64> {
+        let taken = self.spent_by(id, work).granted + self.holding(id, work).firm_on_grants;
+        self.given(id, work).checked_sub(taken)
+    }
+
+    fn given(&self, id: BudgetId, work: &Work) -> u64 {
+        let days = &self.accounts[id].period.days;
+        (self.tree[id].grants.iter())
+            .filter(|grant| grant.user == work.user)
+            .filter(|grant| grant.date.is_none_or(|date| days.contains(&date)))
+            .fold(0_u64, |sum, grant| sum.saturating_add(grant.gpu))
+    }
+
+    pub(super) fn spent_by(&self, id: BudgetId, work: &Work) -> UserSpent {
+        let parts = spent(self.snapshot, &self.tree[id].name);
+        let parts = parts.filter_map(|spent| spent.by_user.get(&work.user));
+        parts.fold(UserSpent::default(), |sum, part| UserSpent {
+            gpu: sum.gpu + part.gpu,
+            granted: sum.granted + part.granted,
+        })
+    }
+
+    pub(super) fn holding(&self, id: BudgetId, work: &Work) -> Holding {
+        let holding = self.accounts[id].users.get(work.user.as_str());
+        holding.copied().unwrap_or_default()
+    }
+
+    pub(super) fn unpaid(&self, id: BudgetId, user_of: Option<&Work>, lack: Lack) -> Unpaid {
+        Unpaid {
+            budget: self.tree[id].name.clone(),
+            user: user_of.map(|work| work.user.clone()),
+            lack,
+            renews: self.accounts[id].period.renews,
+        }
+    }
+}

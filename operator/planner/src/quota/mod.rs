@@ -1,0 +1,264 @@
+//! What each budget has used, owes and holds. One set of quotas serves every pool in a pass, so no
+//! two pools can promise the same hour.
+
+mod bills;
+mod classes;
+mod limits;
+mod rates;
+mod report;
+mod running;
+mod tree;
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+
+pub use bills::{Bill, bills};
+pub(crate) use limits::Payment;
+pub(crate) use rates::{Rates, part_of};
+pub(crate) use tree::{BudgetId, Tree};
+
+use crate::{
+    Amount, Course, Period, Pod, Pool, Seat, Snapshot, Spent, Work, clock::Clock, model::GangKey,
+};
+
+pub(crate) struct Quotas<'a> {
+    pub tree: Tree<'a>,
+    pub rates: Rates<'a>,
+    snapshot: &'a Snapshot,
+    now: Timestamp,
+    accounts: Vec<Account<'a>>,
+}
+
+/// One budget's current period, with the budgets below it.
+struct Account<'a> {
+    period: Period,
+    /// What its limit counts.
+    used: Amount,
+    committed: Amount,
+    /// The sums of each [`Draw`] outside class.
+    contracts: Amount,
+    firm: Amount,
+    stay: Amount,
+    /// Millionths of a GPU, held outside class.
+    gpus: u64,
+    /// The part of `gpus` that is being taken back.
+    shed: u64,
+    /// The GPUs that each near class has.
+    classes: Vec<(Range<Timestamp>, u64)>,
+    courses: Vec<(&'a Course, &'a Pool)>,
+    users: HashMap<&'a str, Holding>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Holding {
+    seats: u32,
+    /// Firm GPU time, against the limit for each user and against this budget's grants.
+    firm: u64,
+    firm_on_grants: u64,
+}
+
+/// What work outside class may still take from its budget.
+#[derive(Clone)]
+pub(crate) struct Draw<'a> {
+    pub work: &'a Work,
+    pub rate: Amount,
+    /// The rest of its minimum runtime.
+    pub contract: Amount,
+    /// For as long as it cannot be stopped.
+    pub until: Timestamp,
+    /// Until then. A notebook is always taken to stay for one more default contract.
+    pub firm: Amount,
+    /// What a notebook takes besides, if it stays for as long as is planned.
+    pub stay: Option<Amount>,
+}
+
+impl<'a> Draw<'a> {
+    /// `left` is the rest of a contract, or of a notebook's expected stay.
+    pub fn new(
+        pod: &'a Pod,
+        rate: Amount,
+        left: SignedDuration,
+        pool: &Pool,
+        now: Timestamp,
+    ) -> Self {
+        let to_stop = left.max(pool.recheck() + pool.reclaim.warning) + pod.work.grace;
+        let firm = rate.over(if pod.notebook {
+            pool.default_min_runtime
+        } else {
+            to_stop
+        });
+        Self {
+            work: &pod.work,
+            rate,
+            contract: if pod.notebook {
+                Amount::default()
+            } else {
+                rate.over(left)
+            },
+            until: now + to_stop,
+            firm,
+            stay: pod.notebook.then(|| rate.over(left) - firm),
+        }
+    }
+
+    pub fn of_seated(pod: &'a Pod, seat: &Seat, pool: &Pool, now: Timestamp) -> Self {
+        let ends = match seat.leave_by {
+            Some(leave_by) => leave_by,
+            None if pod.notebook => seat.since + pool.max_min_runtime,
+            None => seat.started.unwrap_or(now) + seat.terms.contract,
+        };
+        Self::new(pod, seat.terms.rate, ends.duration_since(now), pool, now)
+    }
+}
+
+impl<'a> Quotas<'a> {
+    pub fn open(snapshot: &'a Snapshot, clock: &Clock) -> Self {
+        let (tree, now) = (Tree::of(snapshot), clock.now);
+        let accounts = tree.iter().map(|budget| {
+            let period = budget.period_at(now);
+            period.ends.map(|end| clock.reached(end));
+            Account {
+                period,
+                used: (spent(snapshot, &budget.name).map(|it| it.total - it.granted)).sum(),
+                committed: Amount::default(),
+                contracts: Amount::default(),
+                firm: Amount::default(),
+                stay: Amount::default(),
+                gpus: 0,
+                shed: 0,
+                classes: Vec::new(),
+                courses: Vec::new(),
+                users: HashMap::default(),
+            }
+        });
+        let mut quotas = Self {
+            accounts: accounts.collect(),
+            tree,
+            rates: Rates::of(snapshot),
+            snapshot,
+            now,
+        };
+        for (course, pool) in bills::timetables(snapshot) {
+            for id in quotas.tree.chain(&course.budget) {
+                quotas.accounts[id].courses.push((course, pool));
+            }
+        }
+        for id in 0..quotas.accounts.len() {
+            let ends = quotas.accounts[id].period.ends.unwrap_or(Timestamp::MAX);
+            quotas.accounts[id].committed = quotas.committed_until(id, ends);
+        }
+        if quotas.tree.iter().any(|it| it.per_user.seats.is_some()) {
+            for pod in snapshot.pods.iter().filter(|pod| pod.seat().is_some()) {
+                quotas.count_seats(pod);
+            }
+        }
+        quotas
+    }
+
+    /// Enters a pool's seated pods, once it is known which are in class.
+    pub fn enter_seated(
+        &mut self,
+        pool: &Pool,
+        pods: &[&'a Pod],
+        is_in_class: impl Fn(&Pod) -> bool,
+    ) {
+        let mut ends: HashMap<GangKey<'_>, Timestamp> = HashMap::default();
+        for pod in pods.iter().filter(|pod| pod.gone_by.is_none()) {
+            if let Some(seat) = pod.seat().filter(|_| !pod.notebook) {
+                let end = ends.entry(pod.gang()).or_insert(self.now);
+                *end = (*end).max(seat.started.unwrap_or(self.now) + seat.terms.contract);
+            }
+        }
+        for &pod in pods {
+            if let Some(seat) = pod.seat().filter(|_| !is_in_class(pod)) {
+                // The pods of a Job or group can only be stopped together.
+                let mut draw = match ends.get(&pod.gang()).filter(|_| !pod.notebook) {
+                    Some(end) => Draw::new(
+                        pod,
+                        seat.terms.rate,
+                        end.duration_since(self.now),
+                        pool,
+                        self.now,
+                    ),
+                    None => Draw::of_seated(pod, seat, pool, self.now),
+                };
+                if pod.gone_by.is_some() {
+                    (draw.contract, draw.firm, draw.stay) = Default::default();
+                }
+                self.promise(&draw, seat.terms.grant.as_deref());
+            }
+        }
+    }
+
+    /// A class's booking covers all its students but those beyond its seats.
+    pub fn enter_overflow(
+        &mut self,
+        pool: &Pool,
+        course: &Course,
+        window: &crate::Window,
+        students: u32,
+    ) {
+        let gpus = (self.rates.usual(&pool.name, &window.profile) * students).gpu;
+        for id in self.tree.chain(&course.budget) {
+            (self.accounts[id].classes).push((self.now..window.end, gpus));
+        }
+    }
+
+    pub fn count_seats(&mut self, pod: &'a Pod) {
+        for id in self.tree.chain(&pod.work.budget) {
+            if self.tree[id].per_user.seats.is_some() {
+                let holding = self.accounts[id].users.entry(&pod.work.user).or_default();
+                holding.seats += pod.gpus;
+            }
+        }
+    }
+
+    /// A grant relieves its own budget and those below it.
+    pub fn promise(&mut self, draw: &Draw<'a>, grant: Option<&str>) {
+        let mut covered = self.giver(draw.work, grant).is_some();
+        for id in self.tree.chain(&draw.work.budget) {
+            let account = &mut self.accounts[id];
+            let holding = account.users.entry(&draw.work.user).or_default();
+            account.gpus += draw.rate.gpu;
+            if !covered {
+                holding.firm += draw.firm.gpu;
+                account.contracts += draw.contract;
+                account.firm += draw.firm;
+                account.stay += draw.stay.unwrap_or_default();
+            } else if grant == Some(&self.tree[id].name) {
+                holding.firm_on_grants += draw.firm.gpu;
+                covered = false;
+            }
+        }
+    }
+
+    /// How far above the work's budget the named one is.
+    fn giver(&self, work: &Work, grant: Option<&str>) -> Option<usize> {
+        let grant = grant?;
+        (self.tree.chain(&work.budget)).position(|id| self.tree[id].name == grant)
+    }
+
+    /// The rest of the classes under way, and all of those that begin before `end`.
+    fn committed_until(&self, id: BudgetId, end: Timestamp) -> Amount {
+        let of_course = |(course, pool): &(&Course, &Pool)| {
+            let lead = pool.usual_lead(course);
+            let later = self.now + lead;
+            let near = (course.windows.iter()).filter(|window| window.start < later.min(end));
+            let under_way = near.map(|window| {
+                let rate = self.rates.usual(&pool.name, &window.profile) * window.seats;
+                rate.over(window.end.duration_since(self.now))
+            });
+            under_way.sum::<Amount>() + bills::cost_of(course, pool, &self.rates, later..end)
+        };
+        self.accounts[id].courses.iter().map(of_course).sum()
+    }
+}
+
+/// What the ledger holds of a budget, and what it does not hold yet.
+fn spent<'a>(snapshot: &'a Snapshot, budget: &'a str) -> impl Iterator<Item = &'a Spent> {
+    [&*snapshot.written, &snapshot.unwritten]
+        .into_iter()
+        .filter_map(move |usage| usage.spent.get(budget))
+}

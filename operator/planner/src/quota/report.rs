@@ -1,0 +1,73 @@
+//! How each budget stands, and where it is heading.
+
+use std::collections::BTreeMap;
+
+use jiff::{Timestamp, ToSpan, civil::Date};
+
+use super::{BudgetId, Quotas};
+use crate::{Amount, BudgetReport};
+
+/// How far ahead a budget with no end is looked at, as timetables are.
+const FURTHEST_DAY: i32 = 400;
+
+impl Quotas<'_> {
+    /// For each budget that exists. The standings are left to each pool.
+    pub fn reports(&self) -> BTreeMap<String, BudgetReport> {
+        let mut in_use = vec![0; self.accounts.len()];
+        for pod in &self.snapshot.pods {
+            let Some(seat) = pod.seat() else { continue };
+            for id in self.tree.chain(&pod.work.budget) {
+                in_use[id] += seat.terms.rate.gpu;
+            }
+        }
+        let report = |name: &String| {
+            let id = self.tree.id(name)?;
+            Some((name.clone(), self.report(id, in_use[id])))
+        };
+        let names = self.snapshot.budgets.iter().map(|budget| &budget.name);
+        names.filter_map(report).collect()
+    }
+
+    fn report(&self, id: BudgetId, gpus_in_use: u64) -> BudgetReport {
+        let (budget, account) = (&self.tree[id], &self.accounts[id]);
+        let written = self.snapshot.written.spent.get(&budget.name);
+        let [used, granted, pace] =
+            written.map_or_else(Default::default, |it| [it.total, it.granted, it.pace]);
+        let at_pace = |end: Timestamp| pace.over(end.duration_since(self.now));
+        let is_spent = budget.limit.lack(&account.period, used - granted).is_some();
+        BudgetReport {
+            period: account.period.clone(),
+            used,
+            granted,
+            committed: account.committed,
+            forecast: used
+                + account.committed
+                + account.period.ends.map(at_pace).unwrap_or_default(),
+            runs_out: (budget.limit.is_set() && !is_spent)
+                .then(|| self.runs_out(id, pace))
+                .flatten(),
+            is_spent,
+            overbooked: account.committed != Amount::default()
+                && budget.limit.is_passed_by(account.used + account.committed),
+            gpus_in_use,
+            standings: BTreeMap::new(),
+        }
+    }
+
+    fn runs_out(&self, id: BudgetId, pace: Amount) -> Option<Date> {
+        let (budget, account) = (&self.tree[id], &self.accounts[id]);
+        let lasts_through = |day: &Date| {
+            let end = budget.end_of(*day).unwrap_or(Timestamp::MAX);
+            let outside_class = pace.over(end.duration_since(self.now));
+            let used = account.used + self.committed_until(id, end) + outside_class;
+            budget.limit.lack(&account.period, used).is_none()
+        };
+        let today = budget.day_of(self.now);
+        let last = (*account.period.days.end()).min(today.saturating_add(FURTHEST_DAY.days()));
+        if lasts_through(&last) {
+            return None;
+        }
+        let days: Vec<Date> = (today.series(1.day()).take_while(|day| *day <= last)).collect();
+        days.get(days.partition_point(lasts_through)).copied()
+    }
+}
