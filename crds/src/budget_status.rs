@@ -46,6 +46,9 @@ pub struct BudgetStatus {
     /// The highest percentage of a limit, 80 or 100, that an event has warned of in this period.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warned_at_percent: Option<u32>,
+    /// As JSON, the spec that the budget goes on by after a faulty edit. The operator reads it back after a restart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_valid_spec: Option<String>,
     /// What most needs attention, with the way out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,

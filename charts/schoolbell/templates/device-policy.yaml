@@ -31,7 +31,7 @@ spec:
         variables.containers.map(all, all.map(c,
         [c.?resources.?limits.orValue({}), c.?resources.?requests.orValue({})].map(amounts, amounts.filter(name,
         string(amounts[name]) != '0' && name.matches(
-        r'^(nvidia\.com/(mig-.+|gpu.+|[pv]gpu)|volcano\.sh/vgpu-.+|deviceclass\.resource\.kubernetes\.io/.+)$'))
+        r'^(nvidia\.com/(mig-.+|gpu.+|[pv]gpu)|volcano\.sh/vgpu-.+|aliyun\.com/gpu-.+|deviceclass\.resource\.kubernetes\.io/.+)$'))
         ).map(names, size(names) > 0, names[0])).map(names, size(names) > 0, names[0]))
     # KAI's fractions, and devices that the container runtime or an NRI plugin would inject.
     - name: annotations
@@ -46,7 +46,7 @@ spec:
     - name: mounts
       expression: >-
         variables.containers.map(all, all.map(c, c.?volumeMounts.orValue([]).exists(it,
-        it.mountPath.contains('nvidia-container-devices')), c.name))
+        it.mountPath.matches('(^|/)nvidia-container-devices(/|$)')), c.name))
     {{- range list "claims" "resources" "annotations" "settings" "mounts" }}
     - name: new{{ title . }}
       expression: variables.{{ . }}[0].filter(it, request.operation == 'CREATE' || !(it in variables.{{ . }}[1]))

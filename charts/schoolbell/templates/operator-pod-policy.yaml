@@ -33,10 +33,15 @@ spec:
       reason: Forbidden
     - expression: >-
         !object.spec.?hostNetwork.orValue(false) && !object.spec.?hostPID.orValue(false) && !object.spec.?hostIPC.orValue(false)
-        && !has(object.spec.resourceClaims) && !{{ include "schoolbell.asksForGpu" "object" }}
+        && !has(object.spec.resourceClaims) && !{{ include "schoolbell.asksForGpu" "dyn(object)" }}
+        && !object.spec.?priorityClassName.orValue('').startsWith('system-') && object.spec.?securityContext.?runAsNonRoot.orValue(false)
+        && (variables.containers.map(c, dyn(c)) + [dyn(object.spec)]).all(it,
+          it.?securityContext.?runAsNonRoot.orValue(true) && !it.?securityContext.?seLinuxOptions.?type.hasValue()
+          && it.?securityContext.?seccompProfile.?type.orValue('') != 'Unconfined'
+          && it.?securityContext.?appArmorProfile.?type.orValue('') != 'Unconfined')
         && variables.containers.all(c, !c.?securityContext.?privileged.orValue(false)
           && !c.?securityContext.?capabilities.?add.hasValue() && !c.?ports.orValue([]).exists(port, has(port.hostPort)))
-      message: Schoolbell's pods may have no privilege, no namespace or port of the node, and no GPU.
+      message: Schoolbell's pods may have no privilege, no root user, no system priority, no namespace or port of the node, and no GPU.
       reason: Forbidden
 ---
 {{ include "schoolbell.binding" (list . "schoolbell-operator-creates") }}
@@ -104,9 +109,7 @@ spec:
     namespaceSelector:
       matchExpressions: [{key: schoolbell.dev/pool, operator: Exists}]
   paramRef:
-    # A course's pods are most of a busy namespace, and leaving them out keeps evictions cheap.
-    selector:
-      matchExpressions: [{key: schoolbell.dev/course, operator: DoesNotExist}]
+    selector: {}
     parameterNotFoundAction: Allow
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -123,7 +126,7 @@ spec:
   validations:
     - expression: >-
         oldObject.metadata.?annotations[?'schoolbell.dev/preempted'].hasValue()
-        || namespaceObject.metadata.?labels[?'schoolbell.dev/pool'].hasValue() && {{ include "schoolbell.asksForGpu" "oldObject.spec.template" }}
+        || namespaceObject.metadata.?labels[?'schoolbell.dev/pool'].hasValue() && {{ include "schoolbell.asksForGpu" "dyn(oldObject).spec.template" }}
       message: Schoolbell may change only GPU Jobs in joined namespaces, and those that it has suspended.
       reason: Forbidden
     - expression: >-

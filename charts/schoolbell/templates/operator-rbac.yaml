@@ -28,7 +28,7 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [list, watch]
-  # The policy schoolbell-operator holds these patches to one label each.
+  # The policy schoolbell-operator holds these patches to its own labels.
   - apiGroups: [""]
     resources: [namespaces, nodes]
     verbs: [list, watch, patch]

@@ -1,3 +1,9 @@
+{{- if not .Values.admission }}
+{{- fail "This chart has values that the installed one lacked, and --reuse-values leaves them out. Use --reset-then-reuse-values." }}
+{{- end }}
+{{- if has (int .Values.webhook.port) (list 8080 8081) }}
+{{- fail "The metrics and the dashboard have the ports 8080 and 8081. Choose another webhook.port." }}
+{{- end }}
 {{- if and .Values.webhook.caBundle (not .Values.webhook.url) }}
 {{- fail "webhook.caBundle is only for an operator outside the cluster. Set webhook.url too, or leave it out." }}
 {{- end }}

@@ -37,7 +37,8 @@ async fn a_bad_value_is_refused_by_name() {
         (json!({"agent": {"ignoredXids": "94"}}), "/ignoredXids"),
         (json!({"image": {"pullPolicy": "always"}}), "/pullPolicy"),
         (json!({"webhook": {"port": 443}}), "/webhook/port"),
-        (json!({"webhook": {"port": 8080}}), "/webhook/port"),
+        (json!({"webhook": {"port": 8080}}), "another webhook.port"),
+        (json!({"admission": null}), "--reset-then-reuse-values"),
         (
             json!({"admission": {"allowedClaimTemplates": ["a'b"]}}),
             "/allowedClaimTemplates",

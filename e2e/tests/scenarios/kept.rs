@@ -25,21 +25,25 @@ async fn placeholders_and_warmers(cluster: &Cluster) -> Result<Vec<Option<String
 async fn the_last_valid_specs_outlast_the_operator() {
     tell(Options::default(), async |cluster| {
         let pool = Pool::create(cluster, "teaching", Group::T4, 5, json!({})).await?;
-        let class = Class::starting_in(-1);
-        let course = Course::create(cluster, "cs1", "teaching", 6, class, json!({})).await?;
+        let budget = Budget::create(cluster, "cs", json!({"namespaces": ["cs1"]})).await?;
+        let (class, spec) = (Class::starting_in(-1), json!({"budget": "cs"}));
+        let course = Course::create(cluster, "cs1", "teaching", 6, class, spec).await?;
         course.state(State::InClass).await?;
         let before = placeholders_and_warmers(cluster).await?;
 
-        // One operator sees the first mistake made, and none sees the second.
+        // One operator sees the first mistake made, and none sees the others.
         (course.patch(json!({"spec": {"profile": "ligth", "seats": 1}}))).await?;
         course.condition(READY, "ProfileNotFound").await?;
         cluster.operator().stop().await?;
         let mut group = node_group(Group::T4, 5);
         group["nodeSelector"] = json!({"bad key!": "x y"});
         pool.patch(json!({"spec": {"nodeGroups": [group]}})).await?;
+        budget.patch(json!({"spec": {"parent": "engg"}})).await?;
         cluster.operator().start().await?;
 
         let message = pool.condition(READY, "InvalidValue").await?;
+        says(&message, &["goes on by its last valid spec"])?;
+        let message = budget.condition(READY, "ParentNotFound").await?;
         says(&message, &["goes on by its last valid spec"])?;
         seated_warm(cluster, &[course.student("late").await?]).await?;
 

@@ -1,5 +1,6 @@
 //! Joins the cache's objects into one snapshot for the planner.
 
+mod budgets;
 mod courses;
 mod learning;
 mod lingering;
@@ -15,9 +16,10 @@ use std::{
 };
 
 use jiff::Timestamp;
+use kube::ResourceExt;
 use schoolbell_crds::{
     Budget, CourseSchedule, GpuNode, GpuPool,
-    convert::{BudgetTree, Membership},
+    convert::{BudgetTree, Invalid, Membership},
     gpu_node::PodUse,
 };
 use schoolbell_planner::{ObjectName, PodId, Snapshot, ledger::Ledger};
@@ -40,7 +42,10 @@ pub struct Seen {
     pub pools: SeenPools,
     /// By name.
     pub courses: Vec<SeenCourse>,
+    /// Each with the spec that it is run by.
     pub budgets: Vec<Arc<Budget>>,
+    /// What is wrong with those that are run by an earlier one.
+    pub refused_budget_edits: BTreeMap<String, Invalid>,
     pub namespaces: BTreeMap<String, Membership>,
     pub nodes: BTreeMap<String, Arc<NodeFacts>>,
     pub gpu_nodes: BTreeMap<String, Arc<GpuNode>>,
@@ -84,8 +89,9 @@ pub struct Observer {
     under_way: HashMap<String, Option<under_way::UnderWay>>,
     pools: Lingering<GpuPool>,
     budgets: Lingering<Budget>,
-    /// The specs by which pools were run in the last pass.
+    /// The specs by which pools and budgets were run in the last pass.
     pools_in_force: Vec<Arc<GpuPool>>,
+    budgets_in_force: Vec<Arc<Budget>>,
     learning: learning::Learning,
 }
 
@@ -98,6 +104,7 @@ impl Observer {
             pools: Lingering::new(),
             budgets: Lingering::new(),
             pools_in_force: Vec::new(),
+            budgets_in_force: Vec::new(),
             learning: learning::Learning::default(),
         }
     }
@@ -116,7 +123,10 @@ impl Observer {
         let (pools, accepted) = SeenPools::of(pools, &self.pools_in_force, &nodes);
         self.pools_in_force.clone_from(&pools.in_force);
         let budgets = self.budgets.beside(cache.budgets.all(), now);
+        let (budgets, refused_budget_edits) = budgets::in_force(&budgets, &self.budgets_in_force);
         let tree = BudgetTree::of(budgets.iter().map(Arc::as_ref));
+        self.budgets_in_force.clone_from(&budgets);
+        (self.budgets_in_force).retain(|it| tree.check(&it.name_any()).is_ok());
         let mut seen = Seen {
             snapshot: Snapshot {
                 pools: accepted,
@@ -130,6 +140,7 @@ impl Observer {
             pools,
             courses: Vec::new(),
             budgets: budgets.clone(),
+            refused_budget_edits,
             namespaces: cache
                 .namespaces
                 .all()

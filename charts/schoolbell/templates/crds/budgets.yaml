@@ -360,6 +360,11 @@ spec:
                 - cost
                 - gpuHours
                 type: object
+              lastValidSpec:
+                description: >-
+                  As JSON, the spec that the budget goes on by after a faulty edit. The operator
+                  reads it back after a restart.
+                type: string
               left:
                 description: What is neither used nor committed, of each limit that is set.
                 properties:

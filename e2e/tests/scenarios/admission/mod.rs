@@ -5,12 +5,12 @@ mod openshift;
 mod operator_token;
 mod unwritable;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use schoolbell_crds::names::PROFILE_LABEL;
 use schoolbell_e2e::campus::{Class, Course, Pool, Student, gpu_pod};
-use schoolbell_e2e::checks::{all_is_in_order, refusal, says};
+use schoolbell_e2e::checks::{all_is_in_order, json_of, refusal, says};
 use schoolbell_e2e::cloud::Group;
-use schoolbell_e2e::{Cluster, Options};
+use schoolbell_e2e::{Cluster, Options, wait};
 use serde_json::json;
 
 use crate::tell;
@@ -41,6 +41,7 @@ async fn in_class(story: impl AsyncFnOnce(&Cluster, &Course<'_>) -> Result<()>) 
 #[tokio::test]
 async fn every_other_way_to_a_gpu_is_refused() {
     in_class(async |cluster, _| {
+        no_policy_has_a_type_warning(cluster).await?;
         devices::are_refused(cluster).await?;
         only_a_client_of_mps_must_leave_shared_memory_alone(cluster).await
     })
@@ -55,6 +56,18 @@ async fn the_operators_token_reaches_only_its_own_work() {
 #[tokio::test]
 async fn a_pod_that_cannot_be_patched_is_told_why_and_holds_no_seat() {
     in_class(unwritable::are_told).await;
+}
+
+async fn no_policy_has_a_type_warning(cluster: &Cluster) -> Result<()> {
+    wait::until("every policy to pass the type check", async || {
+        let listed = json_of(cluster, &["get", "validatingadmissionpolicies"]).await?;
+        for policy in listed["items"].as_array().context("no list")? {
+            let (name, status) = (&policy["metadata"]["name"], &policy["status"]);
+            ensure!(status["typeChecking"] == json!({}), "{name}: {status}");
+        }
+        Ok(())
+    })
+    .await
 }
 
 async fn only_a_client_of_mps_must_leave_shared_memory_alone(cluster: &Cluster) -> Result<()> {

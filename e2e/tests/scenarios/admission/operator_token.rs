@@ -5,7 +5,7 @@ use k8s_openapi::api::admissionregistration::v1::MutatingWebhookConfiguration;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{EvictParams, Patch, PatchParams};
 use kube::{Api, Client};
-use schoolbell_crds::names::{PLACEHOLDER_ROLE, ROLE_LABEL, WARMER_ROLE};
+use schoolbell_crds::names::{COURSE_LABEL, PLACEHOLDER_ROLE, ROLE_LABEL, WARMER_ROLE};
 use schoolbell_e2e::campus::{Course, Handle, Job, LAB_IMAGE, Student, gpu_job};
 use schoolbell_e2e::checks::{DRY_RUN, pods};
 use schoolbell_e2e::cluster::NAMESPACE;
@@ -102,6 +102,20 @@ fn abuses(spec: &Value) -> Vec<(Value, &'static str)> {
         container(json!({"env": [{"name": "A", "valueFrom": key}]}), SECRET),
         (json!({"spec": {"initContainers": [early]}}), SECRET),
         (json!({"spec": {"hostPID": true}}), POWER),
+        (json!({"spec": {"securityContext": null}}), POWER),
+        (
+            json!({"spec": {"priorityClassName": "system-node-critical", "priority": null, "preemptionPolicy": null}}),
+            POWER,
+        ),
+        container(json!({"securityContext": {"runAsNonRoot": false}}), POWER),
+        container(
+            json!({"securityContext": {"seccompProfile": {"type": "Unconfined"}}}),
+            POWER,
+        ),
+        container(
+            json!({"securityContext": {"seLinuxOptions": {"type": "spc_t"}}}),
+            POWER,
+        ),
         container(json!({"securityContext": privileged}), POWER),
         container(
             json!({"securityContext": {"capabilities": {"add": ["SYS_PTRACE"]}}}),
@@ -121,7 +135,13 @@ async fn evict(client: &Client, namespace: &str, pod: &str) -> Result<()> {
 
 async fn it_leaves_other_pods_alone(cluster: &Cluster, operator: &Client) -> Result<()> {
     let no_gpu = json!({"spec": {"containers": [{"name": "hub", "image": LAB_IMAGE}]}});
-    for (namespace, changes) in [(JOINED, no_gpu), ("default", json!({}))] {
+    let of_the_course =
+        json!({"metadata": {"labels": {COURSE_LABEL: JOINED}}, "spec": no_gpu["spec"]});
+    for (namespace, changes) in [
+        (JOINED, no_gpu),
+        (JOINED, of_the_course),
+        ("default", json!({})),
+    ] {
         let pod = Student::create(cluster, namespace, "other", changes).await?;
         let pods = Api::<Pod>::namespaced(operator.clone(), namespace);
         let note = json!({"metadata": {"annotations": {"schoolbell.dev/node": "t4-1"}}});

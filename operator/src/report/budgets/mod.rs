@@ -44,14 +44,21 @@ impl Throttle {
             let name = object.name_any();
             let before = object.status.clone().unwrap_or_default();
             let generation = object.metadata.generation;
-            let (status, notes) = match (tree.get(&name), plan.budgets.get(&name)) {
-                (Some(Ok(budget)), Some(report)) => {
+            let refused_edit = seen.refused_budget_edits.get(&name);
+            let (mut status, notes) = match (tree.get(&name), plan.budgets.get(&name), refused_edit)
+            {
+                (Some(Err(problem)), ..) | (.., Some(problem)) => {
+                    status::of_broken(problem, &before, generation, now)
+                }
+                (Some(Ok(budget)), Some(report), None) => {
                     let unfunded = funding.about_budget(&name);
                     status::of_usable(budget, report, unfunded, &before, generation, now)
                 }
-                (Some(Err(problem)), _) => status::of_broken(problem, &before, generation, now),
                 _ => continue,
             };
+            let is_in_force = tree.check(&name).is_ok();
+            status.last_valid_spec =
+                is_in_force.then(|| serde_json::json!(object.spec).to_string());
             if doubts.hold_back(object.as_ref(), &before.conditions, &status.conditions) {
                 continue;
             }

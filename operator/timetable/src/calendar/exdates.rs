@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
-use jiff::civil::{Date, DateTime};
+use jiff::civil::{Date, DateTime, Time};
 
 use super::error::EventFault;
 use super::event::When;
@@ -40,7 +40,7 @@ pub(super) fn by_day(
             .binary_search_by_key(&instant, |it| it.start)
             .is_ok();
         if !is_exact && days.contains(&local) {
-            inexact.insert(local.date(), (local, moment.time.date()));
+            inexact.insert(local.date(), (local, moment.time));
         }
     }
     let on = |day: Date| {
@@ -48,12 +48,22 @@ pub(super) fn by_day(
         &instances[from..from + instances[from..].partition_point(|it| it.time.date() == day)]
     };
     let is_left = |it: &Instance| !excepted.has(it) && !moves.spared.contains(&it.start);
-    let verdict = |(day, (exdate, written)): (Date, (DateTime, Date))| {
+    let verdict = |(day, (exdate, written)): (Date, (DateTime, DateTime))| {
+        // An exporter that writes a date as midnight in UTC means the date as written.
+        let (is_midnight, written) = (written.time() == Time::midnight(), written.date());
+        let may_mean_another = is_midnight && written != day && on(written).iter().any(is_left);
         match (on(day), moves.gained.get(&day).copied().unwrap_or(0)) {
             // One that is left over from an earlier form of the series is no news.
             ([], _) => (on(written).iter().any(is_left))
                 .then_some((Oddity::ExdateOnNoDay { exdate }, None)),
             (all, _) if !all.iter().any(is_left) => None,
+            _ if may_mean_another => Some((
+                Oddity::ExdateOnEitherDay {
+                    local: day,
+                    written,
+                },
+                None,
+            )),
             ([only], 0) => {
                 let class = only.time.time();
                 Some((

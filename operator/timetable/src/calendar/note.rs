@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use jiff::civil::{DateTime, Time};
+use jiff::civil::{Date, DateTime, Time};
 
 /// Times are on the event's own clock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -11,6 +11,7 @@ pub enum Oddity {
     ExdateAtAnotherHour { exdate: DateTime, class: Time },
     ExdateAmongSeveral { exdate: DateTime, classes: usize },
     ExdateOnNoDay { exdate: DateTime },
+    ExdateOnEitherDay { local: Date, written: Date },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -44,6 +45,10 @@ impl fmt::Display for Note {
                 f,
                 "an EXDATE on {}, when no class starts, and it removes none, as that day has {classes} classes; give it the start of the one that is meant",
                 at(exdate)
+            ),
+            Oddity::ExdateOnEitherDay { local, written } => write!(
+                f,
+                "an EXDATE at midnight, which could mean the class on {written} or the one on {local}, so both stay; give it the start of the one that is meant"
             ),
             Oddity::ExdateOnNoDay { exdate } => write!(
                 f,

@@ -159,6 +159,18 @@ fn an_exdate_whose_day_is_another_on_the_events_clock_is_reported() {
 }
 
 #[test]
+fn an_exdate_at_midnight_that_could_mean_two_days_removes_neither() {
+    let series = LAB.replace("Europe/Berlin", "America/Chicago");
+    let daily = "RRULE:FREQ=DAILY;COUNT=3";
+    let (starts, warnings) = read(&[&format!("{series} | {daily} | EXDATE:20270324T000000Z")]);
+    assert_eq!(starts, "03-22 15:15, 03-23 15:15, 03-24 15:15");
+    assert!(
+        matches!(&warnings[..], [only] if only.contains("2027-03-24 or the one on 2027-03-23")),
+        "{warnings:?}"
+    );
+}
+
+#[test]
 fn an_until_before_the_start_is_reported() {
     for (rules, expected) in [
         ("RRULE:FREQ=WEEKLY;UNTIL=20260705", ""),
