@@ -22,7 +22,7 @@ use jiff::Timestamp;
 use schoolbell_planner::Violation;
 
 pub use jobs::{BadRow, read_jobs, read_length};
-pub use log::{Log, NodeLife, Outcome, Role, Run};
+pub use log::{Log, NodeLife, Outcome, Reversal, Role, Run};
 pub use report::Report;
 pub use scenario::{Conditions, Job, Refusal, Scenario};
 

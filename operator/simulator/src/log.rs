@@ -18,8 +18,16 @@ pub struct Log {
     pub nodes: Vec<NodeLife>,
     /// The fewest node-seconds with which this workload could have been seated on arrival.
     pub floor: Seconds,
-    /// Each time that a step was taken back with no change in the world.
-    pub reversals: Vec<(Seconds, Subject)>,
+    pub reversals: Vec<Reversal>,
+}
+
+/// A step that took back another, with no change in the world between them.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Reversal {
+    pub at: Seconds,
+    pub subject: Subject,
+    /// The plan did not settle at that instant.
+    pub is_flapping: bool,
 }
 
 /// A stretch of running with the wait before it, or a wait that led to none.
@@ -116,7 +124,7 @@ pub(crate) struct Recorder<'a> {
     runs: Vec<Vec<Run>>,
     nodes: Vec<NodeLife>,
     serials: BTreeMap<String, u32>,
-    reversals: Vec<(Seconds, Subject)>,
+    reversals: Vec<Reversal>,
 }
 
 impl<'a> Recorder<'a> {
@@ -153,8 +161,8 @@ impl<'a> Recorder<'a> {
         self.latest(task).is_spare = true;
     }
 
-    pub fn note_reversal(&mut self, now: Seconds, subject: Subject) {
-        self.reversals.push((now, subject));
+    pub fn note_reversal(&mut self, reversal: Reversal) {
+        self.reversals.push(reversal);
     }
 
     pub fn is_running(&self, task: TaskId) -> bool {

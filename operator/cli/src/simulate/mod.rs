@@ -23,6 +23,12 @@ pub fn run(args: &Args, namespace: Option<&str>, format: Format) -> miette::Resu
     let (mut logs, mut reports) = (Vec::new(), Vec::new());
     for &policy in &policies {
         let log = simulate(&scenario, policy).into_diagnostic()?;
+        let unsettled = log.reversals.iter().filter(|it| it.is_flapping).count();
+        if unsettled > 0 {
+            output::warn(format_args!(
+                "times at which the plan kept changing a node's record back, which is a bug in Schoolbell: {unsettled}. The simulation went on, as the operator would"
+            ));
+        }
         match &args.log {
             Some(folder) if policies.len() > 1 => logs::write(&folder.join(policy.name()), &log)?,
             Some(folder) => logs::write(folder, &log)?,

@@ -125,8 +125,13 @@ fn check_bookings(on: &NodeFacts, facts: &Facts, found: &mut Found) {
         let mut booked: BTreeMap<&ObjectName, u32> = BTreeMap::new();
         for booking in bookings {
             let course = facts.courses.get(&booking.course);
-            if course.is_some_and(|c| running_at(c, bell).any(|w| w.start == booking.start)) {
-                *booked.entry(&booking.course).or_default() += booking.seats;
+            let sections = course.into_iter().flat_map(|course| windows(course));
+            let (over, running): (Vec<_>, Vec<_>) =
+                (sections.filter(|w| w.start == booking.start)).partition(|w| w.end <= bell);
+            if booking.start <= bell && !running.is_empty() {
+                // Sections that start together are one booking, and these seats may be the shorter one's.
+                let freed = over.iter().map(|window| window.seats).sum();
+                *booked.entry(&booking.course).or_default() += booking.seats.saturating_sub(freed);
             }
         }
         let stays = |pod: &Pod, since: Timestamp, leave_by: Option<Timestamp>, terms: &Terms| {

@@ -9,9 +9,9 @@ use super::Simulation;
 use crate::Outcome;
 
 impl Simulation<'_> {
-    pub(super) fn apply(&mut self, plan: Plan) {
+    pub(super) fn apply(&mut self, plan: Plan, is_flapping: bool) {
         // As in the operator, every write brings another pass.
-        let needs_another_pass = !plan.steps.is_empty();
+        let needs_another_pass = !plan.steps.is_empty() && !is_flapping;
         for step in plan.steps {
             self.take(step.action);
         }

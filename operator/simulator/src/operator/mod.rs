@@ -11,15 +11,17 @@ mod queues;
 mod timetable;
 
 use schoolbell_planner::{
-    Plan, Pool, Snapshot, Stopwatch, check, plan,
+    Action, Plan, Pool, Snapshot, Stopwatch, check, plan,
     reversals::{Change, Reversals},
 };
 
 use self::{accounts::Accounts, cloud::Cloud, pods::Pods, queues::Queues, timetable::Timetable};
-use crate::{Error, Log, Scenario, Seconds, log::Recorder, workload::Workload};
+use crate::{Error, Log, Reversal, Scenario, Seconds, log::Recorder, workload::Workload};
 
 /// The longest chain of plans that one instant may set off.
 const MOST_ROUNDS: usize = 100;
+/// The operator slows down a record that has been changed back this often, and so time moves on.
+const FLAPPING: usize = 8;
 
 /// What the parts of the world all work on.
 struct Cluster<'a> {
@@ -126,20 +128,9 @@ impl<'a> Simulation<'a> {
                     let steps = format!("{:?}", &plan.steps[..plan.steps.len().min(5)]);
                     return Err(Error::NeverSettled { at, steps });
                 }
-                let snapshot = &self.cluster.snapshot;
-                let changes: Vec<_> = plan
-                    .steps
-                    .iter()
-                    .filter_map(|it| Change::of(it, snapshot))
-                    .collect();
-                if let Some(change) = changes.iter().find(|it| reversals.count(it) > 0) {
-                    self.cluster.log.note_reversal(now, change.subject.clone());
-                }
-                for change in changes {
-                    reversals.note(change, at);
-                }
-                let pods = snapshot.pods.len();
-                self.apply(plan);
+                let is_flapping = self.note_reversals(&plan, &mut reversals);
+                let pods = self.cluster.snapshot.pods.len();
+                self.apply(plan, is_flapping);
                 // Here a pod that is stopped goes at once, which is a change in the world.
                 if pods != self.cluster.snapshot.pods.len() {
                     reversals = Reversals::default();
@@ -150,6 +141,28 @@ impl<'a> Simulation<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Returns whether the plan only writes records, and one of them keeps being changed back.
+    fn note_reversals(&mut self, plan: &Plan, reversals: &mut Reversals) -> bool {
+        let (at, cluster) = (self.cluster.instant(), &mut self.cluster);
+        let changes = (plan.steps.iter()).filter_map(|step| Change::of(step, &cluster.snapshot));
+        let changes: Vec<Change> = changes.collect();
+        let worst = changes.iter().max_by_key(|change| reversals.count(change));
+        let times = worst.map_or(0, |change| reversals.count(change));
+        let is_flapping =
+            times >= FLAPPING && plan.actions().all(|it| matches!(it, Action::Record { .. }));
+        if let Some(change) = worst.filter(|_| times > 0) {
+            cluster.log.note_reversal(Reversal {
+                at: cluster.now,
+                subject: change.subject.clone(),
+                is_flapping,
+            });
+        }
+        for change in changes {
+            reversals.note(change, at);
+        }
+        is_flapping
     }
 
     /// Returns whether the snapshot changed.

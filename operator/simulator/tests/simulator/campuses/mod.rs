@@ -10,7 +10,7 @@ mod shrink;
 use std::{collections::BTreeMap, fs, path::Path, thread};
 
 use schoolbell_planner::sweep::sweep;
-use schoolbell_simulator::{Error, Policy, Report, Scenario, simulate};
+use schoolbell_simulator::{Error, Policy, Report, Reversal, Scenario, simulate};
 
 use self::campus::Campus;
 
@@ -19,6 +19,9 @@ type Fault = (String, String);
 
 fn play(scenario: &Scenario, policy: Policy) -> Result<Option<Report>, Fault> {
     let error = match simulate(scenario, policy) {
+        Ok(log) if log.reversals.iter().any(|it| it.is_flapping) => {
+            return Err(("NeverSettled".into(), format!("{:?}", log.reversals.last())));
+        }
         Ok(log) => return Ok(Some(Report::of(scenario, policy, &log))),
         // A job may be drawn that is larger than the pool.
         Err(Error::Refused(_)) => return Ok(None),
@@ -42,10 +45,10 @@ fn keeps_its_promises(campus: &Campus) -> Result<(), Fault> {
 
 fn takes_nothing_back(campus: &Campus) -> Result<(), Fault> {
     let log = simulate(&campus.scenario(), Policy::Schoolbell).unwrap_or_default();
-    let Some((second, subject)) = log.reversals.first() else {
+    let Some(Reversal { at, subject, .. }) = log.reversals.first() else {
         return Ok(());
     };
-    let details = format!("{subject} is changed back at second {second}");
+    let details = format!("{subject} is changed back at second {at}");
     Err((format!("Undone {}", subject.kind), details))
 }
 
