@@ -15,9 +15,10 @@ use serde_json::{Value, json};
 use super::world::World;
 
 /// Times, counts of edits, what was measured or spent, and sentences that quote these.
-const HISTORY: [&str; 16] = [
+const HISTORY: [&str; 17] = [
     "changedAt",
     "forecast",
+    "generation",
     "lastTransitionTime",
     "learnt",
     "message",
@@ -33,6 +34,8 @@ const HISTORY: [&str; 16] = [
     "usage",
     "gpusInUse",
 ];
+/// What status keeps of the spec itself. It would make every change seem to have had an effect.
+const COPIES: [&str; 2] = ["lastValidSpec", "spec"];
 /// A budget's figures move by the second while its class is warmed.
 const DRIFT: f64 = 0.5;
 
@@ -99,7 +102,7 @@ fn forget_history(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(forget_history),
         Value::Object(fields) => {
-            fields.retain(|name, _| !HISTORY.contains(&name.as_str()));
+            fields.retain(|name, _| !HISTORY.iter().chain(&COPIES).any(|it| it == name));
             fields.values_mut().for_each(forget_history);
         }
         _ => {}
