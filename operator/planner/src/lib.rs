@@ -1,24 +1,22 @@
 //! Decides nodes, GPU cuts, images and seats from one snapshot of the cluster.
 //!
-//! Every node, whether it exists, has been asked for or could be, is a *machine* with a timeline of
-//! *reservations* on its seats. [`plan`] fills those timelines in order of right, and then reads the
-//! actions off them:
+//! [`plan`] takes each pool through these stages, and each reads only those before it:
 //!
 //! ```text
-//! quota -> demand -> fair_share -> fleet -> reserve -> queue -> actions -> status
-//!                                  pods     classes    the rest
+//! inventory -> quota -> demand -> fair_share -> timeline -> reserve -> capacity -> queue -> actions -> status
 //! ```
 //!
 //! The planner keeps nothing between calls. What it must remember (whom a node is booked or held
 //! for, and since when it has been idle) goes into a [`NodeRecord`] and comes back in the snapshot.
 
 mod actions;
+mod capacity;
 mod check;
 mod clock;
 mod demand;
 mod fair_share;
-mod fleet;
-mod forecast;
+pub mod forecast;
+mod inventory;
 pub mod ledger;
 mod model;
 mod observing;
@@ -29,10 +27,9 @@ mod reserve;
 pub mod reversals;
 mod status;
 mod stopwatch;
-pub mod sweep;
+mod timeline;
 
 pub use check::{Rule, Violation, check};
-pub use forecast::{ClassForecast, Forecast, forecast};
 pub use model::*;
 pub use observing::{terms_as_found, withhold};
 pub use pass::plan;

@@ -3,43 +3,57 @@
 use jiff::Timestamp;
 
 use crate::{
-    Plan, Pool, Snapshot, actions, clock::Clock, demand::Demand, fair_share::Ranking, fleet::Fleet,
-    queue, quota::Quotas, reserve, status,
+    actions, capacity,
+    clock::Clock,
+    demand::Demand,
+    fair_share::Ranking,
+    inventory::Inventory,
+    model::{Plan, Pool, Snapshot},
+    queue,
+    quota::Quotas,
+    status, timeline,
 };
 
 /// Decides what to do now, and when to look again.
 pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
-    let clock = Clock::at(now);
-    let mut plan = Plan::default();
+    let (clock, mut plan) = (&Clock::at(now), Plan::default());
     actions::collect_garbage(snapshot, &mut plan);
 
     let mut pools: Vec<&Pool> = snapshot.pools.iter().collect();
     pools.sort_by_key(|pool| &pool.name);
-    let mut quotas = Quotas::open(snapshot, &clock);
+    let inventories: Vec<_> = pools
+        .iter()
+        .map(|it| Inventory::of(it, snapshot, clock))
+        .collect();
+    let quotas = &mut Quotas::open(snapshot, clock);
     plan.budgets = quotas.reports();
     // Every pool's classes and running work count against the quotas before any pool promises more.
-    let demands: Vec<_> = (pools.iter())
-        .map(|pool| Demand::on(pool, snapshot, &mut quotas, &clock))
+    let demands: Vec<_> = inventories
+        .iter()
+        .map(|it| Demand::on(it, quotas))
         .collect();
-    for (pool, mut demand) in pools.into_iter().zip(demands) {
-        let mut ranking = Ranking::of(pool, snapshot, &demand, &quotas, &clock);
-        let survey = |demand: &_| {
-            let mut fleet = Fleet::of(pool, snapshot, demand, &clock);
-            fleet.rank_gangs(&ranking);
-            fleet
-        };
-        let mut fleet = reserve::seat_classes(survey, &mut demand, &quotas, &mut plan);
-        queue::stop_unpaid(&mut fleet, &mut quotas);
-        queue::serve(&mut fleet, &demand, &mut quotas, &mut ranking, &mut plan);
-        actions::preempt(&fleet, &mut plan);
-        actions::reclaim(&fleet, &demand, &mut plan);
-        let keeps = actions::hold(&fleet, &demand, &mut plan);
-        actions::write_records(&fleet, &demand, &keeps, &mut plan);
-        actions::warm(&fleet, &demand, &mut plan);
-        status::report(&fleet, &demand, &keeps, &mut plan);
-        status::report_standings(pool, &ranking, &quotas, &mut plan);
+    for (inventory, demand) in inventories.iter().zip(&demands) {
+        let mut ranking = Ranking::of(inventory, demand, quotas);
+        let occupied = timeline::occupy(inventory, demand, &ranking, quotas);
+        let mut seating = capacity::seat_classes(&occupied, demand, quotas);
+        seating.admit(quotas, &mut plan);
+        let served = queue::serve(&mut seating, demand, (quotas, &mut ranking), &mut plan);
+
+        let timeline = &seating.timeline;
+        actions::preempt(timeline, &mut plan);
+        actions::reclaim(timeline, demand, &mut plan);
+        let keeping = actions::keep(timeline);
+        actions::hold(timeline, &keeping, &mut plan);
+        actions::write_records((&seating, demand), served.holds, &keeping, &mut plan);
+        actions::warm(timeline, &mut plan);
+        status::report(
+            (&seating, demand),
+            served.unseated,
+            &keeping,
+            (quotas, ranking),
+            &mut plan,
+        );
     }
-    actions::tell_allowances(snapshot, &quotas, &mut plan);
     plan.wake = clock.next_alarm();
     plan
 }

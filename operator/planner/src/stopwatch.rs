@@ -17,8 +17,6 @@ use crate::{
 
 /// Anything slower was stuck, and says nothing of the next time.
 const LONGEST: SignedDuration = SignedDuration::from_hours(2);
-/// A stockout that lasts is noted again this often, and not in each pass.
-const STOCKOUT_NOTED_EVERY: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Debug, Clone, Default)]
 pub struct Stopwatch {
@@ -90,7 +88,7 @@ impl Stopwatch {
                 _ => {
                     self.asking.insert(uid.clone());
                     if node.is_none() && look.now >= due && placeholder.placement.is_anywhere() {
-                        look.note_stockout(&placeholder.pool, &placeholder.group);
+                        look.note_stockout(pool, &placeholder.group);
                     }
                 }
             }
@@ -237,9 +235,10 @@ impl<'a> Look<'a> {
         }
     }
 
-    fn note_stockout(&mut self, pool: &str, group: &str) {
-        let known = self.known(pool, group);
-        if !known.is_some_and(|times| times.ran_out_within(STOCKOUT_NOTED_EVERY, self.now))
+    /// One that lasts is noted again after each `provisionTimeout`, and not in each pass.
+    fn note_stockout(&mut self, pool: &Pool, group: &str) {
+        let (every, pool) = (pool.timing.provision_timeout, &pool.name);
+        if !(self.known(pool, group)).is_some_and(|times| times.ran_out_within(every, self.now))
             && let Some(sample) = self.since(self.now)
             && let Some(times) = self.times(pool, group)
         {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use jiff::ToSpan;
 use jiff::civil::Date;
-use schoolbell_planner::sweep::Step;
+use schoolbell_planner::forecast::Step;
 use schoolbell_timetable::Zone;
 use serde::Serialize;
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use schoolbell_crds::convert::price_as_number;
-use schoolbell_planner::sweep::{Spend, Sweep, sweep};
+use schoolbell_planner::forecast::{Forecast, Spend, forecast};
 use schoolbell_planner::{Money, NodeGroup, Pool, Scaling, Snapshot};
 use schoolbell_timetable::Zone;
 use serde::{Serialize, Serializer};
@@ -118,17 +118,17 @@ impl Preview {
             }
             let courses = checked.courses.iter().filter_map(|it| it.course.as_ref());
             let courses: Vec<_> = courses.filter(|course| course.pool == pool.name).collect();
-            let sweep = sweep(pool, &courses, &range);
+            let forecast = forecast(pool, &courses, &range);
             charged.pools.push(pool.clone());
             for course in courses {
                 charged.courses.push(course.clone());
-                let spend = sweep.spend_by_course.get(&course.name).copied();
+                let spend = forecast.spend_by_course.get(&course.name).copied();
                 costs.insert(
                     course.name.to_string(),
                     Cost(spend.map(Spend::money).unwrap_or_default()),
                 );
             }
-            preview.add_pool(pool, sweep, week);
+            preview.add_pool(pool, forecast, week);
         }
         preview.budgets = budgets::preview(&charged);
         let lenient = preview.budgets.iter().filter(|budget| !budget.blocks);
@@ -149,15 +149,15 @@ impl Preview {
         self.problems.is_empty() && self.clashes.is_empty() && self.unpaid().next().is_none()
     }
 
-    fn add_pool(&mut self, pool: &Pool, sweep: Sweep, week: Option<Date>) {
-        let peak = sweep
+    fn add_pool(&mut self, pool: &Pool, forecast: Forecast, week: Option<Date>) {
+        let peak = forecast
             .steps
             .iter()
             .rev()
             .max_by_key(|step| step.nodes)
             .filter(|step| step.nodes > 0);
         let peak_at = peak.map(|step| step.span.start);
-        let first_clash = sweep.short.first().map(|short| short.span.start);
+        let first_clash = forecast.short.first().map(|short| short.span.start);
         let week = week.unwrap_or_else(|| {
             self.zone
                 .date_of(first_clash.or(peak_at).unwrap_or(self.from))
@@ -165,14 +165,14 @@ impl Preview {
         self.pools.push(PoolPreview {
             name: pool.name.clone(),
             peak_nodes: peak.map_or(0, |step| step.nodes),
-            peak_gpus: sweep.steps.iter().map(|step| step.gpus).max().unwrap_or(0),
+            peak_gpus: forecast.steps.iter().map(|step| step.gpus).max().unwrap_or(0),
             peak_at,
-            node_hours: hours(sweep.node_seconds),
-            cost: Cost(sweep.spend.money()),
-            week: Week::around(week, &sweep.steps, &self.zone),
+            node_hours: hours(forecast.node_seconds),
+            cost: Cost(forecast.spend.money()),
+            week: Week::around(week, &forecast.steps, &self.zone),
         });
         self.clashes
-            .extend(sweep.short.into_iter().map(|short| Clash {
+            .extend(forecast.short.into_iter().map(|short| Clash {
                 course: short.course.to_string(),
                 start: short.span.start,
                 end: short.span.end,

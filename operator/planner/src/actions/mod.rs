@@ -1,8 +1,7 @@
 //! The writes that make the cluster what the reservations need it to be.
 
-mod allowance;
-mod bridge;
 mod garbage;
+mod keeping;
 mod placeholders;
 mod preempt;
 mod reclaim;
@@ -11,9 +10,9 @@ mod rollover;
 mod upgrades;
 mod warmers;
 
-pub(crate) use allowance::tell_allowances;
 pub(crate) use garbage::collect_garbage;
-pub(crate) use placeholders::{Keep, hold};
+pub(crate) use keeping::{Keeping, keep};
+pub(crate) use placeholders::hold;
 pub(crate) use preempt::preempt;
 pub(crate) use reclaim::reclaim;
 pub(crate) use records::write_records;

@@ -2,156 +2,129 @@
 
 use jiff::Timestamp;
 
-use super::preempt::is_being_preempted;
+use super::preempt::due;
 use crate::{
-    Action, Cordon, EvictionCause, Notice, Plan, Pod, Seat, Why,
-    demand::{Demand, Membership},
-    fleet::{Fleet, Machine, Outlook},
+    demand::{Demand, Membership, Occupant},
+    inventory::Inventory,
+    model::{Action, Cordon, EvictionCause, Notice, Plan, Seat, Why},
+    timeline::{Holder, Outlook, Reservation, Timeline, fits_beside},
 };
 
-pub(crate) fn reclaim(fleet: &Fleet<'_>, demand: &Demand<'_>, plan: &mut Plan) {
-    for pod in demand.pods.iter().filter(|pod| pod.gone_by.is_none()) {
-        let Some(seat) = pod.seat() else { continue };
-        let is_preempted = is_being_preempted(fleet, pod);
-        if !seat.bound {
-            if let Some(cause) = broken_pin(fleet, seat).filter(|_| !is_preempted) {
-                plan.push(
-                    Action::Evict {
-                        pod: pod.id.clone(),
-                        cause,
-                    },
-                    Why::PinBroken,
-                );
-            }
+pub(crate) fn reclaim<'a>(timeline: &Timeline<'a>, demand: &Demand<'a>, plan: &mut Plan) {
+    let mut steps = Vec::new();
+    for occupant in demand
+        .occupants
+        .iter()
+        .filter(|it| it.pod.gone_by.is_none())
+    {
+        let (pod, Some(seat)) = (occupant.pod, occupant.seat) else {
             continue;
-        }
-        if seat.usage.over_memory && !fleet.pool.reclaim.evict_over_memory {
+        };
+        if seat.bound
+            && seat.usage.over_memory
+            && !timeline.inventory.pool.reclaim.evict_over_memory
+        {
             plan.over_memory.insert(pod.id.clone());
         }
-        if is_preempted {
-            continue;
-        }
-        let due = causes(fleet, demand, pod, seat);
-        match seat.notice {
-            Some(Notice { cause, evict_at }) if due.contains(&cause) => {
-                // An agent that has died leaves its last figures behind.
-                let measured = matches!(cause, EvictionCause::Idle | EvictionCause::OverMemory);
-                let certain = !measured || seat.usage.confirmed_at >= Some(evict_at);
-                if fleet.clock.reached(evict_at) && certain {
-                    plan.push(
-                        Action::Evict {
-                            pod: pod.id.clone(),
-                            cause,
-                        },
-                        Why::Reclaim,
-                    );
-                }
-            }
-            given => {
-                let evict_at = fleet.clock.now + fleet.pool.reclaim.warning;
-                let notice = due.first().map(|&cause| Notice { cause, evict_at });
-                if notice != given {
-                    plan.push(
-                        Action::Notify {
-                            pod: pod.id.clone(),
-                            notice,
-                        },
-                        Why::Reclaim,
-                    );
-                }
-            }
-        }
+        let is_preempted =
+            || (timeline.gang_with(pod)).is_some_and(|id| due(timeline, id).is_some());
+        let step = step(timeline, occupant, seat).filter(|_| pod.notebook || !is_preempted());
+        steps.extend(step.map(|step| (pod, step)));
     }
+    steps.sort_by_key(|(pod, _)| (pod.created, &pod.id));
+    (steps.into_iter()).for_each(|(_, (action, why))| plan.push(action, why));
+}
+
+fn step(timeline: &Timeline<'_>, occupant: &Occupant<'_>, seat: &Seat) -> Option<(Action, Why)> {
+    let (Inventory { pool, clock, .. }, pod) = (timeline.inventory, || occupant.pod.id.clone());
+    if !seat.bound {
+        let cause = broken_pin(timeline.inventory, occupant, seat)?;
+        return Some((Action::Evict { pod: pod(), cause }, Why::PinBroken));
+    }
+    let mut due = causes(timeline, occupant, seat);
+    let action = match seat.notice {
+        Some(Notice { cause, evict_at }) if due.clone().any(|it| it == cause) => {
+            // An agent that has died leaves its last figures behind.
+            let is_measured = matches!(cause, EvictionCause::Idle | EvictionCause::OverMemory);
+            let is_certain = !is_measured || seat.usage.confirmed_at >= Some(evict_at);
+            (clock.reached(evict_at) && is_certain).then(|| Action::Evict { pod: pod(), cause })
+        }
+        given => {
+            let notice = due.next().map(|cause| Notice {
+                cause,
+                evict_at: clock.now + pool.reclaim.warning,
+            });
+            (notice != given).then(|| Action::Notify { pod: pod(), notice })
+        }
+    };
+    Some((action?, Why::Reclaim))
 }
 
 /// A pin cannot be undone, so a pod that cannot follow it would wait for ever.
-fn broken_pin(fleet: &Fleet<'_>, seat: &Seat) -> Option<EvictionCause> {
-    let elsewhere = || (fleet.snapshot.nodes.iter()).find(|node| node.name == seat.node);
-    let node = (fleet.machine_of(&seat.node).and_then(Machine::node)).or_else(elsewhere);
-    if node.is_none_or(|node| {
-        node.leaving || node.ready_since.is_none() || node.cordon == Some(Cordon::ByOthers)
+fn broken_pin(
+    inventory: &Inventory<'_>,
+    occupant: &Occupant<'_>,
+    seat: &Seat,
+) -> Option<EvictionCause> {
+    let elsewhere = || (inventory.snapshot.nodes.iter()).find(|node| node.name == seat.node);
+    let node = (occupant.node.and_then(|id| inventory.nodes[id].node)).or_else(elsewhere);
+    if node.is_none_or(|it| {
+        it.leaving || it.ready_since.is_none() || it.cordon == Some(Cordon::ByOthers)
     }) {
         return Some(EvictionCause::NodeLost);
     }
-    fleet
-        .clock
-        .reached(seat.since + fleet.pool.timing.provision_timeout)
-        .then_some(EvictionCause::NeverBound)
+    let due = seat.since + inventory.pool.timing.provision_timeout;
+    (inventory.clock.reached(due)).then_some(EvictionCause::NeverBound)
 }
 
 /// Every reason to warn the pod now. Those that it cannot undo come first.
-fn causes(fleet: &Fleet<'_>, demand: &Demand<'_>, pod: &Pod, seat: &Seat) -> Vec<EvictionCause> {
-    let reclaim = &fleet.pool.reclaim;
-    let overstay_after = reclaim.overstay_after.filter(|_| pod.notebook);
-    let idle_after = reclaim.idle_after.filter(|_| pod.notebook);
-    let ended = match demand.membership.get(&pod.id) {
-        Some(Membership::Overstayer(ended)) => Some(*ended),
+fn causes<'t>(
+    timeline: &'t Timeline<'_>,
+    occupant: &Occupant<'_>,
+    seat: &Seat,
+) -> impl Iterator<Item = EvictionCause> + Clone + use<'t> {
+    let (reclaim, clock) = (&timeline.inventory.pool.reclaim, timeline.inventory.clock);
+    let after = |since: Option<Timestamp>, limit: Option<_>| {
+        Some(since? + limit.filter(|_| occupant.pod.notebook)?)
+    };
+    let ended = match occupant.membership {
+        Some(Membership::Overstayer(ended)) => Some(ended),
         _ => None,
     };
-    let warn_at: [(EvictionCause, Option<Timestamp>); 4] = [
+    let due_back = (seat.leave_by).and_then(|at| Some(needed_back(timeline, occupant)?.max(at)));
+    let is_over = reclaim.evict_over_memory && seat.usage.over_memory;
+    let warn_at = [
         (
             EvictionCause::SeatDue,
-            (seat.leave_by).and_then(|leave_by| {
-                Some(needed_back(fleet, pod)?.max(leave_by) - reclaim.warning)
-            }),
+            due_back.map(|at| at - reclaim.warning),
         ),
         (
             EvictionCause::Overstay,
-            ended
-                .zip(overstay_after)
-                .map(|(ended, after)| ended + after),
+            after(ended, reclaim.overstay_after),
         ),
-        (
-            EvictionCause::OverMemory,
-            (reclaim.evict_over_memory && seat.usage.over_memory).then_some(fleet.clock.now),
-        ),
+        (EvictionCause::OverMemory, is_over.then_some(clock.now)),
         (
             EvictionCause::Idle,
-            seat.usage
-                .idle_since
-                .zip(idle_after)
-                .map(|(since, after)| since + after),
+            after(seat.usage.idle_since, reclaim.idle_after),
         ),
     ];
-    warn_at
-        .into_iter()
-        .filter(|(_, at)| at.is_some_and(|at| fleet.clock.reached(at)))
-        .map(|(cause, _)| cause)
-        .collect()
+    (warn_at.into_iter()).filter_map(|(cause, at)| clock.reached(at?).then_some(cause))
 }
 
 /// When a borrower must go for the first class that has no room beside it. Of several borrowers on
 /// a node, as many stay as fit.
-fn needed_back(fleet: &Fleet<'_>, pod: &Pod) -> Option<Timestamp> {
-    let (machine, timing) = (fleet.machine_of(pod.node()?)?, &fleet.pool.timing);
-    let own =
-        (machine.reservations.iter()).find(|reservation| reservation.borrower == Some(&pod.id))?;
-    let crowded_at = |bell: Timestamp| {
-        let there = || {
-            machine
-                .reservations
-                .iter()
-                .filter(|reservation| match reservation.borrower {
-                    Some(borrower) => *borrower <= pod.id,
-                    None => {
-                        reservation.outlook == Outlook::Staying && reservation.span.contains(&bell)
-                    }
-                })
-        };
-        let seats: u32 = there().map(|reservation| reservation.seats).sum();
-        let resources = there().map(|reservation| reservation.resources).sum();
-        seats > own.cut.map_or(0, |cut| machine.seats(cut))
-            || machine.capacity.holds(resources) == 0
+fn needed_back(timeline: &Timeline<'_>, occupant: &Occupant<'_>) -> Option<Timestamp> {
+    let (machine, id) = (timeline.machine(occupant.node?), &occupant.pod.id);
+    let (timing, all) = (&timeline.inventory.pool.timing, machine.reservations.iter());
+    let own = all.clone().find(|it| it.holder == Holder::Borrower(id))?;
+    let stays = |it: &Reservation<'_>| match it.holder {
+        Holder::Borrower(other) => other <= id,
+        _ => it.outlook == Outlook::Staying,
     };
-    let classes = (machine.reservations.iter())
-        .filter(|reservation| reservation.class.is_some() && !reservation.holder.is_present());
-    let needed = classes.filter_map(|class| {
-        let bell = class.span.start;
-        if class.cut == own.cut {
-            crowded_at(bell).then_some(bell)
-        } else {
-            Some(bell - timing.switch())
-        }
+    let classes = all.filter(|it| it.class.is_some() && !it.is_present());
+    let needed = classes.filter_map(|it| match it.span.start {
+        bell if it.cut == own.cut => (!fits_beside(machine, it, stays)).then_some(bell),
+        bell => Some(bell - timing.switch()),
     });
     Some(needed.min()? - timing.changeover())
 }

@@ -1,75 +1,93 @@
 //! Asks for each node to be cut as its next user needs, and records whose seats it holds.
 
-use super::{Keep, upgrades::defer_upgrade};
+use jiff::Timestamp;
+
+use super::{
+    keeping::{Keep, Keeping},
+    upgrades::defer_upgrade,
+};
 use crate::{
-    Action, Booking, Cut, CutRequest, Node, NodeRecord, PROFILE_LABEL, Plan, Profile, Scaling, Why,
-    demand::{ClassId, Demand},
-    fleet::{Fleet, Holder, Machine, Standing},
+    demand::Demand,
+    inventory::{NodeInfo, Standing},
+    model::{
+        Action, Booking, Cut, CutRequest, HeldFor, Node, NodeRecord, PROFILE_LABEL, Plan, Profile,
+        Scaling, Why,
+    },
+    reserve::Seating,
+    timeline::{Holder, Machine},
 };
 
 pub(crate) fn write_records(
-    fleet: &Fleet<'_>,
-    demand: &Demand<'_>,
-    keeps: &[Keep],
+    (seating, demand): (&Seating<'_>, &Demand<'_>),
+    holds: Vec<Vec<HeldFor>>,
+    keeping: &Keeping<'_>,
     plan: &mut Plan,
 ) {
-    let mut nodes: Vec<_> = fleet
-        .machines
-        .iter()
-        .zip(keeps)
-        .filter_map(|(machine, keep)| Some((machine, machine.node()?, keep)))
+    let (timeline, infos) = (&seating.timeline, &seating.timeline.inventory.nodes);
+    let mut bookings = vec![Vec::new(); infos.len()];
+    for (class, booking) in demand.classes.iter().zip(&seating.bookings) {
+        for &(id, seats) in &booking.nodes {
+            let (course, start, packed_to) = (
+                class.course.name.clone(),
+                class.window.start,
+                booking.packed_to,
+            );
+            bookings[id].push(Booking {
+                course,
+                start,
+                seats,
+                packed_to,
+            });
+        }
+    }
+    let mut nodes: Vec<_> = timeline
+        .machines()
+        .zip(bookings.into_iter().zip(holds))
         .collect();
     // Where switches must take turns, the nodes that are needed soonest go first.
-    nodes.sort_by_key(|(machine, ..)| {
-        machine
-            .live_reservations()
-            .map(|reservation| reservation.span.start)
-            .min()
-            .unwrap_or(jiff::Timestamp::MAX)
+    nodes.sort_by_cached_key(|((_, it), _)| {
+        it.live()
+            .map(|it| it.span.start)
+            .fold(Timestamp::MAX, Ord::min)
     });
-    let in_switch = nodes.iter().filter(|(machine, node, _)| {
-        matches!(machine.standing, Standing::Becoming(_))
-            && node
-                .request()
-                .is_some_and(|request| disturbs(machine, request.number))
+    let is_switching = |info: &NodeInfo<'_>| matches!(info.standing, Standing::Becoming(_));
+    let disturbed = infos.iter().filter(|info| {
+        is_switching(info)
+            && (info.node.and_then(Node::request)).is_some_and(|it| disturbs(info, it.number))
     });
     // cluster-autoscaler halts when more than 3 nodes, and 45% of all, are unready.
-    let mut turns = (nodes.len() / 3).max(3).saturating_sub(in_switch.count());
+    let mut turns = (infos.len() / 3).max(3).saturating_sub(disturbed.count());
 
-    for (machine, node, keep) in nodes {
-        let mut request = node
+    for ((id, machine), (bookings, held_for)) in nodes {
+        let (info, keep) = (machine.info, &keeping.nodes[id]);
+        let Some(node) = info.node else { continue };
+        let mut request = (node
             .request()
-            .filter(|_| machine.group.fixed_profile.is_none())
-            .cloned();
+            .filter(|_| info.group.fixed_profile.is_none()))
+        .cloned();
         let mut why = Why::Bookkeeping;
-        let due = switch_due(fleet, machine, node, keep);
+        let due = switch_due(machine, node, keep);
         let may_switch = defer_upgrade(machine, node, due.is_some(), plan);
         if let Some(cut) = due.filter(|_| may_switch) {
-            let number = request
-                .as_ref()
-                .map(|request| request.number)
-                .max(node.agent.answers)
-                .unwrap_or(0)
-                + 1;
-            let needs_turn =
-                disturbs(machine, number) && !matches!(machine.standing, Standing::Becoming(_));
+            let latest = request.as_ref().map(|it| it.number).max(node.agent.answers);
+            let number = latest.unwrap_or(0) + 1;
+            let needs_turn = disturbs(info, number) && !is_switching(info);
             if !needs_turn || turns > 0 {
                 turns -= usize::from(needs_turn);
-                request = Some(CutRequest {
-                    number,
-                    cut: cut.clone(),
-                    at: fleet.clock.now,
-                });
+                let (cut, at) = (cut.clone(), timeline.inventory.clock.now);
+                request = Some(CutRequest { number, cut, at });
                 why = keep.why.clone().unwrap_or(why);
             }
         }
-        let switching = request.as_ref() != node.request();
+        let is_kept = info.group.scaling == Scaling::Fixed || keep.why.is_some();
+        // Its switch, if it needs one, begins only once it is held.
+        let is_open = request.as_ref() == node.request() && is_kept && info.is_held();
         let record = NodeRecord {
             pool: node.pool.clone(),
             group: node.group.clone(),
             request,
-            bookings: bookings(machine, demand),
-            held_for: machine.held_for.clone(),
+            bookings,
+            held_for,
             idle_since: keep.idle_since,
         };
         if node.record.as_ref() != Some(&record) {
@@ -81,59 +99,42 @@ pub(crate) fn write_records(
                 why,
             );
         }
-        let is_kept = machine.group.scaling == Scaling::Fixed || keep.why.is_some();
-        // Its switch, if it needs one, begins only once it is held.
-        let open = !switching && is_kept && Fleet::is_held(machine);
-        let profile = open.then(|| open_profile(fleet, machine, node)).flatten();
-        if profile != node.label(PROFILE_LABEL) {
-            plan.push(
-                Action::Label {
-                    node: node.name.clone(),
-                    profile: profile.map(str::to_owned),
-                },
-                Why::Bookkeeping,
-            );
+        let shown = node.label(PROFILE_LABEL);
+        let profile = is_open.then(|| open_profile(machine, shown)).flatten();
+        if profile != shown {
+            let (node, profile) = (node.name.clone(), profile.map(str::to_owned));
+            plan.push(Action::Label { node, profile }, Why::Bookkeeping);
         }
     }
 }
 
 /// An autoscaler expects a new node to show no GPU for a while, but not a running one.
-fn disturbs(machine: &Machine<'_>, request_number: u64) -> bool {
-    machine.group.scaling == Scaling::Fixed || request_number > 1
+fn disturbs(info: &NodeInfo<'_>, request_number: u64) -> bool {
+    info.group.scaling == Scaling::Fixed || request_number > 1
 }
 
 /// The cut to ask for now, if the node needs another and can be switched.
-fn switch_due<'a>(
-    fleet: &Fleet<'a>,
-    machine: &Machine<'a>,
-    node: &Node,
-    keep: &Keep,
-) -> Option<&'a Cut> {
+fn switch_due<'a>(machine: &Machine<'a>, node: &Node, keep: &Keep) -> Option<&'a Cut> {
+    let info = machine.info;
     // A cordoned node with no placeholder is the first that an autoscaler removes.
-    if machine.group.fixed_profile.is_some()
-        || node.ready_since.is_none()
-        || !Fleet::is_held(machine)
-    {
+    if info.group.fixed_profile.is_some() || node.ready_since.is_none() || !info.is_held() {
         return None;
     }
     // A profile may have been edited, or asked for before the node's GPUs were known.
-    let fits = |cut: &Cut| machine.gpus.as_ref().is_none_or(|it| it.seats(cut).is_ok());
-    let is_of_use = |cut: &Cut| fits(cut) && offered(fleet, machine).any(|it| it.allows(cut));
-    let standing_by = (machine.group.scaling == Scaling::Fixed || keep.why == Some(Why::MinNodes))
+    let fits = |cut: &Cut| info.gpus.as_ref().is_none_or(|it| it.seats(cut).is_ok());
+    let is_of_use = |cut: &Cut| fits(cut) && offered(info).any(|it| it.allows(cut));
+    let stands_by = (info.group.scaling == Scaling::Fixed || keep.why == Some(Why::MinNodes))
         && !node.request().is_some_and(|it| is_of_use(&it.cut));
-    let coming = machine.reservations.iter().filter(|reservation| {
-        reservation.profile.is_some()
-            && reservation.holder != Holder::Earmarked
-            && (standing_by || reservation.holder != Holder::Foreseen)
-    });
+    let coming = (machine.reservations.iter())
+        .filter(|it| it.is_live() || (stands_by && it.holder == Holder::Foreseen))
+        .filter_map(|it| Some((it.span.start, it.profile?)));
     let next = coming
-        .min_by_key(|reservation| reservation.span.start)
-        .and_then(|reservation| reservation.profile);
-    let default =
-        || offered(fleet, machine).find(|profile| standing_by && machine.seats(&profile.cut) > 0);
-    let cut = &next.or_else(default)?.cut;
-
-    let needs_switch = match machine.standing {
+        .min_by_key(|(start, _)| *start)
+        .map(|(_, profile)| profile);
+    let cut = &next
+        .or_else(|| offered(info).find(|it| stands_by && info.seats(&it.cut) > 0))?
+        .cut;
+    let needs_switch = match info.standing {
         Standing::Open(present) | Standing::Becoming(present) | Standing::Failed(present, _) => {
             present != cut
         }
@@ -141,57 +142,26 @@ fn switch_due<'a>(
         Standing::Unusable(_) => false,
     };
     // Asking for the cut that other people's pods already run on changes nothing under them.
-    let disturbs_nobody = machine
-        .reservations
-        .iter()
-        .filter(|reservation| reservation.holder.is_present())
-        .all(|reservation| reservation.cut == Some(cut));
+    let disturbs_nobody =
+        (machine.reservations.iter()).all(|it| !it.is_present() || it.cut == Some(cut));
     (needs_switch && disturbs_nobody).then_some(cut)
 }
 
-fn offered<'a>(
-    fleet: &Fleet<'a>,
-    machine: &Machine<'a>,
-) -> impl Iterator<Item = &'a Profile> + use<'a> {
-    let (pool, group) = (fleet.pool, machine.group);
-    pool.profiles
-        .iter()
-        .filter(move |profile| pool.offers(profile, group))
+fn offered<'a>(info: &'a NodeInfo<'a>) -> impl Iterator<Item = &'a Profile> {
+    (info.pool.profiles.iter()).filter(|profile| info.pool.offers(profile, info.group))
 }
 
 /// Of the profiles that mean the node's cut: its next user's, the one it shows, or the first.
-fn open_profile<'a>(fleet: &Fleet<'a>, machine: &Machine<'a>, node: &Node) -> Option<&'a str> {
-    let Standing::Open(cut) = machine.standing else {
+fn open_profile<'a>(machine: &Machine<'a>, shown: Option<&str>) -> Option<&'a str> {
+    let Standing::Open(cut) = machine.info.standing else {
         return None;
     };
-    let reserved = |profile: &Profile| {
-        machine.live_reservations().any(|reservation| {
-            reservation
-                .profile
-                .is_some_and(|it| it.name == profile.name)
-        })
+    let is_next = |name: &str| {
+        machine
+            .live()
+            .any(|it| it.profile.is_some_and(|it| it.name == name))
     };
-    let shown = |profile: &Profile| node.label(PROFILE_LABEL) == Some(&profile.name);
-    let best = offered(fleet, machine)
-        .filter(|profile| profile.allows(cut))
-        .min_by_key(|profile| (!reserved(profile), !shown(profile), profile.cut != *cut))?;
+    let best = (offered(machine.info).filter(|it| it.allows(cut)))
+        .min_by_key(|it| (!is_next(&it.name), shown != Some(&it.name), it.cut != *cut))?;
     Some(&best.name)
-}
-
-/// Sections that start together are one booking, as a record could not tell them apart.
-fn bookings(machine: &Machine<'_>, demand: &Demand<'_>) -> Vec<Booking> {
-    let classes = machine.live_classes();
-    let together = |a: &ClassId, b: &ClassId| demand.classes[*a].starts_with(&demand.classes[*b]);
-    let booking = |sections: &[ClassId]| {
-        let class = &demand.classes[sections[0]];
-        Booking {
-            course: class.course.name.clone(),
-            start: class.window.start,
-            seats: machine.seats_reserved(|reservation| {
-                reservation.class.is_some_and(|id| sections.contains(&id))
-            }),
-            packed_to: class.packed_to(),
-        }
-    };
-    classes.chunk_by(together).map(booking).collect()
 }

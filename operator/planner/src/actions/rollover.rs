@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Action, Plan, PodId, Why, clock::Clock, demand::Demand, fleet::Machine};
+use crate::{Action, Plan, PodId, Why, clock::Clock, demand::Class};
 
 /// How long a pod outlives the need for it.
 const SLACK: SignedDuration = SignedDuration::from_mins(30);
@@ -23,49 +23,34 @@ pub(super) struct OwnPod<'a> {
     pub spent: bool,
 }
 
-/// When a new pod on this machine should exit. It sees the machine's classes out even with no operator.
-pub(super) fn exit_time(machine: &Machine<'_>, demand: &Demand<'_>, now: Timestamp) -> Timestamp {
-    let ends = machine
-        .live_classes()
-        .into_iter()
-        .map(|class| demand.classes[class].window.end);
-    exit_time_after(ends.fold(now, Timestamp::max), now)
-}
-
-pub(super) fn exit_time_after(needed_until: Timestamp, now: Timestamp) -> Timestamp {
-    needed_until.min(now + LONGEST) + SLACK
+/// When a new pod should exit. It sees its node's `classes` out even with no operator.
+pub(super) fn exit_time(classes: &[&Class<'_>], now: Timestamp) -> Timestamp {
+    let ends = classes.iter().map(|class| class.window.end);
+    ends.fold(now, Timestamp::max).min(now + LONGEST) + SLACK
 }
 
 /// Removes the pods that are done, and says whether a new one is due.
-pub(super) fn roll_over(mut own_pods: Vec<OwnPod<'_>>, clock: &Clock, plan: &mut Plan) -> bool {
-    own_pods.sort_by_key(|own_pod| {
-        (
-            own_pod.spent,
-            Reverse(own_pod.exits_at),
-            !own_pod.working,
-            own_pod.id,
-        )
-    });
-    let mut due = true;
-    let (mut has_newest, mut has_working) = (false, false);
-    for own_pod in own_pods {
-        let stays = if own_pod.spent {
-            let pausing = !has_newest && !clock.reached(own_pod.created + PAUSE);
+pub(super) fn roll_over<'a>(
+    own_pods: impl Iterator<Item = OwnPod<'a>>,
+    clock: &Clock,
+    plan: &mut Plan,
+) -> bool {
+    let mut own_pods: Vec<_> = own_pods.collect();
+    own_pods.sort_by_key(|it| (it.spent, Reverse(it.exits_at), !it.working, it.id));
+    let (mut due, mut has_newest, mut has_working) = (true, false, false);
+    for it in own_pods {
+        let stays = if it.spent {
+            let pausing = !has_newest && !clock.reached(it.created + PAUSE);
             due &= !pausing;
             pausing
         } else {
-            due &= clock.reached(own_pod.exits_at - HANDOVER);
-            let stays = !has_newest || (own_pod.working && !has_working);
-            (has_newest, has_working) = (true, has_working || own_pod.working);
+            due &= clock.reached(it.exits_at - HANDOVER);
+            let stays = !has_newest || (it.working && !has_working);
+            (has_newest, has_working) = (true, has_working || it.working);
             stays
         };
         if !stays {
-            plan.push(
-                Action::Remove {
-                    pod: own_pod.id.clone(),
-                },
-                Why::Replaced,
-            );
+            plan.push(Action::Remove { pod: it.id.clone() }, Why::Replaced);
         }
     }
     due

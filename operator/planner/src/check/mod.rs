@@ -10,14 +10,14 @@ mod contracts;
 mod evictions;
 mod facts;
 mod nodes;
+mod rule;
 mod seats;
 mod writes;
 
-use std::fmt;
-
 use jiff::Timestamp;
 
-use self::facts::Facts;
+pub use self::rule::{Rule, Violation};
+use self::{facts::Facts, rule::Found};
 use crate::model::{Plan, Snapshot};
 
 /// Everything that is wrong with `plan` as an answer to `snapshot`.
@@ -36,83 +36,4 @@ pub fn check(snapshot: &Snapshot, now: Timestamp, plan: &Plan) -> Vec<Violation>
         rules(&facts, &mut found);
     }
     found.0
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Violation {
-    pub rule: Rule,
-    /// The pod, node, group or course.
-    pub subject: String,
-}
-
-impl fmt::Display for Violation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {:?}", self.subject, self.rule)
-    }
-}
-
-/// The ways to break a promise.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rule {
-    // Ready at the bell.
-    SeatsReportedThatAreNotReady,
-    ShortfallNotReported,
-    WaitNotExplained,
-    AdmittedToClosedNode,
-    AdmittedToWrongCut,
-    PinCannotBeFollowed,
-
-    // A booked seat is the class's.
-    BookedSeatGivenAway,
-    LentWithNoWayBack,
-
-    // A contract is kept.
-    ContractBroken,
-    JobEvicted,
-    GroupSplit,
-
-    // Budgets hold.
-    BudgetOverdrawn,
-    ChargedWrong,
-
-    // Notebooks are not killed.
-    EvictionNotAllowed,
-    EvictionNotWarned,
-    EvictedOnOldFigures,
-    WarningTooShort,
-    OthersPodTouched,
-    OccupiedNodeSwitched,
-    OccupiedNodeGivenUp,
-
-    // Never more pods than seats.
-    MorePodsThanSeats,
-    AdmittedWhenNotWaiting,
-    GateSkipped,
-    RequestNumberReused,
-    ForbiddenCut,
-
-    // No harm when it is down or gone.
-    LeftBehind,
-    ExitTimeOutOfRange,
-    MoreNodesThanAllowed,
-    GrowthPastUncoveredNode,
-    UnheldNodeSwitched,
-
-    // A settled cluster gets no writes.
-    WriteChangesNothing,
-    WakeNotInFuture,
-}
-
-#[derive(Default)]
-struct Found(Vec<Violation>);
-
-impl Found {
-    fn when(&mut self, broken: bool, rule: Rule, subject: impl fmt::Display) {
-        if broken {
-            self.0.push(Violation {
-                rule,
-                subject: subject.to_string(),
-            });
-        }
-    }
 }

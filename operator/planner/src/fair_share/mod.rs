@@ -13,9 +13,9 @@ use foldhash::HashMap;
 pub(crate) use order::Order;
 
 use crate::{
-    Amount, Pod, Pool, Snapshot, Standing, Tier, Work,
-    clock::Clock,
-    demand::Demand,
+    Amount, Pod, Pool, Standing, Tier, Work,
+    demand::{Demand, Workload},
+    inventory::Inventory,
     model::Owner,
     quota::{BudgetId, Draw, Quotas, Tree},
 };
@@ -71,13 +71,13 @@ fn precedence(work: &Work) -> (Tier, Reverse<i32>) {
 }
 
 impl<'a> Ranking<'a> {
-    pub fn of(
-        pool: &Pool,
-        snapshot: &Snapshot,
-        demand: &Demand<'a>,
-        quotas: &Quotas<'_>,
-        clock: &Clock,
-    ) -> Self {
+    pub fn of(inventory: &Inventory<'_>, demand: &Demand<'a>, quotas: &Quotas<'_>) -> Self {
+        let Inventory {
+            pool,
+            snapshot,
+            clock,
+            ..
+        } = *inventory;
         let tree = &quotas.tree;
         let mut ranking = Self::over(tree, pool);
         let usages = [&*snapshot.written, &snapshot.unwritten];
@@ -88,22 +88,30 @@ impl<'a> Ranking<'a> {
                 ranking.add(ranking.budgets[id].1, metered, metered);
             }
         }
+        let seated = (demand.occupants.iter())
+            .filter(|it| it.seat.is_some())
+            .map(|it| it.pod);
+        let pods = seated.chain(demand.gated.iter().copied());
         // Only those who wait, or can be preempted, are ever ranked.
-        let waiting = demand.queue.iter().map(|(pod, _)| pod);
-        for work in
-            (waiting.chain(demand.pods.iter().filter(|pod| !pod.notebook))).map(|pod| &pod.work)
-        {
-            if ranking.path(work).is_empty()
-                && let Some(id) = tree.id(&work.budget)
-            {
+        let waiting = demand.workloads.iter().map(Workload::first);
+        let mut ranked: Vec<&Work> = (waiting.chain(pods.clone().filter(|pod| !pod.notebook)))
+            .map(|pod| &pod.work)
+            .collect();
+        ranked.dedup_by_key(|work| work.owner());
+        ranked.sort_unstable_by_key(|work| work.owner());
+        ranked.dedup_by_key(|work| work.owner());
+        for work in &ranked {
+            if let Some(id) = tree.id(&work.budget) {
                 let own = recents().filter_map(|it| it.get(&work.budget)?.by_user.get(&work.user));
                 ranking.add_user(id, work, own.copied().sum());
             }
         }
-        for &pod in demand.pods.iter().filter(|pod| !pod.is_spare()) {
+        for pod in pods.filter(|pod| !pod.is_spare()) {
             let of_budget = || Some(ranking.budgets[tree.id(&pod.work.budget)?].1);
             if let Some(account) = ranking.path(&pod.work).last().copied().or_else(of_budget) {
-                let seat = pod.seat().filter(|_| pod.gone_by.is_none());
+                let seat = pod
+                    .seat()
+                    .filter(|_| pod.gone_by.is_none() && !ranked.is_empty());
                 let draw = seat.map(|seat| Draw::of_seated(pod, seat, pool, clock.now));
                 ranking.add(account, 0, draw.map_or(0, |it| ranking.weigh(it.firm)));
             }

@@ -8,7 +8,11 @@ use std::{
 
 use jiff::SignedDuration;
 
-use super::Unit;
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    GpuHours,
+    Money,
+}
 
 /// Millionths of a GPU-hour, and of the currency. As a rate it is what one hour comes to, so that
 /// `gpu` is then millionths of a GPU. Arithmetic saturates, and rounds down.

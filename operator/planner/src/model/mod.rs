@@ -4,7 +4,10 @@ mod amount;
 mod budget;
 mod card_name;
 mod cards;
+mod cut;
+mod lead;
 mod learnt;
+mod names;
 mod node;
 mod placement;
 mod plan;
@@ -20,13 +23,15 @@ mod upgrade;
 mod wait;
 mod work;
 
-pub use amount::{Amount, Millionths};
+pub use amount::{Amount, Millionths, Unit};
 pub use budget::{
     Budget, BudgetReport, Grant, Limit, PerUser, Period, Recent, Spent, Standing, Usage, UserSpent,
     WhenSpent,
 };
 pub use cards::{CutError, Gpus};
+pub use cut::Cut;
 pub use learnt::{GroupTimes, Learnt, Sample, Samples};
+pub use names::{ObjectName, PodId};
 pub use node::{AgentPhase, AgentReport, Booking, Cordon, CutRequest, HeldFor, Node, NodeRecord};
 pub use placement::{
     HOSTNAME_LABEL, Labels, NAME_FIELD, PROFILE_LABEL, Placement, Requirement, Term, Test,
@@ -35,14 +40,14 @@ pub use plan::{
     Action, Admission, CourseReport, CourseState, HoldTarget, NextClass, Plan, PoolReport, Step,
     WarmOrder,
 };
-pub use pod::{GpuUse, Notice, ObjectName, Pod, PodId, PodState, Seat};
-pub use pool::{Cut, Money, NodeGroup, Pool, Profile, Reclaim, Scaling, Shape, Timing};
+pub use pod::{GpuUse, Notice, Pod, PodState, Seat};
+pub use pool::{Money, NodeGroup, Pool, Profile, Reclaim, Scaling, Shape, Timing};
 pub use reasons::{EvictionCause, Trouble, Why};
 pub use resources::Resources;
-pub use seat_time::SeatTime;
+pub use seat_time::{SeatTime, Window};
 pub use shortfall::{Shortfall, Stockout};
-pub use snapshot::{Course, Placeholder, Snapshot, Warmer, Warmth, Window};
-pub use unpaid::{Lack, Unit, Unpaid};
+pub use snapshot::{Course, Placeholder, Snapshot, Warmer, Warmth};
+pub use unpaid::{Lack, Unpaid};
 pub(crate) use upgrade::is_deferred_as;
 pub use upgrade::{
     DriverUpgrade, SKIP_UPGRADE_LABEL, UPGRADE_DEFERRED_LABEL, UPGRADE_STATE_LABEL, defer_upgrade,

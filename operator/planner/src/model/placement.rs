@@ -11,19 +11,19 @@ pub const PROFILE_LABEL: &str = "schoolbell.dev/profile";
 pub const NAME_FIELD: &str = "metadata.name";
 
 /// A pod's selector, required node affinity and volumes, as alternatives of which one must hold.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Placement(pub Vec<Term>);
 
 /// Requirements that must all hold.
 pub type Term = Vec<Requirement>;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Requirement {
     pub key: String,
     pub test: Test,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Test {
     In(Vec<String>),
     NotIn(Vec<String>),

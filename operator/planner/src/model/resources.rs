@@ -6,7 +6,7 @@ use std::{
 };
 
 /// The amounts that kube-scheduler checks. Arithmetic saturates.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Resources {
     pub cpu_millis: u64,
     pub memory_bytes: u64,

@@ -4,7 +4,15 @@ use std::{collections::BTreeMap, ops::Range};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Window;
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Window {
+    pub start: Timestamp,
+    pub end: Timestamp,
+    pub seats: u32,
+    pub profile: String,
+    /// `None` keeps unclaimed seats to the end.
+    pub no_show_after: Option<SignedDuration>,
+}
 
 /// Running totals by profile, so that the sum over any dates takes two searches.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

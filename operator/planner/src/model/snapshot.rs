@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{
     Budget, JobId, Node, ObjectName, Placement, Pod, PodId, Pool, Resources, SeatTime, Usage,
+    Window,
 };
 
 /// The order of each list makes no difference to the plan.
@@ -55,16 +56,6 @@ pub struct Course {
     pub last_ended: Option<Timestamp>,
     /// Of all its windows, near and far.
     pub seat_time: Arc<SeatTime>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Window {
-    pub start: Timestamp,
-    pub end: Timestamp,
-    pub seats: u32,
-    pub profile: String,
-    /// `None` keeps unclaimed seats to the end.
-    pub no_show_after: Option<SignedDuration>,
 }
 
 /// A pod of ours that asks for a node, or keeps one.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use jiff::civil::Date;
 
-use super::Millionths;
+use super::{Millionths, Unit};
 
 const SHORTER: &str = "A Job with a shorter schoolbell.dev/min-runtime takes less.";
 
@@ -47,12 +47,6 @@ pub enum Lack {
         limit: u32,
         asked: u32,
     },
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Unit {
-    GpuHours,
-    Money,
 }
 
 impl Unpaid {

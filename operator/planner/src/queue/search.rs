@@ -1,30 +1,28 @@
 //! Finds a seat for a pod that has no booked one.
 
-use std::{cell::RefCell, cmp::Reverse, collections::BinaryHeap};
+use std::{cell::OnceCell, cmp::Reverse};
 
+use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
+use super::holds::Hold;
 use crate::{
-    Amount, Pod,
-    demand::Demand,
+    demand::ClassId,
     fair_share::Ranking,
-    fleet::{
-        Candidates, Fleet, GangId, Holder, Machine, MachineId, Outlook, Readiness, Reservation,
-        View, Want,
+    model::{Amount, Pod},
+    timeline::{
+        Assignment, Candidates, GangId, Holder, MachineId, Outlook, Readiness, Reservation, Supply,
+        Timeline, View, Want, WantKey, best_opening, fit, opening, overlap,
     },
-    model::Rank,
-    reserve::Offer,
 };
 
-/// A line is mostly alike pods, so each takes up the search where the last left it.
-pub(super) struct Search<'a> {
-    pub want: Want<'a>,
-    vacant: Candidates,
-    coming: Option<Candidates>,
-    /// What one could not have, the next cannot.
-    no_spare_victim: bool,
-    no_victim_for: Option<(Rank<'a>, Timestamp)>,
-    no_loan: bool,
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Turn<'t> {
+    /// A hold lets work go this early, but only for that room or a seat that is free.
+    Early,
+    ByShare,
+    /// With whether each machine may have spare work.
+    Spare(&'t [bool]),
 }
 
 /// A pod's standing against running work.
@@ -34,245 +32,177 @@ pub(super) struct Right<'a, 'r> {
     pub firm: Amount,
     /// Contracts that end by then count.
     pub waits_until: Timestamp,
-    /// The machine on which room is held for it, and since when.
-    pub held: Option<(MachineId, Timestamp)>,
-    /// A hold lets it go ahead of its turn, but only for that room or a seat that is free.
-    pub is_its_turn: bool,
-    /// By kind of gang, as far as has been asked.
-    pub outranks: RefCell<Vec<Option<bool>>>,
+    pub hold: Option<Hold>,
+    pub turn: Turn<'r>,
+}
+
+/// How soon a machine has a seat with nobody made to leave.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    Now,
+    OnceItIsReady,
+    NewNode,
+    ScarceNode,
+}
+
+/// Then the nearest, the fullest so that the rest can go, and the preferred group. A node that was
+/// asked for with extra requirements is left to those who have them.
+type Rank = (Reach, Readiness, Reverse<(u32, bool, bool)>, usize, bool);
+
+#[derive(Default)]
+pub(super) struct Search<'a>(HashMap<(WantKey<'a>, Option<ClassId>), Seats>);
+
+#[derive(Default)]
+struct Seats {
+    free: Candidates<Rank>,
+    is_none_to_borrow: bool,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(fleet: &Fleet<'a>, demand: &Demand<'a>, want: Want<'a>) -> Self {
-        let view = View::of(Outlook::Terminating, fleet.pool.timing.switch());
-        Self {
-            vacant: fleet.candidates(&want, view, demand),
-            want,
-            coming: None,
-            no_spare_victim: false,
-            no_victim_for: None,
-            no_loan: false,
-        }
-    }
-
     /// From the gentlest way to the harshest. With no `right`, nothing running is disturbed.
-    pub fn next(
+    pub fn find(
         &mut self,
-        fleet: &Fleet<'a>,
-        demand: &Demand<'a>,
-        pod: &'a Pod,
+        timeline: &Timeline<'a>,
+        (pod, want): (&Pod, &Want<'a>),
         right: Option<&Right<'a, '_>>,
-    ) -> Option<Offer<'a>> {
-        let want = self.want.clone();
-        let on = |machine| Offer::on(machine, want.clone());
-        let vacant = self.vacant.best(fleet, &want, demand);
-        let vacant = vacant.filter(|it| it.readiness == Readiness::Ready);
-        if let Some((right, (machine, _))) = right.and_then(|right| Some((right, right.held?))) {
-            let is_unheld =
-                |id: &MachineId| *id == machine || fleet.machines[*id].recorded_holds().is_empty();
-            let at_once = vacant
-                .as_ref()
-                .map(|it| it.machine)
-                .filter(is_unheld)
-                .map(on);
-            let held = at_once.or_else(|| on_held_machine(fleet, demand, &want, pod, right));
-            if held.is_some() || !right.is_its_turn {
+    ) -> Option<Assignment<'a>> {
+        let seats = self.0.entry((want.key(), want.class_id())).or_default();
+        let best = seats.free.best(timeline, |id| rank(timeline, id, want));
+        let within = |reach| {
+            Some(Assignment::on(
+                best.filter(|it| it.0.0 <= reach)?.1,
+                want.clone(),
+            ))
+        };
+        let gangs = timeline.gangs();
+        let outranks = OnceCell::new();
+        let may_preempt = |right: &Right<'_, '_>, id: GangId| {
+            let (gang, theirs) = (&gangs[id], &gangs[id].first().work);
+            let outranks = || {
+                let by_rank = outranks.get_or_init(|| vec![OnceCell::new(); gangs.len()]);
+                *by_rank[gang.rank]
+                    .get_or_init(|| right.ranking.outranks(&pod.work, right.firm, theirs))
+            };
+            gang.is_best_effort
+                || (gang.safe_until <= right.waits_until && outranks() && gang.key != pod.gang())
+        };
+        if let Some((right, hold)) = right.and_then(|right| Some((right, right.hold?))) {
+            let is_free = |it: &Assignment<'_>| {
+                it.machine == hold.machine
+                    || timeline.machine(it.machine).info.held_for().is_empty()
+            };
+            // Those who filled the pod's wait give way to it, whatever their rank.
+            let gives_way = |id: GangId| {
+                gangs[id].seats().all(|(_, it)| it.since >= hold.since) || may_preempt(right, id)
+            };
+            let held = (within(Reach::Now).filter(is_free))
+                .or_else(|| opening(timeline, hold.machine, want, gives_way));
+            if held.is_some() || right.turn == Turn::Early {
                 return held;
             }
         }
-        if let Some(vacant) = vacant {
-            return Some(on(vacant.machine));
-        }
-        let view = View::of(Outlook::PackingUp, fleet.pool.timing.switch());
-        let coming = (self
-            .coming
-            .get_or_insert_with(|| fleet.candidates(&want, view, demand)))
-        .best(fleet, &want, demand);
-        let within = |readiness| {
-            Some(on(coming
-                .as_ref()
-                .filter(|it| it.readiness <= readiness)?
-                .machine))
-        };
-        within(Readiness::NeedsEmptying)
-            .or_else(|| right.and_then(|_| self.preempt_spare(fleet, demand)))
-            .or_else(|| within(Readiness::Possible))
-            .or_else(|| self.preempt_outranked(fleet, demand, pod, right?))
-            .or_else(|| within(Readiness::OutOfStock))
-            .or_else(|| self.borrow(fleet, demand, pod))
-    }
-
-    fn preempt_spare(&mut self, fleet: &Fleet<'a>, demand: &Demand<'a>) -> Option<Offer<'a>> {
-        let yields = |gang: GangId| fleet.gangs[gang].yields_to_all;
-        let opening =
-            (!self.no_spare_victim).then(|| fleet.best_opening(&self.want, demand, yields))?;
-        self.no_spare_victim = opening.is_none();
-        opening.map(Offer::from)
-    }
-
-    fn preempt_outranked(
-        &mut self,
-        fleet: &Fleet<'a>,
-        demand: &Demand<'a>,
-        pod: &'a Pod,
-        right: &Right<'a, '_>,
-    ) -> Option<Offer<'a>> {
-        let asker = Some((pod.work.rank(), right.waits_until));
-        if self.no_victim_for == asker {
-            return None;
-        }
-        let may_preempt = |gang| right.may_preempt(fleet, pod, gang);
-        let opening = fleet.best_opening(&self.want, demand, may_preempt);
-        self.no_victim_for = asker.filter(|_| opening.is_none());
-        opening.map(Offer::from)
-    }
-
-    fn borrow(&mut self, fleet: &Fleet<'a>, demand: &Demand<'a>, pod: &Pod) -> Option<Offer<'a>> {
-        let may_borrow = pod.notebook
-            && pod.work.group.is_none()
-            && self.want.class.is_none()
-            && fleet.pool.reclaim.overstay_after.is_some();
-        let loan = (may_borrow && !self.no_loan).then(|| borrow(fleet, demand, &self.want))?;
-        self.no_loan = loan.is_none();
-        loan
+        within(Reach::OnceItIsReady)
+            .or_else(|| {
+                right.and_then(|_| best_opening(timeline, want, |id| gangs[id].is_best_effort))
+            })
+            .or_else(|| within(Reach::NewNode))
+            .or_else(|| right.and_then(|it| best_opening(timeline, want, |id| may_preempt(it, id))))
+            .or_else(|| within(Reach::ScarceNode))
+            .or_else(|| {
+                let may_borrow = pod.notebook && pod.work.group.is_none() && want.class.is_none();
+                let loan =
+                    (may_borrow && !seats.is_none_to_borrow).then(|| borrow(timeline, want))?;
+                seats.is_none_to_borrow = loan.is_none();
+                loan
+            })
     }
 }
 
-impl Right<'_, '_> {
-    fn may_preempt(&self, fleet: &Fleet<'_>, pod: &Pod, gang: GangId) -> bool {
-        let gang = &fleet.gangs[gang];
-        let running = gang.pods[0];
-        let outranks = || {
-            let mut known = self.outranks.borrow_mut();
-            if known.len() <= gang.kind {
-                known.resize(gang.kind + 1, None);
-            }
-            let ask = || self.ranking.outranks(&pod.work, self.firm, &running.work);
-            *known[gang.kind].get_or_insert_with(ask)
-        };
-        gang.yields_to_all
-            || (gang.safe_until <= self.waits_until && outranks() && running.gang() != pod.gang())
-    }
-}
-
-/// Those who filled the pod's wait give way to it, whatever their rank.
-fn on_held_machine<'a>(
-    fleet: &Fleet<'a>,
-    demand: &Demand<'a>,
-    want: &Want<'a>,
-    pod: &Pod,
-    right: &Right<'_, '_>,
-) -> Option<Offer<'a>> {
-    let (machine, since) = right.held?;
-    let may_preempt = |id: GangId| {
-        let gang = &fleet.gangs[id];
-        gang.sat_down_from(since) || right.may_preempt(fleet, pod, id)
+fn rank(timeline: &Timeline<'_>, id: MachineId, want: &Want<'_>) -> Option<Rank> {
+    let (machine, gap) = (
+        timeline.machine(id),
+        timeline.inventory.pool.timing.switch(),
+    );
+    let has_room = |counts| timeline.room(id, want, View::of(counts, gap)).is_ok();
+    let readiness = has_room(Outlook::PackingUp).then(|| timeline.readiness(id, want))?;
+    let reach = match timeline.supply(id, want) {
+        _ if readiness == Readiness::Ready && has_room(Outlook::Terminating) => Reach::Now,
+        Supply::Existing => Reach::OnceItIsReady,
+        Supply::Possible => Reach::NewNode,
+        Supply::Scarce => Reach::ScarceNode,
     };
-    fleet
-        .opening(machine, want, demand, may_preempt)
-        .map(Offer::from)
+    let load =
+        machine.seats_of(|it| it.outlook <= Outlook::PackingUp && overlap(&it.span, &want.span));
+    let fullness = Reverse((load, machine.is_live(), machine.info.is_held()));
+    Some((
+        reach,
+        readiness,
+        fullness,
+        machine.info.preference,
+        machine.kind.is_some(),
+    ))
 }
 
 /// Among the machines whose pods are all expected to go, the one with the fewest that `want` could
 /// never preempt, and then with the fewest of all.
 pub(super) fn nearest_to_free<'a>(
-    fleet: &Fleet<'a>,
-    demand: &Demand<'a>,
+    timeline: &Timeline<'a>,
     want: &Want<'a>,
-) -> Option<Offer<'a>> {
-    let goes = |reservation: &Reservation<'_>| {
-        reservation.holder == Holder::Seated && reservation.class.is_none() && !reservation.lingers
-    };
-    let is_a_rival = |reservation: &Reservation<'_>| {
-        let theirs = reservation
-            .preemptible
-            .map(|it| &fleet.gangs[it.gang].pods[0].work);
-        (theirs.zip(want.budget)).is_some_and(|(theirs, ours)| theirs.budget != ours)
-    };
-    let gap = fleet.pool.timing.switch();
-    let machines = fleet.machines.iter().enumerate().map(|(id, machine)| {
-        let waited_for =
-            machine.seats_reserved(|reservation| goes(reservation) && !is_a_rival(reservation));
-        Reverse((waited_for, machine.seats_reserved(goes), id))
-    });
-    let mut nearest: BinaryHeap<_> = machines.collect();
-    let machine = std::iter::from_fn(|| nearest.pop())
-        .map(|Reverse((.., id))| id)
-        .find(|id| {
-            fleet.room_beside(&fleet.machines[*id], want, gap, demand, |it| !goes(it)) > 0
-        })?;
-    Some(Offer::on(machine, want.clone()))
-}
-
-/// A seat that nothing else wants, on a node that is `kept` anyway.
-pub(super) fn spare_seat<'a>(
-    fleet: &Fleet<'a>,
-    demand: &Demand<'a>,
-    want: &Want<'a>,
-    kept: &[bool],
-) -> Option<Offer<'a>> {
-    let is_earmarked = |reservation: &Reservation<'_>| reservation.holder == Holder::Earmarked;
-    // Were a node switched away from those that it is being readied for, they would move, and the
-    // spare work would follow them.
-    let keeps_cut = |reservation: &Reservation<'_>| {
-        let is_coming = matches!(reservation.holder, Holder::Booked | Holder::Waiting);
-        is_earmarked(reservation) || (is_coming && reservation.cut != Some(&want.profile.cut))
-    };
-    let gap = fleet.pool.timing.switch();
-    let rank = |(id, machine): (MachineId, &Machine<'a>)| {
-        let readiness = fleet.readiness(machine, want, demand);
-        let may_switch =
-            readiness <= Readiness::NeedsSwitch && !machine.reservations.iter().any(keeps_cut);
-        let is_open = (readiness == Readiness::Ready || may_switch)
-            && fleet.room_beside(machine, want, gap, demand, |reservation| {
-                !is_earmarked(reservation)
-            }) > 0;
-        is_open.then(|| {
-            (
-                readiness,
-                Reverse(machine.seats_reserved(|it| it.holder.is_present())),
-                id,
+) -> Option<Assignment<'a>> {
+    let goes = |it: &Reservation<'_>| {
+        it.class.is_none()
+            && matches!(
+                it.holder,
+                Holder::Seated | Holder::Borrower(_) | Holder::Gang(_)
             )
-        })
     };
-    let machines = fleet.machines.iter().enumerate().zip(kept);
-    let (.., machine) = machines
-        .filter(|(_, kept)| **kept)
-        .filter_map(|(machine, _)| rank(machine))
-        .min()?;
-    Some(Offer::on(machine, want.clone()))
+    let is_a_rival = |it: &Reservation<'_>| {
+        let theirs = it
+            .gang()
+            .map(|id| &timeline.gangs()[id].first().work.budget);
+        theirs
+            .zip(want.budget)
+            .is_some_and(|(theirs, ours)| theirs != ours)
+    };
+    let gap = timeline.inventory.pool.timing.switch();
+    let ranked = timeline.machines().filter_map(|(id, machine)| {
+        fit(machine, want, gap, |it| it.end_if(!goes(it))).ok()?;
+        Some((
+            machine.seats_of(|it| goes(it) && !is_a_rival(it)),
+            machine.seats_of(goes),
+            id,
+        ))
+    });
+    Some(Assignment::on(ranked.min()?.2, want.clone()))
 }
 
 /// The nearest seat that is free until a class needs it, and of those the one free for longest.
-fn borrow<'a>(fleet: &Fleet<'a>, demand: &Demand<'a>, want: &Want<'a>) -> Option<Offer<'a>> {
-    let timing = &fleet.pool.timing;
-    let view = View::of(Outlook::PackingUp, timing.switch());
+fn borrow<'a>(timeline: &Timeline<'a>, want: &Want<'a>) -> Option<Assignment<'a>> {
+    let (pool, clock) = (timeline.inventory.pool, timeline.inventory.clock);
+    pool.reclaim.overstay_after?;
+    let view = View::of(Outlook::PackingUp, pool.timing.switch());
     // The borrower gets at least as long before its warning as after it.
-    let shortest = fleet.pool.reclaim.warning * 2 + timing.changeover();
-    let is_far = |end: Timestamp| {
-        !fleet
-            .clock
-            .reached(end - shortest + SignedDuration::from_secs(1))
-    };
-    let until = |end: Timestamp| Want {
+    let shortest = pool.reclaim.warning * 2 + pool.timing.changeover();
+    let is_far = |end: Timestamp| !clock.reached(end - shortest + SignedDuration::from_secs(1));
+    let until = |end| Want {
         span: want.span.start..end,
         ..want.clone()
     };
-    let loans = fleet
-        .machines
-        .iter()
-        .enumerate()
-        .filter_map(|(id, machine)| {
-            let ends = machine.reservations.iter().flat_map(|reservation| {
-                [reservation.span.start, reservation.span.start - view.gap]
-            });
-            let end = ends
-                .filter(|end| is_far(*end) && fleet.room(machine, &until(*end), view, demand) > 0)
-                .max()?;
-            Some((fleet.readiness(machine, want, demand), Reverse(end), id))
-        });
-    loans.min().map(|(_, Reverse(end), machine)| Offer {
-        borrowed: true,
-        ..Offer::on(machine, until(end))
+    let loans = timeline.machines().filter_map(|(id, machine)| {
+        let starts = machine.reservations.iter().map(|it| it.span.start);
+        let ends = starts.flat_map(|start| [start, start - view.gap]);
+        let end = (ends
+            .filter(|end| is_far(*end) && timeline.room(id, &until(*end), view).is_ok()))
+        .max()?;
+        Some((
+            timeline.readiness(id, want),
+            timeline.supply(id, want) == Supply::Scarce,
+            Reverse(end),
+            id,
+        ))
+    });
+    loans.min().map(|(.., Reverse(end), machine)| Assignment {
+        is_borrowed: true,
+        ..Assignment::on(machine, until(end))
     })
 }

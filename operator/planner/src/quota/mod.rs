@@ -20,7 +20,8 @@ pub(crate) use rates::{Rates, part_of};
 pub(crate) use tree::{BudgetId, Tree};
 
 use crate::{
-    Amount, Course, Period, Pod, Pool, Seat, Snapshot, Spent, Work, clock::Clock, model::GangKey,
+    Amount, Course, Period, Pod, Pool, Seat, Snapshot, Spent, Window, Work, clock::Clock,
+    model::GangKey,
 };
 
 pub(crate) struct Quotas<'a> {
@@ -157,49 +158,39 @@ impl<'a> Quotas<'a> {
         quotas
     }
 
-    /// Enters a pool's seated pods, once it is known which are in class.
+    /// Enters a pool's seated pods, each with whether it is in class.
     pub fn enter_seated(
         &mut self,
         pool: &Pool,
-        pods: &[&'a Pod],
-        is_in_class: impl Fn(&Pod) -> bool,
+        pods: impl Iterator<Item = (&'a Pod, bool)> + Clone,
     ) {
+        let seats = pods.filter_map(|(pod, is_in_class)| Some((pod, pod.seat()?, is_in_class)));
+        // The pods of a Job or group can only be stopped together.
         let mut ends: HashMap<GangKey<'_>, Timestamp> = HashMap::default();
-        for pod in pods.iter().filter(|pod| pod.gone_by.is_none()) {
-            if let Some(seat) = pod.seat().filter(|_| !pod.notebook) {
-                let end = ends.entry(pod.gang()).or_insert(self.now);
-                *end = (*end).max(seat.started.unwrap_or(self.now) + seat.terms.contract);
-            }
+        for (pod, seat, _) in
+            (seats.clone()).filter(|(pod, ..)| !pod.notebook && pod.gone_by.is_none())
+        {
+            let end = ends.entry(pod.gang()).or_insert(self.now);
+            *end = (*end).max(seat.started.unwrap_or(self.now) + seat.terms.contract);
         }
-        for &pod in pods {
-            if let Some(seat) = pod.seat().filter(|_| !is_in_class(pod)) {
-                // The pods of a Job or group can only be stopped together.
-                let mut draw = match ends.get(&pod.gang()).filter(|_| !pod.notebook) {
-                    Some(end) => Draw::new(
-                        pod,
-                        seat.terms.rate,
-                        end.duration_since(self.now),
-                        pool,
-                        self.now,
-                    ),
-                    None => Draw::of_seated(pod, seat, pool, self.now),
-                };
-                if pod.gone_by.is_some() {
-                    (draw.contract, draw.firm, draw.stay) = Default::default();
-                }
-                self.promise(&draw, seat.terms.grant.as_deref());
+        for (pod, seat, _) in seats.filter(|(.., is_in_class)| !is_in_class) {
+            let left = ends
+                .get(&pod.gang())
+                .filter(|_| !pod.notebook)
+                .map(|end| end.duration_since(self.now));
+            let mut draw = match left {
+                Some(left) => Draw::new(pod, seat.terms.rate, left, pool, self.now),
+                None => Draw::of_seated(pod, seat, pool, self.now),
+            };
+            if pod.gone_by.is_some() {
+                (draw.contract, draw.firm, draw.stay) = Default::default();
             }
+            self.promise(&draw, seat.terms.grant.as_deref());
         }
     }
 
     /// A class's booking covers all its students but those beyond its seats.
-    pub fn enter_overflow(
-        &mut self,
-        pool: &Pool,
-        course: &Course,
-        window: &crate::Window,
-        students: u32,
-    ) {
+    pub fn enter_overflow(&mut self, pool: &Pool, course: &Course, window: &Window, students: u32) {
         let gpus = (self.rates.usual(&pool.name, &window.profile) * students).gpu;
         for id in self.tree.chain(&course.budget) {
             (self.accounts[id].classes).push((self.now..window.end, gpus));

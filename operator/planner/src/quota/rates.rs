@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Amount, Gpus, NodeGroup, Snapshot};
+use crate::{Amount, Gpus, NodeGroup, Snapshot, inventory::shape_of};
 
 /// By pool and profile, the rate of one seat in each group that can run it, in order of preference.
 pub(crate) struct Rates<'a>(BTreeMap<(&'a str, &'a str), Vec<Amount>>);
@@ -12,14 +12,7 @@ impl<'a> Rates<'a> {
         let mut rates = BTreeMap::<_, Vec<Amount>>::new();
         for pool in &snapshot.pools {
             for group in &pool.groups {
-                let seen = (snapshot.nodes.iter())
-                    .filter(|node| node.pool == pool.name && node.group == group.name)
-                    .filter_map(|node| {
-                        Some(((node.created, &node.name), node.agent.gpus.as_ref()?))
-                    })
-                    .min_by_key(|(age, _)| *age);
-                let declared = group.shape.as_ref().map(|shape| &shape.gpus);
-                let Some(gpus) = seen.map(|(_, gpus)| gpus).or(declared) else {
+                let Some((gpus, _)) = shape_of(pool, group, &snapshot.nodes) else {
                     continue;
                 };
                 for profile in pool.profiles.iter().filter(|it| pool.offers(it, group)) {

@@ -1,12 +1,8 @@
-//! Gives each class its seats, in order of right, and seats the students who have come for them.
+//! Says where each class sits. What is on record stays, and only what is missing is looked for.
 
-mod classes;
-mod divide;
-mod offer;
-mod refusal;
-mod shortage;
+mod placing;
+mod search;
+mod seating;
 
-pub(crate) use classes::booked_seat;
-pub(crate) use offer::{Offer, Refusal, contract_of, spare_stay, want_of};
-pub(crate) use refusal::{Refusals, is_alike};
-pub(crate) use shortage::seat_classes;
+pub(crate) use placing::reserve;
+pub(crate) use seating::{Choice, Seating, Student};

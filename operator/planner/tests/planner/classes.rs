@@ -2,7 +2,8 @@
 
 use schoolbell_planner::{
     CourseState::{Idle, InClass, Ready, Short, Suspended, Warming},
-    Money, Shortfall, Wait, forecast,
+    Money, Shortfall, Wait,
+    forecast::forecast,
 };
 
 use crate::campus::{Campus, GIB, asking, minutes, t4, time, window};
@@ -285,10 +286,17 @@ fn a_forecast_books_as_the_day_itself_does() {
         Campus::with([t4(3)])
             .class("art", "10:00-11:00", 3)
             .class("bio", "10:00-11:00", 4);
-    let ahead = forecast(&campus.snapshot.pools[0], &campus.courses, time("10:00"));
-    let booked: Vec<_> = (ahead.classes.iter().map(|c| (c.booked, c.cost_per_hour))).collect();
-    assert_eq!(booked, [(3, Money(1_095_000)), (3, Money(1_095_000))]);
-    assert_eq!(ahead.nodes["t4"], 3);
+    let courses: Vec<_> = campus.courses.iter().collect();
+    let day = time("00:00")..time("24:00");
+    let ahead = forecast(&campus.snapshot.pools[0], &courses, &day);
+    let costs: Vec<_> = (ahead.spend_by_course.values().map(|it| it.money())).collect();
+    assert_eq!(costs, [Money(1_642_500); 2]);
+    assert_eq!(ahead.steps.iter().map(|it| it.nodes).max(), Some(3));
     assert_eq!(campus.at("10:00").state("bio"), (Short, 3));
-    assert_eq!(ahead.classes[1].shortfall, campus.report("bio").shortfall);
+    let short: Vec<_> = (ahead
+        .short
+        .into_iter()
+        .map(|it| (it.booked, Some(it.cause))))
+    .collect();
+    assert_eq!(short, [(3, campus.report("bio").shortfall.clone())]);
 }

@@ -11,7 +11,7 @@ use schoolbell_crds::convert::as_number;
 use schoolbell_planner::{
     Course, Pool,
     ledger::{Second, Tally},
-    sweep::{Sweep, sweep},
+    forecast::{Forecast, forecast},
 };
 
 use super::classes::Class;
@@ -25,7 +25,7 @@ type Question = (Pool, Vec<Course>, Range<Timestamp>);
 
 /// A large pool's week takes far longer to forecast than to draw, and seldom changes.
 #[derive(Default)]
-pub struct Forecasts(VecDeque<(Question, Arc<Sweep>)>);
+pub struct Forecasts(VecDeque<(Question, Arc<Forecast>)>);
 
 impl Forecasts {
     pub(super) fn of(
@@ -34,7 +34,7 @@ impl Forecasts {
         pool: &Pool,
         classes: &[Class<'_>],
         range: &Range<Timestamp>,
-    ) -> Arc<Sweep> {
+    ) -> Arc<Forecast> {
         let mut courses = BTreeMap::new();
         for Class { course, window, .. } in classes {
             let bare = || Course {
@@ -53,7 +53,7 @@ impl Forecasts {
         if let Some((_, known)) = self.0.iter().find(|(asked, _)| *asked == question) {
             return known.clone();
         }
-        let answer = Arc::new(sweep(&question.0, &Vec::from_iter(&question.1), range));
+        let answer = Arc::new(forecast(&question.0, &Vec::from_iter(&question.1), range));
         self.0.truncate(KEPT - 1);
         self.0.push_front((question, answer.clone()));
         answer
@@ -71,7 +71,7 @@ pub struct Capacity {
 
 impl Capacity {
     /// The ledger keeps hours, so a real level is the mean of that part of an hour that had nodes.
-    pub fn new(visit: &Visit<'_>, pool: &Pool, sweep: &Sweep, range: &Range<Timestamp>) -> Self {
+    pub fn new(visit: &Visit<'_>, pool: &Pool, forecast: &Forecast, range: &Range<Timestamp>) -> Self {
         let mut hours: BTreeMap<Second, (Range<Second>, Tally, Tally)> = BTreeMap::new();
         let lines = visit.seen.ledger.lines();
         for line in lines.filter(|it| *it.account.pool == pool.name && it.account.in_totals()) {
@@ -96,7 +96,7 @@ impl Capacity {
                 as_number(tally.amount().gpu) * seconds(HOUR) / seconds(span.end - span.start),
             )
         };
-        let planned = sweep.steps.iter().filter(|step| step.gpus > 0);
+        let planned = forecast.steps.iter().filter(|step| step.gpus > 0);
         Self {
             planned: planned
                 .map(|it| {

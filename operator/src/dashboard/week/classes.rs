@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use schoolbell_crds::{convert::to_window, course_schedule::State};
-use schoolbell_planner::{Course, Pool, WhenSpent, Window, sweep::Sweep};
+use schoolbell_planner::{Course, Pool, WhenSpent, Window, forecast::Forecast};
 
 use crate::dashboard::visit::Visit;
 
@@ -61,10 +61,10 @@ impl<'a> Class<'a> {
     }
 
     /// The status of a class that is running or next outranks the forecast.
-    pub fn judge(&mut self, visit: &Visit<'_>, sweep: &Sweep) {
+    pub fn judge(&mut self, visit: &Visit<'_>, forecast: &Forecast) {
         if self.window.end > visit.now {
             self.trouble = (self.short_now(visit))
-                .or_else(|| self.short_by(sweep, visit))
+                .or_else(|| self.short_by(forecast, visit))
                 .or_else(|| self.unfunded(visit));
         }
     }
@@ -84,11 +84,11 @@ impl<'a> Class<'a> {
         Some(("Short".into(), visit.sentence(problem)))
     }
 
-    fn short_by(&self, sweep: &Sweep, visit: &Visit<'_>) -> Option<(String, String)> {
+    fn short_by(&self, forecast: &Forecast, visit: &Visit<'_>) -> Option<(String, String)> {
         let Window {
             start, end, seats, ..
         } = self.window;
-        let own = (sweep.short.iter()).filter(|it| {
+        let own = (forecast.short.iter()).filter(|it| {
             it.course == self.course.name && it.span == (start..end) && it.seats == seats
         });
         let short = own.min_by_key(|it| it.booked)?;

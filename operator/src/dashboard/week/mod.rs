@@ -117,11 +117,11 @@ fn week(
     };
     let range = midnight(0)..midnight(7);
     let mut classes = Class::all(visit, pool, &range);
-    let sweep = forecasts.of(visit, pool, &classes, &range);
+    let forecast = forecasts.of(visit, pool, &classes, &range);
     for class in &mut classes {
-        class.judge(visit, &sweep);
+        class.judge(visit, &forecast);
     }
-    let capacity = Capacity::new(visit, pool, &sweep, &range);
+    let capacity = Capacity::new(visit, pool, &forecast, &range);
     let days: Vec<_> = (0..7)
         .map(|day| {
             Day::new(
@@ -137,14 +137,14 @@ fn week(
         .iter()
         .filter(|class| class.trouble.is_some())
         .count();
-    let peak = sweep.steps.iter().map(|step| step.gpus).max().unwrap_or(0);
+    let peak = forecast.steps.iter().map(|step| step.gpus).max().unwrap_or(0);
     html! {
         @if !classes.is_empty() {
             (parts::tiles([
                 ("Classes", html! { (classes.len()) }),
                 ("In trouble", html! { (in_trouble) }),
                 ("Planned peak", html! { (words::count(peak, "GPU")) }),
-                ("Planned cost", html! { (visit.money(schoolbell_crds::convert::price_as_number(sweep.spend.money()))) }),
+                ("Planned cost", html! { (visit.money(schoolbell_crds::convert::price_as_number(forecast.spend.money()))) }),
             ]))
         } @else if let Some(next) = classes::first_after(visit, pool, range.end) {
             @let day = visit.zone.date_of(next);

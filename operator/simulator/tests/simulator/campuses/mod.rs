@@ -9,7 +9,7 @@ mod shrink;
 
 use std::{collections::BTreeMap, fs, path::Path, thread};
 
-use schoolbell_planner::sweep::sweep;
+use schoolbell_planner::forecast::forecast;
 use schoolbell_simulator::{Error, Policy, Report, Reversal, Scenario, simulate};
 
 use self::campus::Campus;
@@ -61,7 +61,7 @@ fn gives_one_answer(campus: &Campus) -> Result<(), Fault> {
     let scenario = campus.scenario();
     let slowest = slowest_start(&scenario, Policy::Schoolbell)?;
     let courses: Vec<_> = scenario.courses.iter().collect();
-    let short = sweep(&scenario.pools[0], &courses, &scenario.range).short;
+    let short = forecast(&scenario.pools[0], &courses, &scenario.range).short;
     let kind = match (slowest <= 60, short.is_empty()) {
         (true, false) => "PlanFailsInVain",
         (false, true) => "PlanPassesInVain",

@@ -1,0 +1,178 @@
+//! Which nodes are kept, and which are asked for.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+
+use super::rollover::exit_time;
+use crate::{
+    inventory::{GroupInfo, NodeInfo},
+    model::{Node, Placement, Scaling, Why},
+    timeline::{Holder, Machine, Timeline},
+};
+
+pub(crate) struct Keeping<'t> {
+    /// By node.
+    pub nodes: Vec<Keep>,
+    /// By group.
+    pub requests: Vec<Vec<Request<'t>>>,
+}
+
+pub(crate) struct Keep {
+    /// `None` lets it go.
+    pub why: Option<Why>,
+    pub idle_since: Option<Timestamp>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Request<'t> {
+    pub kind: Option<&'t Placement>,
+    pub why: Why,
+    pub until: Timestamp,
+}
+
+pub(crate) fn keep<'t>(timeline: &'t Timeline<'_>) -> Keeping<'t> {
+    let (inventory, now) = (timeline.inventory, timeline.inventory.clock.now);
+    let (mut nodes, mut requests) = (Vec::new(), vec![Vec::new(); inventory.groups.len()]);
+    for (_, machine) in timeline.machines() {
+        let why = need(machine);
+        if machine.info.node.is_some() {
+            nodes.push(Keep {
+                why,
+                idle_since: None,
+            });
+        } else if let Some(why) = why {
+            let (kind, until) = (
+                machine.kind.as_ref(),
+                exit_time(&machine.live_classes(), now),
+            );
+            requests[machine.info.preference].push(Request { kind, why, until });
+        }
+    }
+    let lacks_nodes = requests.iter().any(|it| !it.is_empty());
+    for (group, requests) in inventory.groups.iter().zip(&mut requests) {
+        if group.spec.scaling == Scaling::Fixed {
+            continue;
+        }
+        let any = |why| Request {
+            kind: None,
+            why,
+            until: exit_time(&[], now),
+        };
+        // One overdue request stays, to show when stock returns.
+        if lacks_nodes && group.is_out_of(None) && requests.iter().all(|it| it.kind.is_some()) {
+            requests.push(any(Why::OutOfStock));
+        }
+        let keeps = &mut nodes[group.nodes.clone()];
+        let missing = keep_minimum(
+            &inventory.nodes[group.nodes.clone()],
+            keeps,
+            group,
+            requests.len(),
+        );
+        requests.extend((0..missing).map(|_| any(Why::MinNodes)));
+        requests.truncate(group.room);
+        keep_idle(timeline, group, !requests.is_empty(), keeps);
+    }
+    Keeping { nodes, requests }
+}
+
+fn need(machine: &Machine<'_>) -> Option<Why> {
+    if let Some(class) = machine
+        .live()
+        .filter_map(|it| it.class)
+        .min_by_key(|it| it.id)
+    {
+        return Some(Why::Class(class.course.name.clone()));
+    }
+    let in_use = machine
+        .live()
+        .map(|it| it.holder != Holder::Waiting)
+        .max()?;
+    Some(if in_use { Why::InUse } else { Why::WaitingWork })
+}
+
+/// Keeps nodes up to `minNodes`, and returns how many more that takes.
+fn keep_minimum(
+    nodes: &[NodeInfo<'_>],
+    keeps: &mut [Keep],
+    group: &GroupInfo<'_>,
+    asked: usize,
+) -> usize {
+    let kept = asked + keeps.iter().filter(|it| it.why.is_some()).count();
+    let missing = (group.spec.min_nodes as usize).saturating_sub(kept);
+    let mut spare: Vec<_> = nodes
+        .iter()
+        .zip(keeps)
+        .filter(|(_, it)| it.why.is_none())
+        .collect();
+    spare.retain(|(info, _)| info.standing.trouble().is_none());
+    spare.sort_by_key(|(info, _)| !info.is_held());
+    (spare.iter_mut().take(missing)).for_each(|(_, keep)| keep.why = Some(Why::MinNodes));
+    missing.saturating_sub(spare.len())
+}
+
+/// Decides on the nodes that nothing needs.
+fn keep_idle(timeline: &Timeline<'_>, group: &GroupInfo<'_>, is_growing: bool, keeps: &mut [Keep]) {
+    let (pool, clock) = (timeline.inventory.pool, timeline.inventory.clock);
+    let (now, patience) = (clock.now, pool.timing.idle_node_after);
+    if keeps.iter().all(|it| it.why.is_some()) {
+        return;
+    }
+    let standing_by = keeps
+        .iter()
+        .filter(|it| it.why == Some(Why::MinNodes))
+        .count();
+    let (mut needs, bridge) = (later_needs(timeline, group), pool.bridge(group.spec, now));
+    needs.truncate(needs.len().saturating_sub(standing_by));
+    for (info, keep) in timeline.inventory.nodes[group.nodes.clone()]
+        .iter()
+        .zip(keeps)
+    {
+        let Some(node) = info.node.filter(|_| keep.why.is_none()) else {
+            continue;
+        };
+        let record = node.record.as_ref();
+        // No student is about to come back to a node whose class was called off before it began.
+        let is_called_off = record
+            .and_then(|it| it.bookings.first())
+            .is_some_and(|it| it.start > now);
+        let idle_since = record.and_then(|record| record.idle_since);
+        let idle_since = idle_since.unwrap_or(if is_called_off { now - patience } else { now });
+        let (is_sound, let_go_at) = (info.standing.trouble().is_none(), idle_since + patience);
+        let is_ours = is_sound && info.is_held();
+        // kube-scheduler may use a node that looks closed, as every pod tolerates `not-ready:NoExecute`
+        // for a while. Dropping the placeholder that landed there would only make room for the next.
+        let has_just_taken_one = || {
+            let mut bound = (info.placeholders.iter()).filter(|it| it.node.is_some() && !it.spent);
+            bound.any(|it| !clock.reached(it.created + pool.timing.provision_timeout))
+        };
+        keep.idle_since = Some(idle_since);
+        keep.why = if is_ours && needs.pop_if(|need| *need <= let_go_at + bridge).is_some() {
+            Some(Why::Bridging)
+        } else if is_ours && !clock.reached(let_go_at) {
+            Some(Why::RecentlyUsed)
+        } else {
+            let is_in_the_way = || is_sound || takes_placeholders(node) || has_just_taken_one();
+            (is_growing && is_in_the_way()).then_some(Why::Growing)
+        };
+    }
+}
+
+/// When each of the group's unused machines will be asked for by a later class, the soonest last.
+fn later_needs(timeline: &Timeline<'_>, group: &GroupInfo<'_>) -> Vec<Timestamp> {
+    let own =
+        (timeline.machines()).filter(|(_, it)| it.info.preference == group.template.preference);
+    let unused = own
+        .filter(|(_, it)| !it.is_live())
+        .map(|(_, it)| it.reservations.iter());
+    let needs = unused.filter_map(|all| all.filter_map(|it| Some(it.class?.warm_from)).min());
+    let mut needs: Vec<Timestamp> = needs.collect();
+    needs.sort_unstable_by_key(|need| Reverse(*need));
+    needs
+}
+
+fn takes_placeholders(node: &Node) -> bool {
+    let is_closed = node.leaving || node.cordon.is_some() || node.untolerated_taint.is_some();
+    node.ready_since.is_some() && !is_closed
+}

@@ -1,0 +1,163 @@
+//! What is done for classes when GPUs run out.
+
+use super::fairness::Fairness;
+use crate::{
+    demand::{Class, ClassBooking},
+    model::Profile,
+    reserve::{Choice, Seating},
+    timeline::overlap,
+};
+
+/// Packed classes are loosened again in at most so many batches, which bounds the attempts.
+const BATCHES: usize = 8;
+
+pub(super) struct Shortage<'a, 's, 'q, F> {
+    pub classes: &'a [Class<'a>],
+    pub bookings: &'s [ClassBooking],
+    pub fairness: &'s Fairness<'s, 'q>,
+    pub attempt: F,
+}
+
+impl<'a, F: Fn(Vec<Choice<'a>>) -> Seating<'a>> Shortage<'a, '_, '_, F> {
+    pub fn relieve(&self, first: Seating<'a>) -> Seating<'a> {
+        let steps = [Self::leave_a_group, Self::pack, Self::divide];
+        steps
+            .into_iter()
+            .fold(first, |best, step| match self.lack(&best) {
+                0 => best,
+                _ => step(self, best),
+            })
+    }
+
+    fn lack(&self, seating: &Seating<'_>) -> u32 {
+        self.classes.iter().map(|class| seating.lack(class)).sum()
+    }
+
+    /// Seats the classes again, with a change to the choices of some.
+    fn with(
+        &self,
+        before: &Seating<'a>,
+        classes: &[&Class<'a>],
+        change: impl Fn(&Class<'a>, &mut Choice<'a>),
+    ) -> Seating<'a> {
+        let mut choices = before.choices.clone();
+        classes
+            .iter()
+            .for_each(|it| change(it, &mut choices[it.id]));
+        (self.attempt)(choices)
+    }
+
+    fn fairer(&self, best: Seating<'a>, other: Seating<'a>) -> Seating<'a> {
+        let is_fairer = self.fairness.levels(&other) > self.fairness.levels(&best);
+        if is_fairer { other } else { best }
+    }
+
+    /// A class may have taken the only seats that would do for another. So the classes of each profile
+    /// in turn keep off each group, if that helps.
+    fn leave_a_group(&self, mut best: Seating<'a>) -> Seating<'a> {
+        let (near, pool) = (
+            beside_the_short(self.classes, &best),
+            best.timeline.inventory.pool,
+        );
+        if near.len() < 2 || pool.groups.len() < 2 {
+            return best;
+        }
+        for profile in &pool.profiles {
+            let mut movable = near.clone();
+            movable.retain(|class| class.profile.name == profile.name);
+            for group in (0..pool.groups.len()).filter(|_| !movable.is_empty()) {
+                if self.lack(&best) > 0 {
+                    let other = self.with(&best, &movable, |_, it| it.avoids = Some(group));
+                    best = self.fairer(best, other);
+                }
+            }
+        }
+        best
+    }
+
+    /// Leaves each class at the least density that does any good.
+    fn pack(&self, first: Seating<'a>) -> Seating<'a> {
+        let denser = |class: &Class<'a>| {
+            let present = &first.choices[class.id].profile.cut;
+            class
+                .profile
+                .forms()
+                .skip_while(move |it| it.cut != *present)
+        };
+        let mut packable = beside_the_short(self.classes, &first);
+        packable.retain(|it| {
+            let is_free =
+                first.choices[it.id].is_released || self.bookings[it.booked_as].nodes.is_empty();
+            is_free && denser(it).count() > 1
+        });
+        let steps = |class: &Class<'a>| denser(class).count() - 1;
+        let packed = |before: &Seating<'a>, classes: &[&Class<'a>], by: &dyn Fn(usize) -> usize| {
+            self.with(before, classes, |class, it| {
+                it.profile = denser(class).nth(by(steps(class))).unwrap_or(it.profile);
+            })
+        };
+        let Some(most) = packable.iter().map(|it| steps(it)).max() else {
+            return first;
+        };
+        let mut best = packed(&first, &packable, &|all| all);
+        if self.lack(&best) >= self.lack(&first) {
+            return first;
+        }
+        // All give a little before any gives much.
+        let (mut too_few, mut enough) = (0, most);
+        while enough - too_few > 1 {
+            let middle = usize::midpoint(too_few, enough);
+            match packed(&first, &packable, &|all| all.min(middle)) {
+                other if self.lack(&other) <= self.lack(&best) => (best, enough) = (other, middle),
+                _ => too_few = middle,
+            }
+        }
+        let mut seated = packable.clone();
+        seated.retain(|it| packable.len() > 1 && best.lack(it) == 0);
+        for batch in seated.chunks(seated.len().div_ceil(BATCHES).max(1)) {
+            let looser = [0, enough].into_iter().take(enough.min(2));
+            let mut others =
+                looser.map(|it| packed(&best, batch, &|all| all.min(it).saturating_sub(1)));
+            if let Some(other) = others.find(|it| self.lack(it) <= self.lack(&best)) {
+                best = other;
+            }
+        }
+        best
+    }
+
+    /// Classes that begin together take turns, by GPU and not by seat.
+    fn divide(&self, best: Seating<'a>) -> Seating<'a> {
+        let cohorts = self
+            .fairness
+            .cohorts
+            .iter()
+            .map(|it| &self.classes[it.clone()]);
+        let short = cohorts.filter(|all| all.len() > 1 && all.iter().any(|it| best.lack(it) > 0));
+        let rivals: Vec<&Class<'a>> = short.flatten().collect();
+        if rivals.is_empty() {
+            return best;
+        }
+        let density = |it: &Profile| f64::from(it.cut.sharers().unwrap_or(1));
+        let other = self.with(&best, &rivals, |class, it| {
+            let weight = self.fairness.weight(class);
+            it.weight = Some(weight * density(class.profile) / density(it.profile));
+        });
+        self.fairer(best, other)
+    }
+}
+
+/// The classes that are short, and those that meet while one is.
+pub(super) fn beside_the_short<'a>(
+    classes: &'a [Class<'a>],
+    seating: &Seating<'_>,
+) -> Vec<&'a Class<'a>> {
+    let hours = |class: &Class<'_>| class.window.start..class.window.end;
+    let mut short: Vec<_> = classes
+        .iter()
+        .filter(|it| seating.lack(it) > 0)
+        .map(hours)
+        .collect();
+    short.dedup();
+    let is_beside = |class: &&Class<'_>| short.iter().any(|it| overlap(&hours(class), it));
+    classes.iter().filter(is_beside).collect()
+}

@@ -1,0 +1,162 @@
+//! One meeting of one course, and how many seats it wants.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{
+    clock::Clock,
+    inventory::NodeId,
+    model::{Course, Pod, Pool, Profile, Unpaid, Window},
+};
+
+/// A class's place in the order of right.
+pub(crate) type ClassId = usize;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Later,
+    Warming,
+    Running,
+}
+
+pub(crate) struct Class<'a> {
+    pub id: ClassId,
+    /// The longest of its course's sections with this bell. No record tells their seats apart, so
+    /// that one has the booking of all.
+    pub booked_as: ClassId,
+    /// How long that one goes on after it. Until then, any of their nodes may have a student.
+    pub overrun: SignedDuration,
+    pub course: &'a Course,
+    pub window: &'a Window,
+    /// As the pool has it.
+    pub profile: &'a Profile,
+    pub warm_from: Timestamp,
+    pub stage: Stage,
+    /// The window's, as far as its budget allows.
+    pub seats: u32,
+    /// Why that is not all of them.
+    pub unpaid: Option<Unpaid>,
+    /// Its budget is spent, so its pods are work outside class.
+    pub(super) is_called_off: bool,
+    /// Seats that its students hold.
+    pub taken: u32,
+    /// Seats that they hold or wait for.
+    pub(super) claimed: u32,
+    /// Of those, the ones whose students came after `noShowAfter`.
+    claimed_late: u32,
+    /// Seats whose students are on a node that is lost, and will want others.
+    pub(super) stranded: u32,
+    /// Students in line for its booked seats, first come first.
+    pub waiting: Vec<&'a Pod>,
+    /// Booked seats that nobody has come for.
+    pub spare: u32,
+}
+
+/// What the nodes' records hold of a class.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct ClassBooking {
+    pub packed_to: Option<u32>,
+    /// In order, each with its seats, those in use too.
+    pub nodes: Vec<(NodeId, u32)>,
+}
+
+impl ClassBooking {
+    pub fn add(&mut self, node: NodeId, seats: u32, packed_to: Option<u32>) {
+        self.packed_to = self.packed_to.max(packed_to);
+        match self.nodes.last_mut() {
+            Some((last, sum)) if *last == node => *sum += seats,
+            _ => self.nodes.push((node, seats)),
+        }
+    }
+}
+
+impl<'a> Class<'a> {
+    pub(super) fn of(
+        course: &'a Course,
+        window: &'a Window,
+        pool: &'a Pool,
+        clock: &Clock,
+    ) -> Option<Self> {
+        let profile =
+            (pool.profile(Some(&window.profile))).filter(|_| !clock.reached(window.end))?;
+        let warm_from = window.start - pool.lead_at(profile, &course.images, window.start);
+        let stage = if clock.reached(window.start) {
+            Stage::Running
+        } else if clock.reached(warm_from) {
+            Stage::Warming
+        } else {
+            // Just after these, work that is expected to stay for so long is in the class's way.
+            let stay = pool.max_min_runtime;
+            for reach in [pool.horizon(), stay + pool.timing.switch(), stay] {
+                clock.reached(window.start - (reach - SignedDuration::from_secs(1)));
+            }
+            Stage::Later
+        };
+        Some(Self {
+            id: 0,
+            booked_as: 0,
+            overrun: SignedDuration::ZERO,
+            course,
+            window,
+            profile,
+            warm_from,
+            stage,
+            seats: window.seats,
+            unpaid: None,
+            is_called_off: false,
+            taken: 0,
+            claimed: 0,
+            claimed_late: 0,
+            stranded: 0,
+            waiting: Vec::new(),
+            spare: 0,
+        })
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.stage != Stage::Later
+    }
+
+    /// The seats a GPU of `form`, if that is denser than the class's profile.
+    pub fn packed_to(&self, form: &Profile) -> Option<u32> {
+        form.cut.sharers().filter(|_| form.cut != self.profile.cut)
+    }
+
+    /// Its seats, less those given back for no-shows.
+    pub fn wanted(&self) -> u32 {
+        (self.claimed + self.spare).min(self.seats)
+    }
+
+    pub(super) fn unclaimed(&self) -> u32 {
+        self.seats.saturating_sub(self.claimed)
+    }
+
+    pub(super) fn claim(&mut self, pod: &Pod) {
+        let is_late = self.doors_close().is_some_and(|at| pod.created >= at);
+        self.claimed += pod.gpus;
+        self.claimed_late += if is_late { pod.gpus } else { 0 };
+    }
+
+    /// A schedule applied in mid-class gives its students the same time to arrive.
+    fn doors_close(&self) -> Option<Timestamp> {
+        Some(self.window.start.max(self.course.created) + self.window.no_show_after?)
+    }
+
+    /// After `noShowAfter` only a margin is kept: a tenth of the class, rounded up. Latecomers use it
+    /// up, as refilling it would start a node for each of them.
+    pub(super) fn spare_seats(&self, clock: &Clock) -> u32 {
+        if self.stage != Stage::Running || !self.doors_close().is_some_and(|at| clock.reached(at)) {
+            return self.unclaimed();
+        }
+        let margin = (self.window.seats.div_ceil(10)).saturating_sub(self.claimed_late);
+        self.unclaimed().min(margin + self.stranded)
+    }
+
+    /// Spare work is in no class, and nor is work whose contract would outlast this one.
+    pub(super) fn takes(&self, pod: &Pod, now: Timestamp) -> bool {
+        let ends = || match pod.seat() {
+            Some(seat) => seat.since + seat.terms.contract,
+            None => now + pod.work.min_runtime.unwrap_or_default(),
+        };
+        pod.notebook || (!pod.is_spare() && pod.work.group.is_none() && ends() <= self.window.end)
+    }
+}

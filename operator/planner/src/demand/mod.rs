@@ -1,0 +1,191 @@
+//! Who wants seats in a pool: its classes, their students, and the work that is in no class.
+
+mod class;
+mod enrolment;
+mod workload;
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+
+pub(crate) use self::{
+    class::{Class, ClassBooking, ClassId, Stage},
+    enrolment::{CourseInfo, Membership, Occupant},
+    workload::{Kind, Workload},
+};
+use self::{enrolment::Enrolment, workload::Gathering};
+use crate::{
+    inventory::Inventory,
+    model::{ObjectName, Pod, PodState, Wait},
+    quota::Quotas,
+};
+
+pub(crate) struct Demand<'a> {
+    /// By name.
+    pub courses: Vec<CourseInfo<'a>>,
+    /// In order of right: by start, then the older course.
+    pub classes: Vec<Class<'a>>,
+    /// By class, as recorded.
+    pub bookings: Vec<ClassBooking>,
+    /// In no order.
+    pub occupants: Vec<Occupant<'a>>,
+    /// Every pod behind the gate, oldest first.
+    pub gated: Vec<&'a Pod>,
+    /// Those with no booked seat: students beyond their class's seats, then the rest.
+    pub workloads: Vec<Workload<'a>>,
+    /// Those that cannot get in line.
+    pub obstacles: Vec<(&'a Pod, Wait)>,
+}
+
+impl<'a> Demand<'a> {
+    /// Enters the pool's classes and running work in `quotas`.
+    pub fn on(inventory: &Inventory<'a>, quotas: &mut Quotas<'a>) -> Self {
+        let (pool, clock) = (inventory.pool, inventory.clock);
+        let (mut courses, mut classes) = timetable(inventory);
+        let ids: HashMap<_, _> = (courses.iter().map(|it| &it.course.name).zip(0..)).collect();
+        let bookings = bookings(inventory, &classes, |name| Some(&courses[*ids.get(name)?]));
+        for class in &mut classes {
+            fund(class, !bookings[class.booked_as].nodes.is_empty(), quotas);
+        }
+        for course in &mut courses {
+            let all = course.classes.iter().map(|id| &classes[*id]);
+            let held = all.filter(|it| it.is_active() && !it.is_called_off);
+            let stage = held.clone().next().map(|it| it.stage);
+            (course.current).extend(held.filter(|it| Some(it.stage) == stage).map(|it| it.id));
+        }
+
+        let course_of = |pod: &Pod| Some(&courses[*ids.get(pod.course.as_ref()?)?]);
+        let (mut occupants, gated) = pods(inventory);
+        let seated = (occupants.iter_mut()).filter_map(|it| course_of(it.pod).map(|of| (it, of)));
+        let is_ready = |pod: &&&Pod| matches!(pod.state, PodState::Gated { obstacle: None });
+        let waiting = gated.iter().filter(is_ready).map(|it| (*it, course_of(it)));
+        let mut enrolment = Enrolment {
+            inventory,
+            classes: &mut classes,
+        };
+        let mut rest = enrolment.enrol(seated, &waiting.collect::<Vec<_>>(), quotas);
+        for class in &mut classes {
+            class.spare = class.spare_seats(clock);
+            if class.taken > class.seats {
+                quotas.enter_overflow(pool, class.course, class.window, class.taken - class.seats);
+            }
+        }
+        let ours = occupants.iter().filter(|it| it.seat.is_some());
+        quotas.enter_seated(pool, ours.clone().map(|it| (it.pod, it.class().is_some())));
+
+        rest.sort_by_key(|(_, class)| class.is_none());
+        let mut gathering = Gathering::default();
+        for (pod, class) in rest {
+            let course = course_of(pod).map(|it| it.course);
+            gathering.add(pod, class.map(|id| &classes[id]), course, pool);
+        }
+        let running = ours.map(|it| it.pod).filter(|pod| pod.gone_by.is_none());
+        let (workloads, obstacles) = gathering.finish(running);
+        Self {
+            courses,
+            classes,
+            bookings,
+            occupants,
+            gated,
+            workloads,
+            obstacles,
+        }
+    }
+}
+
+fn timetable<'a>(inventory: &Inventory<'a>) -> (Vec<CourseInfo<'a>>, Vec<Class<'a>>) {
+    let Inventory {
+        pool,
+        snapshot,
+        clock,
+        ..
+    } = *inventory;
+    let own = snapshot.courses.iter().filter(|it| it.pool == pool.name);
+    let mut courses: Vec<_> = own
+        .map(|course| CourseInfo {
+            course,
+            classes: Vec::new(),
+            current: Vec::new(),
+        })
+        .collect();
+    courses.sort_unstable_by_key(|it| &it.course.name);
+    let held = courses
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| !it.course.suspended);
+    let mut windows: Vec<_> = held
+        .flat_map(|(place, it)| it.course.windows.iter().map(move |window| (place, window)))
+        .collect();
+    windows.sort_by_key(|(at, it)| (it.start, courses[*at].course.created, *at, Reverse(it.end)));
+    let mut classes: Vec<Class<'a>> = Vec::with_capacity(windows.len());
+    for (place, window) in windows {
+        let course = &mut courses[place];
+        let Some(mut class) = Class::of(course.course, window, pool, clock) else {
+            continue;
+        };
+        (class.id, class.booked_as) = (classes.len(), classes.len());
+        let mut earlier = course.classes.iter().map(|id| &classes[*id]);
+        if let Some(longest) = earlier.find(|it| it.window.start == window.start) {
+            class.booked_as = longest.id;
+            class.overrun = longest.window.end.duration_since(window.end);
+        }
+        course.classes.push(class.id);
+        classes.push(class);
+    }
+    (courses, classes)
+}
+
+fn bookings<'c>(
+    inventory: &Inventory<'_>,
+    classes: &[Class<'_>],
+    course: impl Fn(&ObjectName) -> Option<&'c CourseInfo<'c>>,
+) -> Vec<ClassBooking> {
+    let mut bookings = vec![ClassBooking::default(); classes.len()];
+    for (id, info) in inventory.nodes.iter().enumerate() {
+        let record = info.node.and_then(|node| node.record.as_ref());
+        for booking in record.into_iter().flat_map(|it| &it.bookings) {
+            let mut own = course(&booking.course)
+                .into_iter()
+                .flat_map(|it| &it.classes);
+            if let Some(class) = own.find(|it| classes[**it].window.start == booking.start) {
+                bookings[*class].add(id, booking.seats, booking.packed_to);
+            }
+        }
+    }
+    bookings
+}
+
+/// A class that has begun on booked seats is never cut off.
+fn fund(class: &mut Class<'_>, is_booked: bool, quotas: &mut Quotas<'_>) {
+    let (course, window) = (class.course, class.window);
+    let has_begun = class.stage == Stage::Running && is_booked;
+    let refusal = (!has_begun).then(|| quotas.refuses_class(course, window));
+    (class.is_called_off, (class.seats, class.unpaid)) = match refusal.flatten() {
+        None => (false, quotas.book_class(course, window)),
+        refusal => (true, (0, refusal)),
+    };
+}
+
+fn pods<'a>(inventory: &Inventory<'a>) -> (Vec<Occupant<'a>>, Vec<&'a Pod>) {
+    let pods = &inventory.snapshot.pods;
+    let (mut occupants, mut gated) = (Vec::with_capacity(pods.len()), Vec::new());
+    for pod in pods {
+        let is_ours = pod.pool.as_ref() == Some(&inventory.pool.name);
+        let node = pod.node().and_then(|name| inventory.id_of(name));
+        let seat = pod.seat().filter(|_| is_ours);
+        if node.is_some() || seat.is_some() {
+            occupants.push(Occupant {
+                pod,
+                node,
+                seat,
+                membership: None,
+            });
+        } else if is_ours && pod.node().is_none() && pod.gone_by.is_none() {
+            gated.push(pod);
+        }
+    }
+    // They usually come in order of name, so the first sort compares each name once.
+    gated.sort_by_key(|pod| &pod.id);
+    gated.sort_by_key(|pod| pod.created);
+    (occupants, gated)
+}

@@ -1,0 +1,192 @@
+//! What a timetable will need, and whether it fits, with no cluster to ask.
+
+mod rehearsal;
+
+use std::{collections::BTreeMap, ops::Range, rc::Rc};
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+
+use self::rehearsal::{Holding, rehearse, standing};
+use crate::{
+    inventory::shape_of,
+    model::{Course, Money, Node, ObjectName, Pool, Scaling, Shape, Shortfall, Window},
+};
+
+/// Money times seconds, so that sums are exact.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Spend(u128);
+
+impl Spend {
+    fn add(&mut self, per_hour: Money, seconds: u64) {
+        self.0 += u128::from(per_hour.0) * u128::from(seconds);
+    }
+
+    pub fn money(self) -> Money {
+        Money(u64::try_from(self.0 / 3600).unwrap_or(u64::MAX))
+    }
+}
+
+/// A stretch of time in which the pool's nodes do not change.
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub span: Range<Timestamp>,
+    /// Those that classes need.
+    pub nodes: u32,
+    pub gpus: u32,
+    /// Whether a class that is running lacks seats.
+    pub short: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Short {
+    pub course: ObjectName,
+    pub span: Range<Timestamp>,
+    pub seats: u32,
+    pub booked: u32,
+    pub cause: Shortfall,
+}
+
+#[derive(Debug, Default)]
+pub struct Forecast {
+    pub steps: Vec<Step>,
+    /// By start.
+    pub short: Vec<Short>,
+    pub spend_by_course: BTreeMap<ObjectName, Spend>,
+    /// With the nodes that `minNodes` or a fixed fleet keeps, in use or not.
+    pub spend: Spend,
+    pub node_seconds: u64,
+}
+
+/// A window, with when it is warmed and the index of its course.
+type Class<'a> = (Timestamp, usize, &'a Window);
+
+pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> Forecast {
+    let windows = (courses.iter().enumerate()).flat_map(|(index, course)| {
+        (course.windows.iter()).map(move |it| (pool.warm_from(course, it), index, it))
+    });
+    let mut classes: Vec<Class<'_>> = windows.collect();
+    classes.sort_by_key(|(warm_from, index, _)| (*warm_from, *index));
+    // Once the pool is empty, what went before makes no difference. Each week repeats most such runs.
+    let mut busy_until = Timestamp::MIN;
+    let runs = classes.chunk_by_mut(|a, b| {
+        busy_until = busy_until.max(a.2.end);
+        b.0 <= busy_until
+    });
+    let (mut known, mut changes) = (HashMap::default(), BTreeMap::new());
+    for run in runs {
+        let from = run[0].0;
+        let pattern = run.iter().map(|&(warm_from, index, it)| {
+            let times = [warm_from, it.start, it.end].map(|time| time.duration_since(from));
+            (index, times, it.seats, &it.profile)
+        });
+        let (then, holdings) = known.entry(pattern.collect::<Vec<_>>()).or_insert_with(|| {
+            let holdings = rehearse(pool, &with_windows(courses, run)).into_iter();
+            (
+                from,
+                holdings
+                    .map(|(at, it)| (at, Rc::new(it)))
+                    .collect::<Vec<_>>(),
+            )
+        });
+        let later = from.duration_since(*then);
+        changes.extend(
+            holdings
+                .iter()
+                .map(|(at, it)| (*at + later, (later, it.clone()))),
+        );
+    }
+    for edge in [range.start, range.end] {
+        let before = changes.range(..=edge).next_back().map(|(_, it)| it.clone());
+        changes.insert(edge, before.unwrap_or_default());
+    }
+    let mut forecast = Forecast::default();
+    for ((from, (later, holding)), to) in changes.iter().zip(changes.keys().skip(1)) {
+        forecast.add(pool, holding, *later, *from..*to);
+    }
+    let class = |it: &Short| (it.span.start, it.course.clone(), it.span.end, it.seats);
+    forecast.short.sort_by_key(|it| (class(it), it.booked));
+    forecast.short.dedup_by_key(|it| class(it));
+    forecast
+}
+
+fn with_windows(courses: &[&Course], classes: &[Class<'_>]) -> Vec<Course> {
+    let mut windows = BTreeMap::<_, Vec<Window>>::new();
+    for &(_, index, window) in classes {
+        let no_show_after = None;
+        windows.entry(index).or_default().push(Window {
+            no_show_after,
+            ..window.clone()
+        });
+    }
+    let course = |(index, windows): (usize, _)| Course {
+        windows,
+        ..courses[index].clone()
+    };
+    windows.into_iter().map(course).collect()
+}
+
+impl Forecast {
+    /// Adds a `span` for which `holding` stands, once its times are moved `later`.
+    fn add(
+        &mut self,
+        pool: &Pool,
+        holding: &Holding,
+        later: SignedDuration,
+        span: Range<Timestamp>,
+    ) {
+        let seconds = span.end.duration_since(span.start).as_secs().unsigned_abs();
+        let (mut nodes, mut gpus) = (0, 0);
+        for (place, group) in pool.groups.iter().enumerate() {
+            let needed = holding.nodes.get(place).copied().unwrap_or(0);
+            nodes += needed;
+            gpus += needed * group.shape.as_ref().map_or(0, |shape| shape.gpus.count);
+            let node_seconds = u64::from(needed.max(standing(group))) * seconds;
+            self.node_seconds += node_seconds;
+            self.spend.add(group.price_per_hour, node_seconds);
+        }
+        for (course, cost) in &holding.costs {
+            (self.spend_by_course.entry(course.clone()).or_default()).add(*cost, seconds);
+        }
+        self.short.extend(
+            holding
+                .short
+                .iter()
+                .map(|(course, window, booked, cause)| Short {
+                    course: course.clone(),
+                    span: window.start + later..window.end + later,
+                    seats: window.seats,
+                    booked: *booked,
+                    cause: cause.clone(),
+                }),
+        );
+        let short = !holding.short.is_empty();
+        self.steps.push(Step {
+            span,
+            nodes,
+            gpus,
+            short,
+        });
+    }
+}
+
+impl Pool {
+    /// For a [`forecast`] that goes by the nodes there are: their shapes, and a fixed group's size.
+    #[must_use]
+    pub fn as_found(&self, nodes: &[Node]) -> Self {
+        let mut pool = self.clone();
+        for group in &mut pool.groups {
+            let shape = shape_of(self, group, nodes);
+            group.shape = shape.map(|(gpus, allocatable)| Shape {
+                gpus: gpus.clone(),
+                allocatable,
+            });
+            if group.scaling == Scaling::Fixed {
+                let own =
+                    (nodes.iter()).filter(|it| it.pool == self.name && it.group == group.name);
+                group.max_nodes = own.map(|_| 1).sum();
+            }
+        }
+        pool
+    }
+}

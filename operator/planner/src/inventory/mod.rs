@@ -1,0 +1,75 @@
+//! What a pool has: its nodes, the requests for more, and what a new node would be like.
+
+mod group;
+mod node;
+mod standing;
+
+use foldhash::HashMap;
+
+pub(crate) use self::{
+    group::{GroupInfo, shape_of},
+    node::{Images, NodeInfo},
+    standing::Standing,
+};
+use crate::{
+    clock::Clock,
+    model::{Pool, Profile, Shortfall, Snapshot},
+};
+
+/// An index into [`Inventory::nodes`].
+pub(crate) type NodeId = usize;
+
+pub(crate) struct Inventory<'a> {
+    pub pool: &'a Pool,
+    pub snapshot: &'a Snapshot,
+    pub clock: &'a Clock,
+    /// In the pool's order.
+    pub groups: Vec<GroupInfo<'a>>,
+    /// By group, then by name.
+    pub nodes: Vec<NodeInfo<'a>>,
+    ids: HashMap<&'a str, NodeId>,
+}
+
+impl<'a> Inventory<'a> {
+    pub fn of(pool: &'a Pool, snapshot: &'a Snapshot, clock: &'a Clock) -> Self {
+        let (mut nodes, mut ids) = (Vec::new(), HashMap::default());
+        ids.reserve(snapshot.nodes.len());
+        let survey = |place| GroupInfo::survey(pool, place, snapshot, clock, &mut nodes, &mut ids);
+        let groups = (0..pool.groups.len()).map(survey).collect();
+        for warmer in &snapshot.warmers {
+            if let Some(&id) = ids.get(warmer.node.as_str()) {
+                nodes[id].add_warmer(warmer);
+            }
+        }
+        Self {
+            pool,
+            snapshot,
+            clock,
+            groups,
+            nodes,
+            ids,
+        }
+    }
+
+    pub fn id_of(&self, node: &str) -> Option<NodeId> {
+        self.ids.get(node).copied()
+    }
+
+    /// Why no node group can run `profile`, if none can.
+    pub fn why_unusable(&self, profile: &Profile) -> Option<Shortfall> {
+        let mut first = None;
+        for group in (self.groups.iter()).filter(|it| self.pool.offers(profile, it.spec)) {
+            // A group is ruled out only if its cards are known, and each of them refuses.
+            let nodes = self.nodes[group.nodes.clone()].iter();
+            let mut cards = (nodes.chain([&group.template])).filter_map(|it| it.gpus.as_ref());
+            let error = cards.next()?.seats(&profile.cut).err()?;
+            if cards.any(|gpus| gpus.seats(&profile.cut).is_ok()) {
+                return None;
+            }
+            let group = group.spec.name.clone();
+            first = first.or(Some(Shortfall::CannotCut { group, error }));
+        }
+        let profile = profile.name.clone();
+        first.or(Some(Shortfall::NoGroup { profile }))
+    }
+}

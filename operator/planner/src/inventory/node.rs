@@ -1,0 +1,144 @@
+//! One node, or the template of a group's new ones.
+
+use std::borrow::Cow;
+
+use super::standing::{Standing, standing};
+use crate::{
+    clock::Clock,
+    model::{
+        Course, Cut, Gpus, HeldFor, Node, NodeGroup, Placeholder, Pool, Resources, Scaling,
+        Shortfall, Snapshot, Warmer, Warmth,
+    },
+};
+
+pub(crate) struct NodeInfo<'a> {
+    pub pool: &'a Pool,
+    pub group: &'a NodeGroup,
+    /// The group's place in the pool's order.
+    pub preference: usize,
+    /// `None` for a template.
+    pub node: Option<&'a Node>,
+    pub standing: Standing<'a>,
+    pub gpus: Option<Cow<'a, Gpus>>,
+    /// What is left for pods with seats.
+    pub capacity: Resources,
+    pub placeholders: Vec<&'a Placeholder>,
+    pub warmers: Vec<&'a Warmer>,
+}
+
+/// Whether a node holds a course's images.
+pub(crate) enum Images {
+    Warm,
+    Coming,
+    /// They will not come without help, so students are not kept waiting for them.
+    Stuck(Shortfall),
+}
+
+impl<'a> NodeInfo<'a> {
+    /// A node of this template's group.
+    pub(super) fn like(&self, node: &'a Node, clock: &Clock) -> Self {
+        let as_advertised = || {
+            (node.request().is_none() && node.advertised > 0).then(|| Gpus {
+                model: "GPU".into(),
+                count: node.advertised,
+                memory_bytes: None,
+                mig_capable: None,
+            })
+        };
+        let allocatable = match node.allocatable.cpu_millis {
+            0 => self.capacity,
+            _ => node.allocatable - node.daemons,
+        };
+        Self {
+            node: Some(node),
+            standing: standing(node, self.pool, self.group, clock),
+            gpus: (node.agent.gpus.as_ref().map(Cow::Borrowed))
+                .or_else(|| self.gpus.clone())
+                .or_else(|| as_advertised().map(Cow::Owned)),
+            capacity: allocatable - node.others,
+            placeholders: Vec::new(),
+            warmers: Vec::new(),
+            ..*self
+        }
+    }
+
+    pub(super) fn add_warmer(&mut self, warmer: &'a Warmer) {
+        let place = self.warmers.partition_point(|it| it.id < warmer.id);
+        self.warmers.insert(place, warmer);
+        self.capacity = self.capacity - warmer.requests;
+    }
+
+    /// Whether an autoscaler will leave it alone.
+    pub fn is_held(&self) -> bool {
+        self.group.scaling == Scaling::Fixed
+            || (self.placeholders.iter()).any(|it| !it.spent && it.node.is_some())
+    }
+
+    pub fn held_for(&self) -> &'a [HeldFor] {
+        let record = self.node.and_then(|node| node.record.as_ref());
+        record.map_or(&[], |record| &record.held_for)
+    }
+
+    /// All the seats that it has, or would have, when cut this way.
+    pub fn seats(&self, cut: &Cut) -> u32 {
+        match (&self.standing, self.node, &self.gpus) {
+            (Standing::Unusable(_), ..) => 0,
+            (Standing::Failed(failed, _), ..) if *failed == cut => 0,
+            (Standing::Open(open), Some(node), _) if *open == cut => node.advertised,
+            (.., gpus) => gpus.as_ref().and_then(|it| it.seats(cut).ok()).unwrap_or(0),
+        }
+    }
+
+    /// The cut that the pods on it are using, if that is known.
+    pub fn present_cut(&self) -> Option<&'a Cut> {
+        if let Standing::Open(cut) | Standing::Becoming(cut) = self.standing {
+            return Some(cut);
+        }
+        // A record can be lost in mid-class, with the pool or by itself.
+        let node = self.node.filter(|node| node.request().is_none())?;
+        let is_whole = (self.gpus.as_ref()).is_some_and(|gpus| gpus.count == node.advertised);
+        (node.agent.found.as_ref()).or(is_whole.then_some(&Cut::Whole))
+    }
+
+    pub fn warmers_of(&self, course: &Course, image: &str) -> impl Iterator<Item = &'a Warmer> {
+        (self.warmers.iter().copied())
+            .filter(move |it| it.id.name.namespace == course.name.namespace && it.image == image)
+    }
+
+    /// What the warmers that `course` still lacks here will take.
+    pub fn warmers_to_come(&self, course: &Course) -> Resources {
+        let missing = (course.images.iter()).filter(|it| self.warmers_of(course, it).count() == 0);
+        missing.map(|_| course.warmer_resources).sum()
+    }
+
+    pub fn images(&self, course: &Course, snapshot: &Snapshot, clock: &Clock) -> Images {
+        let patience = (self.pool.timing.lead).max(self.pool.timing.provision_timeout);
+        let mut stuck = None;
+        for image in &course.images {
+            if (self.warmers_of(course, image)).any(|it| it.warmth == Warmth::Warm) {
+                continue;
+            }
+            let not_pulled = |message: &str| Shortfall::ImageNotPulled {
+                image: image.clone(),
+                message: message.to_owned(),
+            };
+            let warmer = self.warmers_of(course, image).next();
+            let cause = match warmer.map(|it| (&it.warmth, it.created)) {
+                Some((Warmth::PullFailed(message), _)) => Some(not_pulled(message)),
+                Some((Warmth::Ended, _)) => Some(not_pulled("the pod that pulls it was stopped")),
+                Some((_, since)) => (clock.reached(since + patience))
+                    .then(|| not_pulled("it is taking longer than the lead time")),
+                None => (snapshot
+                    .warmer_refusals
+                    .get(&course.name.namespace)
+                    .cloned())
+                .map(|message| Shortfall::WarmersRefused { message }),
+            };
+            if cause.is_none() {
+                return Images::Coming;
+            }
+            stuck = stuck.or(cause);
+        }
+        stuck.map_or(Images::Warm, Images::Stuck)
+    }
+}

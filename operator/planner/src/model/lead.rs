@@ -1,0 +1,138 @@
+//! The lead time that follows from what has been measured.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    Course, GroupTimes, NodeGroup, Pool, Profile, Samples, Scaling, Window,
+    learnt::{LONGEST_BRIDGE, LONGEST_LEAD},
+};
+
+/// Long enough that a weekly class meets twice under it.
+const STOCKOUT_MEMORY: SignedDuration = SignedDuration::from_hours(15 * 24);
+/// For so long after a group ran out, a node that is let go may not be had again.
+const SCARCE_FOR: SignedDuration = SignedDuration::from_hours(24);
+const SHORTEST_LEAD: SignedDuration = SignedDuration::from_mins(5);
+
+impl GroupTimes {
+    /// From asking for a node to its seats being ready, going by what was first measured by `time`.
+    fn preparation(
+        &self,
+        group: &NodeGroup,
+        images: &[String],
+        time: Timestamp,
+    ) -> Option<SignedDuration> {
+        let slowest = |samples: &Samples| samples.slowest_if_known_by(time);
+        let own = images.iter().map(|image| slowest(self.pulls.get(image)?));
+        let own: SignedDuration = own.sum::<Option<_>>()?;
+        // A kubelet pulls one image at a time, and a class that shares the node may be first.
+        let others = self.pulls.iter().filter(|(it, _)| !images.contains(it));
+        let others = others.filter_map(|(_, samples)| samples.slowest()).max();
+        let pulls = own + others.filter(|_| !images.is_empty()).unwrap_or_default();
+        let boot = match group.scaling {
+            Scaling::Placeholder => slowest(&self.boots)?,
+            Scaling::Fixed => SignedDuration::ZERO,
+        };
+        let switch = match group.fixed_profile {
+            None => slowest(&self.switches)?,
+            Some(_) => SignedDuration::ZERO,
+        };
+        Some(boot + pulls.max(switch))
+    }
+}
+
+impl Pool {
+    /// How long before `window` its nodes are asked for.
+    pub fn lead(&self, course: &Course, window: &Window) -> SignedDuration {
+        let profile = self.profile(Some(&window.profile));
+        profile.map_or(self.timing.lead, |profile| {
+            self.lead_at(profile, &course.images, window.start)
+        })
+    }
+
+    pub fn warm_from(&self, course: &Course, window: &Window) -> Timestamp {
+        window.start - self.lead(course, window)
+    }
+
+    /// How long past `idleNodeAfter` an empty node of the group is kept for a warm-up to come.
+    pub fn bridge(&self, group: &NodeGroup, now: Timestamp) -> SignedDuration {
+        match self.learnt.get(&group.name) {
+            Some(times) if times.ran_out_within(SCARCE_FOR, now) => LONGEST_BRIDGE,
+            // A node is paid for until the autoscaler removes it, so to keep it so long is free.
+            Some(times) => (times.scale_downs.fastest().unwrap_or_default()).min(LONGEST_BRIDGE),
+            None => SignedDuration::ZERO,
+        }
+    }
+
+    /// When a node that is given up on at `due` should be up and cut, if that has been measured.
+    pub fn usually_ready(&self, group: &str, due: Timestamp) -> Option<Timestamp> {
+        let group = self.groups.iter().find(|it| it.name == group)?;
+        let took = (self.learnt.get(&group.name)?).preparation(group, &[], Timestamp::MAX)?;
+        Some(due - self.timing.provision_timeout + took)
+    }
+
+    /// For the cost of classes to come: that of the course's next.
+    pub(crate) fn usual_lead(&self, course: &Course) -> SignedDuration {
+        let next = course.windows.first();
+        next.map_or(self.timing.lead, |window| self.lead(course, window))
+    }
+
+    /// The lead of a class with these images, on the group alone and with nothing out of stock.
+    pub fn lead_on(&self, group: &NodeGroup, images: &[String]) -> SignedDuration {
+        let measured = self.measured_lead(group, images, Timestamp::MAX);
+        (measured.unwrap_or(self.timing.lead)).clamp(SHORTEST_LEAD, LONGEST_LEAD)
+    }
+
+    /// Long enough to find each group that has lately run out to be out again, and then to bring
+    /// the next group's nodes, or to cut the nodes that did come more densely.
+    pub(crate) fn lead_at(
+        &self,
+        profile: &Profile,
+        images: &[String],
+        bell: Timestamp,
+    ) -> SignedDuration {
+        if !self.timing.learns_lead || self.learnt.is_empty() {
+            return self.timing.lead;
+        }
+        let (mut lead, mut waited) = (SignedDuration::ZERO, SignedDuration::ZERO);
+        for group in self.groups.iter().filter(|it| self.can_run(profile, it)) {
+            // What is first measured in a class's own warm-up must not end that warm-up.
+            let known_by = bell - waited - self.timing.lead;
+            let own = match self.measured_lead(group, images, known_by) {
+                Some(measured) => measured,
+                None => self.lead_on(group, images).max(self.timing.lead),
+            };
+            lead = lead.max(waited + own);
+            let times = self.learnt.get(&group.name);
+            if times.is_some_and(|it| it.ran_out_within(STOCKOUT_MEMORY, bell)) {
+                waited += self.timing.provision_timeout;
+                // Switches take turns, a third of the nodes at a time.
+                let switch = times.and_then(|it| it.switches.slowest());
+                let packing = with_margin(switch.unwrap_or(self.timing.switch()) * 3);
+                lead = lead.max(waited + packing);
+            } else if group.scaling == Scaling::Placeholder {
+                break;
+            }
+        }
+        lead.clamp(SHORTEST_LEAD, LONGEST_LEAD)
+    }
+
+    fn measured_lead(
+        &self,
+        group: &NodeGroup,
+        images: &[String],
+        time: Timestamp,
+    ) -> Option<SignedDuration> {
+        let took = (self.learnt.get(&group.name)?).preparation(group, images, time)?;
+        Some(with_margin(took).clamp(SHORTEST_LEAD, LONGEST_LEAD))
+    }
+
+    pub(crate) fn can_run(&self, profile: &Profile, group: &NodeGroup) -> bool {
+        let shape = group.shape.as_ref();
+        self.offers(profile, group) && shape.is_none_or(|it| it.gpus.seats(&profile.cut).is_ok())
+    }
+}
+
+/// A quarter more and a minute, in whole minutes.
+fn with_margin(measured: SignedDuration) -> SignedDuration {
+    SignedDuration::from_mins((measured.as_secs() * 5 / 4 + 119) / 60)
+}

@@ -1,0 +1,197 @@
+//! Which machine a class takes next.
+//!
+//! While there is time, the order says nothing of whether a node exists, has been asked for or is
+//! warm, except to choose among machines that would seat the same classes. So the planner's own
+//! writes cannot change it, and a forecast with no nodes comes to the same answer.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+
+use super::seating::Choice;
+use crate::{
+    demand::{Class, ClassBooking},
+    inventory::Inventory,
+    model::{Resources, Scaling},
+    timeline::{
+        Candidates, MachineId, Readiness, Supply, TakesBack, Timeline, View, Want, WantKey, overlap,
+    },
+};
+
+/// The least is the best, by each field in turn.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    is_avoided: bool,
+    /// With little time left, what is nearer comes first.
+    distance: Option<(Supply, Option<Readiness>)>,
+    /// A later class goes where other classes are, which leaves the most for work that wants a seat now.
+    is_apart: bool,
+    /// Fuller machines come first, so that classes share nodes. Those that take turns keep apart.
+    load: i64,
+    /// A class takes nodes that are paid for anyway. A later one leaves them to others.
+    is_second_choice: bool,
+    preference: usize,
+    recorded: Reverse<u32>,
+    among_equals: (bool, Readiness, bool, bool),
+}
+
+/// How long it is until the bell.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Time {
+    /// The class is not being warmed yet.
+    Later,
+    Ample,
+    /// Too short to find a group out of stock, and then turn to other nodes.
+    Short,
+    /// Too short for a new node.
+    Up,
+}
+
+/// All that the order of machines depends on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Way {
+    view: View,
+    within: Supply,
+    time: Time,
+    avoids: Option<usize>,
+    takes_turns: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Search<'a>(HashMap<(WantKey<'a>, Resources, Way), Candidates<Rank>>);
+
+impl<'a> Search<'a> {
+    /// The best machine for `want`, and how it must be read. Only as a last resort is it in a group
+    /// that has run out.
+    pub fn find(
+        &mut self,
+        timeline: &Timeline<'a>,
+        (class, want): (&Class<'a>, &Want<'a>),
+        (choice, booking): (&Choice<'a>, &ClassBooking),
+        is_last_resort: bool,
+    ) -> Option<(MachineId, View)> {
+        let course = class.course;
+        let warmers = course.images.iter().map(|_| course.warmer_resources).sum();
+        let time = time_left(class, timeline.inventory);
+        let views =
+            views(timeline, class, want).filter(|it| (it.1 == Supply::Scarce) == is_last_resort);
+        let ways = views.map(|(view, within)| Way {
+            view,
+            within,
+            time,
+            avoids: choice.avoids,
+            takes_turns: choice.weight.is_some(),
+        });
+        { ways }.find_map(|way| {
+            let rank = |id, recorded| Some((way.rank(timeline, id, want, recorded)?, id));
+            let own = booking
+                .nodes
+                .iter()
+                .filter_map(|&(id, seats)| rank(id, seats))
+                .min();
+            // Near its bell, or once work has been told to make way, a class leaves no node of its own.
+            let stays =
+                matches!(time, Time::Short | Time::Up) || way.view.takes_back == TakesBack::Late;
+            if let Some((_, id)) = own.filter(|_| stays) {
+                return Some((id, way.view));
+            }
+            let all = self.0.entry((want.key(), warmers, way)).or_default();
+            let any = all.best(timeline, |id| Some(rank(id, 0)?.0));
+            Some((own.into_iter().chain(any).min()?.1, way.view))
+        })
+    }
+}
+
+fn time_left(class: &Class<'_>, inventory: &Inventory<'_>) -> Time {
+    let last_moment = class.window.start - inventory.pool.timing.switch();
+    match () {
+        () if !class.is_active() => Time::Later,
+        () if inventory.clock.reached(last_moment) => Time::Up,
+        () if !may_wait(class, last_moment, inventory) => Time::Short,
+        () => Time::Ample,
+    }
+}
+
+/// Whether new nodes will have come, or failed to, by `deadline`: those that were asked for as the
+/// warm-up began, or any that are asked for now.
+fn may_wait(class: &Class<'_>, deadline: Timestamp, inventory: &Inventory<'_>) -> bool {
+    let (timeout, clock) = (inventory.pool.timing.provision_timeout, inventory.clock);
+    let first_due = class.warm_from.max(class.course.created) + timeout;
+    !clock.reached(deadline - timeout) || (first_due < deadline && !clock.reached(first_due))
+}
+
+/// From the gentlest to the harshest, each with how unsure a machine may be.
+fn views(
+    timeline: &Timeline<'_>,
+    class: &Class<'_>,
+    want: &Want<'_>,
+) -> impl Iterator<Item = (View, Supply)> + use<> {
+    let (switch, none) = (
+        timeline.inventory.pool.timing.switch(),
+        SignedDuration::ZERO,
+    );
+    let has_gangs = !timeline.gangs().is_empty();
+    // Running work is left alone while there is time, and stock, for other nodes to come.
+    let gently = has_gangs.then(|| {
+        let can_wait = want.scarce == 0 && may_wait(class, class.window.start, timeline.inventory);
+        let within = if can_wait {
+            Supply::Possible
+        } else {
+            Supply::Existing
+        };
+        (TakesBack::BestEffort, switch, within)
+    });
+    let views = [
+        gently,
+        Some((TakesBack::InTime, switch, Supply::Possible)),
+        // A node that leaves too little time for its switch is still better than none.
+        Some((TakesBack::InTime, none, Supply::Possible)),
+        has_gangs.then_some((TakesBack::Late, none, Supply::Possible)),
+        Some((TakesBack::InTime, none, Supply::Scarce)),
+    ];
+    let views = views.into_iter().flatten();
+    views.map(|(takes_back, gap, within)| (View::taking_back(takes_back, gap), within))
+}
+
+impl Way {
+    fn rank<'a>(
+        &self,
+        timeline: &Timeline<'a>,
+        id: MachineId,
+        want: &Want<'a>,
+        recorded: u32,
+    ) -> Option<Rank> {
+        let machine = timeline.machine(id);
+        let (info, want) = (machine.info, &machine.fitted(want));
+        timeline.room(id, want, self.view).ok()?;
+        let supply = Some(timeline.supply(id, want)).filter(|it| *it <= self.within)?;
+        let (readiness, is_later) = (machine.cut_readiness(want), self.time == Time::Later);
+        let load = i64::from(machine.seats_of(|it| {
+            it.outlook <= self.view.counts && it.gang().is_none() && overlap(&it.span, &want.span)
+        }));
+        let is_standing = info.group.scaling == Scaling::Fixed || info.group.min_nodes > 0;
+        Some(Rank {
+            is_avoided: self.avoids == Some(info.preference),
+            distance: match self.time {
+                Time::Later | Time::Ample => None,
+                Time::Short => Some((supply, None)),
+                Time::Up => Some((supply, Some(readiness))),
+            },
+            is_apart: is_later && machine.reservations.iter().all(|it| it.class.is_none()),
+            load: if self.takes_turns { load } else { -load },
+            is_second_choice: is_later == (is_standing && info.node.is_some()),
+            preference: info.preference,
+            recorded: Reverse(recorded),
+            among_equals: match self.time {
+                Time::Later => (
+                    info.node.is_some(),
+                    readiness.max(Readiness::NeedsSwitch),
+                    false,
+                    false,
+                ),
+                _ => (false, readiness, !machine.is_live(), !info.is_held()),
+            },
+        })
+    }
+}

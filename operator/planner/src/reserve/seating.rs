@@ -1,0 +1,100 @@
+//! One way in which a pool's classes could be seated.
+
+use crate::{
+    demand::{Class, ClassBooking},
+    model::{Plan, Pod, Profile, Terms},
+    quota::Quotas,
+    timeline::{Assignment, Delay, Timeline, Want},
+};
+
+/// What a class is to do about a shortage.
+#[derive(Clone, Copy)]
+pub(crate) struct Choice<'a> {
+    /// The form of its profile that empty nodes are cut to.
+    pub profile: &'a Profile,
+    /// The place of a node group that it goes to last, as that seats another class.
+    pub avoids: Option<usize>,
+    /// Its bookings are only a preference.
+    pub is_released: bool,
+    /// Set if it takes turns with the classes that begin with it: what each seat counts against it.
+    pub weight: Option<f64>,
+}
+
+/// A waiting pod that has a right to a booked seat.
+pub(crate) struct Student<'a> {
+    pub pod: &'a Pod,
+    pub want: Want<'a>,
+    pub seat: Option<(Assignment<'a>, Option<Delay>)>,
+}
+
+pub(crate) struct Seating<'a> {
+    pub timeline: Timeline<'a>,
+    /// By class, as are `bookings` and `seats`.
+    pub choices: Vec<Choice<'a>>,
+    /// What is to be recorded.
+    pub bookings: Vec<ClassBooking>,
+    /// On nodes that will be there.
+    pub seats: Vec<u32>,
+    pub students: Vec<Student<'a>>,
+}
+
+impl<'a> Seating<'a> {
+    pub(super) fn of(
+        timeline: Timeline<'a>,
+        choices: Vec<Choice<'a>>,
+        students: Vec<Student<'a>>,
+    ) -> Self {
+        let mut bookings = vec![ClassBooking::default(); choices.len()];
+        let mut seats = vec![0; choices.len()];
+        for (id, machine) in timeline.machines() {
+            for (it, class) in machine
+                .reservations
+                .iter()
+                .filter_map(|it| Some((it, it.class?)))
+            {
+                seats[class.id] += if timeline.counts_for(machine, class) {
+                    it.seats
+                } else {
+                    0
+                };
+                if class.is_active() && machine.info.node.is_some() {
+                    let packed_to = class.packed_to(choices[class.id].profile);
+                    bookings[class.booked_as].add(id, it.seats, packed_to);
+                }
+            }
+        }
+        Self {
+            timeline,
+            choices,
+            bookings,
+            seats,
+            students,
+        }
+    }
+
+    pub fn lack(&self, class: &Class<'_>) -> u32 {
+        class.wanted().saturating_sub(self.seats[class.id])
+    }
+
+    /// One more seat of the class.
+    pub fn want(&self, class: &'a Class<'a>) -> Want<'a> {
+        Want::in_class(
+            class,
+            self.choices[class.id].profile,
+            self.timeline.inventory,
+        )
+    }
+
+    /// Admits the students whose seats are ready.
+    pub fn admit(&self, quotas: &Quotas<'_>, plan: &mut Plan) {
+        for Student { pod, want, seat } in &self.students {
+            if let Some((seat, None)) = seat {
+                let terms = Terms {
+                    class: want.class.map(|class| class.window.start),
+                    ..seat.usual_terms(pod, &self.timeline)
+                };
+                seat.admit(pod, terms, &self.timeline, quotas, plan);
+            }
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Why no machine has room for a want, in terms of what somebody can do about it.
+
+use foldhash::HashMap;
+use jiff::SignedDuration;
+
+use crate::{
+    demand::Demand,
+    inventory::NodeInfo,
+    model::{Scaling, Shortfall, Trouble, Wait},
+    timeline::{Machine, MachineId, Outlook, Reservation, Timeline, Unfit, Want, WantKey, fit},
+};
+
+/// For a timeline that is complete. Like wants have one cause, which is worked out once.
+pub(crate) struct Causes<'a, 't> {
+    pub timeline: &'t Timeline<'a>,
+    demand: &'a Demand<'a>,
+    shortfalls: HashMap<(WantKey<'a>, bool), Shortfall>,
+    waits: HashMap<WantKey<'a>, Option<Wait>>,
+}
+
+fn room(machine: &Machine<'_>, want: &Want<'_>, counted: impl Fn(&Reservation<'_>) -> bool) -> u32 {
+    fit(machine, want, SignedDuration::ZERO, |it| {
+        it.end_if(counted(it))
+    })
+    .unwrap_or(0)
+}
+
+/// What would keep `want` off the node even if it were empty.
+fn when_empty<'a>(info: &'a NodeInfo<'a>, want: &Want<'_>) -> Option<Unfit> {
+    fit(&Machine::empty(info), want, SignedDuration::ZERO, |_| None).err()
+}
+
+/// Whether it could hold `want` if it were sound and empty, for all that is known of it.
+fn may_hold<'a>(info: &'a NodeInfo<'a>, want: &Want<'_>) -> bool {
+    when_empty(info, want).is_none_or(|it| it >= Unfit::Unusable)
+}
+
+impl<'a, 't> Causes<'a, 't> {
+    pub fn of(timeline: &'t Timeline<'a>, demand: &'a Demand<'a>) -> Self {
+        let (shortfalls, waits) = Default::default();
+        Self {
+            timeline,
+            demand,
+            shortfalls,
+            waits,
+        }
+    }
+
+    /// What a pod with no seat is told, or else the cause for which it takes a place in line.
+    pub(super) fn why_refused(&mut self, want: &Want<'a>) -> Result<Wait, Shortfall> {
+        let cause = self.why_full(want);
+        let (timeline, is_too_large) = (self.timeline, cause == Shortfall::SeatTooLarge);
+        let wait = self.waits.entry(want.key()).or_insert_with(|| {
+            let profile = want.profile.name.clone();
+            let never = || {
+                (is_too_large || fits_no_node(timeline, want))
+                    .then_some(Wait::NoNodeFits { profile })
+            };
+            class_due(timeline, want).or_else(never)
+        });
+        wait.clone().ok_or(cause)
+    }
+
+    pub fn why_full(&mut self, want: &Want<'a>) -> Shortfall {
+        let key = (want.key(), want.class.is_some());
+        if let Some(known) = self.shortfalls.get(&key) {
+            return known.clone();
+        }
+        let inventory = self.timeline.inventory;
+        let useful = inventory.nodes.iter().filter(|it| may_hold(it, want));
+        let in_trouble = useful.clone().find_map(|it| {
+            let trouble = it
+                .standing
+                .trouble()
+                .filter(|it| **it != Trouble::Leaving)?
+                .clone();
+            Some(Shortfall::NodeUnusable {
+                node: it.node?.name.clone(),
+                trouble,
+            })
+        });
+        let fixed = useful.filter(|it| it.group.scaling == Scaling::Fixed);
+        let cause = (in_trouble.or_else(|| inventory.why_unusable(want.profile)))
+            .or_else(|| is_too_large(self.timeline, want).then_some(Shortfall::SeatTooLarge))
+            // Other work has no better right to a seat than the pod that is on it.
+            .or_else(|| want.class.and_then(|_| self.in_the_way(want)))
+            .or_else(|| groups_at_their_limit(self.timeline, want))
+            .unwrap_or_else(|| Shortfall::FleetFull {
+                nodes: fixed.map(|_| 1).sum(),
+            });
+        self.shortfalls.entry(key).or_insert(cause).clone()
+    }
+
+    /// Contracts that outlast a whole class, else a pod that is in none.
+    fn in_the_way(&self, want: &Want<'a>) -> Option<Shortfall> {
+        let (mut machines, gangs) = (self.timeline.machines(), self.timeline.gangs());
+        let ends = machines.clone().filter_map(|(_, machine)| {
+            let ends =
+                (machine.reservations.iter()).filter_map(|it| Some(gangs[it.gang()?].free_by));
+            let end = ends.filter(|end| *end >= want.span.end).min();
+            end.filter(|_| room(machine, want, |it| it.gang().is_none()) > 0)
+        });
+        let stays = |it: &Reservation<'_>| it.outlook == Outlook::Staying;
+        let is_from_before = |it: &Reservation<'_>| it.is_present() && it.class.is_none();
+        ends.min()
+            .map(|until| Shortfall::ContractsRunning { until })
+            .or_else(|| {
+                let frees_seats = |(_, machine): &(_, &Machine<'_>)| {
+                    room(machine, want, |it| stays(it) && !is_from_before(it))
+                        > room(machine, want, stays)
+                };
+                self.pod_from_before(machines.find(frees_seats)?.0)
+            })
+    }
+
+    /// Names a pod on the node that is in no present class, one that outstayed its own if there is one.
+    pub(super) fn pod_from_before(&self, id: MachineId) -> Option<Shortfall> {
+        let there =
+            (self.demand.occupants.iter()).filter(|it| it.node == Some(id) && it.class().is_none());
+        let ranked = there.map(|it| {
+            (
+                it.pod.gone_by.is_some(),
+                it.membership.is_none(),
+                &it.pod.id.name,
+            )
+        });
+        Some(Shortfall::SeatsStillTaken {
+            pod: ranked.min()?.2.clone(),
+            node: self.timeline.machine(id).info.node?.name.clone(),
+        })
+    }
+}
+
+/// The machines that can be cut for `want`, each with what would keep it off even if it were empty.
+fn able<'t>(timeline: &'t Timeline<'_>, want: &'t Want<'_>) -> impl Iterator<Item = Option<Unfit>> {
+    let able = (timeline.machines()).filter(|(_, it)| it.info.seats(&want.profile.cut) > 0);
+    (able.map(|(_, it)| when_empty(it.info, want))).filter(|it| *it != Some(Unfit::Profile))
+}
+
+fn is_too_large(timeline: &Timeline<'_>, want: &Want<'_>) -> bool {
+    able(timeline, want).next().is_some()
+        && able(timeline, want).all(|it| it == Some(Unfit::TooLarge))
+}
+
+fn fits_no_node(timeline: &Timeline<'_>, want: &Want<'_>) -> bool {
+    // While a group is at its limit or a node is down, the node that the pod needs may just be missing.
+    let are_all_there = timeline.machines().all(|(_, it)| {
+        it.info.standing.trouble().is_none()
+            && (it.info.node.is_some() || it.reservations.is_empty())
+    });
+    are_all_there
+        && able(timeline, want).next().is_some()
+        && able(timeline, want).all(|it| it.is_some())
+}
+
+/// The first class that has booked seats on a machine that would else have room.
+fn class_due(timeline: &Timeline<'_>, want: &Want<'_>) -> Option<Wait> {
+    let classes = timeline.machines().filter_map(|(_, machine)| {
+        let bookings = machine.reservations.iter().filter(|it| it.is_booking());
+        let first = bookings
+            .filter_map(|it| it.class)
+            .min_by_key(|class| class.id);
+        first.filter(|_| room(machine, want, |it| !it.is_booking()) > 0)
+    });
+    classes
+        .min_by_key(|class| class.id)
+        .map(|class| Wait::ClassDue {
+            course: class.course.name.clone(),
+            at: class.window.start,
+            until: class.window.end,
+        })
+}
+
+/// Those of which one more node would hold `want`.
+fn groups_at_their_limit(timeline: &Timeline<'_>, want: &Want<'_>) -> Option<Shortfall> {
+    let mut new: Vec<_> = timeline
+        .inventory
+        .groups
+        .iter()
+        .map(|it| &it.template)
+        .collect();
+    new.retain(|it| {
+        it.group.scaling == Scaling::Placeholder && it.gpus.is_some() && may_hold(it, want)
+    });
+    // A pod that names its node suits no new one, but more nodes would take others off its own.
+    let is_allowed = |it: &&NodeInfo<'_>| when_empty(it, want) != Some(Unfit::Placement);
+    if new.iter().any(is_allowed) {
+        new.retain(is_allowed);
+    }
+    let limits = new
+        .iter()
+        .map(|it| (it.group.name.clone(), it.group.max_nodes));
+    (!new.is_empty()).then(|| Shortfall::AtMaxNodes(limits.collect()))
+}

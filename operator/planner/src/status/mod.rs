@@ -1,0 +1,106 @@
+//! What courses, pools, budgets and waiting pods are told.
+
+mod causes;
+mod courses;
+mod waits;
+
+use foldhash::HashMap;
+
+pub(crate) use self::causes::Causes;
+use crate::{
+    actions::Keeping,
+    demand::Demand,
+    fair_share::Ranking,
+    inventory::{GroupInfo, Standing},
+    model::{Money, Plan, PoolReport, Profile},
+    queue::Unseated,
+    quota::Quotas,
+    reserve::Seating,
+    timeline::{Reservation, Timeline},
+};
+
+pub(crate) fn report<'a>(
+    (seating, demand): (&Seating<'a>, &'a Demand<'a>),
+    unseated: Vec<Unseated<'a>>,
+    keeping: &Keeping<'_>,
+    (quotas, ranking): (&Quotas<'_>, Ranking<'a>),
+    plan: &mut Plan,
+) {
+    let name = &seating.timeline.inventory.pool.name;
+    for (budget, report) in &mut plan.budgets {
+        let standing = quotas.tree.id(budget).and_then(|id| ranking.standing(id));
+        (report.standings).extend(standing.map(|standing| (name.clone(), standing)));
+    }
+    let causes = &mut Causes::of(&seating.timeline, demand);
+    (plan.waits).extend(
+        demand
+            .obstacles
+            .iter()
+            .map(|(pod, it)| (pod.id.clone(), it.clone())),
+    );
+    waits::tell_students(&seating.students, causes, plan);
+    waits::tell_places(unseated, causes, ranking, plan);
+
+    let (mut pool, mut waiting) = (pool_report(&seating.timeline, keeping), HashMap::default());
+    for pod in demand
+        .gated
+        .iter()
+        .filter(|it| plan.waits.contains_key(&it.id))
+    {
+        *waiting.entry(pod.course.as_ref()).or_insert(0) += 1;
+        pool.pods_waiting += 1;
+    }
+    let tallies = courses::tallies(seating, demand, causes);
+    let reports = demand.courses.iter().map(|it| {
+        let pods_waiting = waiting.get(&Some(&it.course.name)).copied().unwrap_or(0);
+        (
+            it.course.name.clone(),
+            courses::report(it, &tallies, pods_waiting),
+        )
+    });
+    let mut reports: std::collections::BTreeMap<_, _> = reports.collect();
+    pool.next = (reports
+        .values()
+        .flat_map(|it| &it.next)
+        .min_by_key(|it| it.start))
+    .cloned();
+    plan.courses.append(&mut reports);
+    plan.pools.insert(name.clone(), pool);
+}
+
+fn pool_report(timeline: &Timeline<'_>, keeping: &Keeping<'_>) -> PoolReport {
+    let inventory = timeline.inventory;
+    let unusable = |it: &Profile| Some((it.name.clone(), inventory.why_unusable(it)?));
+    let out = inventory.groups.iter().filter(|it| it.is_out_of(None));
+    let mut report = PoolReport {
+        unusable_profiles: inventory
+            .pool
+            .profiles
+            .iter()
+            .filter_map(unusable)
+            .collect(),
+        stockouts: out.map(GroupInfo::stockout).collect(),
+        nodes_requested: keeping.requests.iter().flatten().map(|_| 1).sum(),
+        ..PoolReport::default()
+    };
+    for (_, machine) in timeline.machines() {
+        let (info, Some(node)) = (machine.info, machine.info.node) else {
+            break;
+        };
+        let in_use = machine.seats_of(Reservation::is_present);
+        report.nodes += 1;
+        report.seats_in_use += in_use;
+        report.cost_per_hour =
+            Money((report.cost_per_hour.0).saturating_add(info.group.price_per_hour.0));
+        if matches!(info.standing, Standing::Open(_)) && info.is_held() {
+            report.nodes_ready += 1;
+            report.seats_ready += node.advertised.saturating_sub(in_use);
+        }
+        (report.troubles).extend(
+            info.standing
+                .trouble()
+                .map(|it| (node.name.clone(), it.clone())),
+        );
+    }
+    report
+}

@@ -1,0 +1,131 @@
+//! Tells each pod that has no seat why, its place in line, and when it may start.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BinaryHeap},
+    iter,
+};
+
+use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
+
+use super::causes::Causes;
+use crate::{
+    demand::Kind,
+    fair_share::{Order, Ranking},
+    model::{Plan, Profile, Wait},
+    queue::Unseated,
+    reserve::Student,
+    timeline::{Delay, Holder, Reservation, Timeline},
+};
+
+/// Each class's students have a line of their own.
+pub(super) fn tell_students<'a>(
+    students: &[Student<'a>],
+    causes: &mut Causes<'a, '_>,
+    plan: &mut Plan,
+) {
+    let mut positions = BTreeMap::new();
+    for Student { pod, want, seat } in students {
+        let told = match seat.as_ref().map(|(_, delay)| delay.clone()) {
+            Some(None) => continue,
+            Some(Some(Delay::Until(wait))) => Ok(wait),
+            Some(Some(Delay::Hopeless(cause))) => Err(cause),
+            None => causes.why_refused(want),
+        };
+        let wait = told.unwrap_or_else(|cause| {
+            let position = *positions
+                .entry(want.class_id())
+                .and_modify(|it| *it += 1)
+                .or_insert(1);
+            Wait::NoSeat {
+                position,
+                cause,
+                expected: None,
+            }
+        });
+        plan.waits.insert(pod.id.clone(), wait);
+    }
+}
+
+/// Plays the line forward: each takes the next seats to come free, and is charged for them.
+pub(super) fn tell_places<'a>(
+    unseated: Vec<Unseated<'a>>,
+    causes: &mut Causes<'a, '_>,
+    mut ranking: Ranking<'a>,
+    plan: &mut Plan,
+) {
+    let mut tell = |it: &Unseated<'a>, wait: Wait| {
+        (plan.waits).extend(
+            it.workload
+                .pods
+                .iter()
+                .map(|(pod, _)| (pod.id.clone(), wait.clone())),
+        );
+    };
+    let (timeline, mut in_class, mut by_share) = (causes.timeline, Vec::new(), Vec::new());
+    for it in unseated {
+        match it
+            .cause
+            .clone()
+            .map_or_else(|| causes.why_refused(&it.want), Err)
+        {
+            Ok(wait) => tell(&it, wait),
+            Err(cause) if it.want.class.is_some() => in_class.push((it, cause)),
+            Err(cause) => by_share.push((it.workload.work(), (it, cause))),
+        }
+    }
+    let mut order = Order::of(
+        by_share,
+        |(it, _)| it.workload.is_quick(timeline.inventory.pool),
+        &ranking,
+    );
+    let (mut in_class, mut seats, mut position) = (in_class.into_iter(), BTreeMap::new(), 0);
+    let to_the_minute = (TimestampRound::new().smallest(Unit::Minute)).mode(RoundMode::Ceil);
+    while let Some((it, cause)) = in_class.next().or_else(|| order.next(&ranking)) {
+        ranking.charge(it.workload.work(), it.firm);
+        position += 1;
+        let (profile, count) = (it.want.profile, it.workload.seats() as usize);
+        let free = (seats.entry(&profile.name)).or_insert_with(|| seats_to_come(timeline, profile));
+        let taken = if free.len() >= count { count } else { 0 };
+        let start = iter::from_fn(|| free.pop())
+            .take(taken)
+            .last()
+            .map(|it| it.0);
+        if let Some(start) = start.filter(|_| it.workload.kind != Kind::Notebook) {
+            free.extend(iter::repeat_n(
+                Reverse(it.want.starting_at(start).span.end),
+                count,
+            ));
+        }
+        let expected = start.and_then(|start| start.round(to_the_minute).ok());
+        tell(
+            &it,
+            Wait::NoSeat {
+                position,
+                cause,
+                expected,
+            },
+        );
+    }
+}
+
+/// When each seat with a known end comes free. Work past its contract has none, nor has a notebook.
+fn seats_to_come(timeline: &Timeline<'_>, profile: &Profile) -> BinaryHeap<Reverse<Timestamp>> {
+    let (pool, clock) = (timeline.inventory.pool, timeline.inventory.clock);
+    let end = |it: &Reservation<'_>| match it
+        .gang()
+        .map(|id| (&timeline.gangs()[id], timeline.preemption(id)))
+    {
+        Some((gang, None)) => {
+            (!clock.reached(gang.safe_until)).then(|| gang.safe_until + gang.grace)
+        }
+        _ => it.end_if(it.class.is_some() && it.holder != Holder::Foreseen),
+    };
+    let machines = timeline.machines().map(|(_, machine)| machine);
+    let able = machines
+        .filter(|it| pool.offers(profile, it.info.group) && it.info.seats(&profile.cut) > 0);
+    let reservations = able.flat_map(|machine| &machine.reservations);
+    let seats =
+        reservations.filter_map(|it| Some(iter::repeat_n(Reverse(end(it)?), it.seats as usize)));
+    seats.flatten().collect()
+}

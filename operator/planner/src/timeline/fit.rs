@@ -1,0 +1,185 @@
+//! Whether work fits on a machine. Nothing else in the planner does this sum.
+
+use std::ptr;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    gang::Gang,
+    machine::Machine,
+    reservation::{Holder, Outlook, Reservation, Want},
+};
+use crate::model::Resources;
+
+/// Why not. The lesser causes last longer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Unfit {
+    /// The pool's settings or the machine's GPUs rule the profile out.
+    Profile,
+    /// It would not fit even if the machine were empty.
+    TooLarge,
+    /// The machine is in trouble, or its GPUs are not known.
+    Unusable,
+    Placement,
+    Full,
+}
+
+/// How many units of `want` fit throughout its span, which is at least one. `end_of` says until when
+/// each reservation counts, if it does, and `gap` must pass between two that are cut differently.
+pub(crate) fn fit<'a>(
+    machine: &Machine<'a>,
+    want: &Want<'_>,
+    gap: SignedDuration,
+    end_of: impl Fn(&Reservation<'a>) -> Option<Timestamp>,
+) -> Result<u32, Unfit> {
+    let (info, cut, span) = (machine.info, &want.profile.cut, &want.span);
+    // A big job can preempt other budgets' work when its turn comes, so they may use its seats.
+    let is_lent = |it: &Reservation<'_>| match (it.holder, want.budget) {
+        (Holder::Earmarked(Some(theirs)), Some(ours)) => ours != theirs,
+        _ => false,
+    };
+    let counted = || {
+        let all = machine.reservations.iter().filter(|it| !is_lent(it));
+        all.filter_map(|it| Some((it, end_of(it)?)))
+    };
+    let at = |time| counted().filter(move |(it, end)| it.span.start <= time && time < *end);
+    let seats = info.seats(cut);
+    // Most machines are full, which is quick to see.
+    if seats >= want.unit && at(span.start).map(|(it, _)| it.seats).sum::<u32>() + want.unit > seats
+    {
+        return Err(Unfit::Full);
+    }
+    if seats < want.unit || !info.pool.offers(want.profile, info.group) {
+        return Err(why_no_seats(machine, want));
+    }
+    if !machine.suits(want) {
+        return Err(why_no_seats(machine, want).min(Unfit::Placement));
+    }
+    let mut has_warmers = false;
+    for (it, end) in counted() {
+        has_warmers |= it.profile.is_some() && want.class.is_some_and(|class| it.is_of(class));
+        let overrun = it.class.map_or(SignedDuration::ZERO, |class| class.overrun);
+        if it.cut != Some(cut)
+            && span.start - (gap + overrun) < end
+            && it.span.start < span.end + gap
+        {
+            return Err(Unfit::Full);
+        }
+    }
+    let class = want.class.filter(|_| !has_warmers);
+    let warmers = class.map(|it| info.warmers_to_come(it.course));
+    let room_at = |time: Timestamp| {
+        let start = (0, warmers.unwrap_or_default());
+        let (taken, used) = at(time).fold(start, |(taken, used), (it, _)| {
+            (taken + it.seats, used + it.resources)
+        });
+        let units = seats.saturating_sub(taken) / want.unit.max(1);
+        units.min((info.capacity - used).holds(want.each))
+    };
+    // Use only rises where a reservation begins.
+    let starts = counted().map(|(it, _)| it.span.start);
+    let rises = starts.filter(|start| span.start < *start && *start < span.end);
+    match rises.map(room_at).fold(room_at(span.start), u32::min) {
+        0 => Err(why_no_seats(machine, want)),
+        units => Ok(units),
+    }
+}
+
+/// For all that is known of the machine.
+fn why_no_seats(machine: &Machine<'_>, want: &Want<'_>) -> Unfit {
+    let (info, cut) = (machine.info, &want.profile.cut);
+    let is_small = info.capacity != Resources::default() && info.capacity.holds(want.each) == 0;
+    match info.gpus.as_ref().map(|gpus| gpus.seats(cut)) {
+        _ if !info.pool.offers(want.profile, info.group) => Unfit::Profile,
+        _ if info.seats(cut) >= want.unit && !is_small => Unfit::Full,
+        Some(Err(_)) if info.seats(cut) == 0 => Unfit::Profile,
+        Some(Ok(seats)) if seats < want.unit => Unfit::TooLarge,
+        _ if is_small => Unfit::TooLarge,
+        _ => Unfit::Unusable,
+    }
+}
+
+/// Whether a reservation that was made in this pass can begin beside the others that are `counted`.
+pub(crate) fn fits_beside<'a>(
+    machine: &Machine<'a>,
+    own: &Reservation<'a>,
+    counted: impl Fn(&Reservation<'a>) -> bool,
+) -> bool {
+    let Some(profile) = own.profile else {
+        return true;
+    };
+    let want = Want {
+        profile,
+        span: own.span.start..own.span.start + SignedDuration::from_nanos(1),
+        unit: own.seats,
+        each: own.resources,
+        placement: None,
+        class: None,
+        budget: None,
+        scarce: 0,
+    };
+    // A borrower stays until it is told to go.
+    let end_of = |it: &Reservation<'a>| match it.holder {
+        _ if ptr::eq(it, own) || !counted(it) => None,
+        Holder::Borrower(_) => Some(Timestamp::MAX),
+        _ => Some(it.span.end),
+    };
+    fit(machine, &want, SignedDuration::ZERO, end_of).is_ok()
+}
+
+/// How cautiously to read a timeline.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct View {
+    /// Reservations count up to this outlook.
+    pub counts: Outlook,
+    pub gap: SignedDuration,
+    pub takes_back: TakesBack,
+}
+
+/// The seats of running work that a class may count on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum TakesBack {
+    Nothing,
+    BestEffort,
+    /// Those that can be free when they are needed.
+    InTime,
+    /// Those that can be free before its end.
+    Late,
+}
+
+impl View {
+    pub const fn of(counts: Outlook, gap: SignedDuration) -> Self {
+        let takes_back = TakesBack::Nothing;
+        Self {
+            counts,
+            gap,
+            takes_back,
+        }
+    }
+
+    pub const fn taking_back(takes_back: TakesBack, gap: SignedDuration) -> Self {
+        let counts = Outlook::Staying;
+        Self {
+            counts,
+            gap,
+            takes_back,
+        }
+    }
+
+    pub fn end_of(
+        &self,
+        it: &Reservation<'_>,
+        want: &Want<'_>,
+        gangs: &[Gang<'_>],
+    ) -> Option<Timestamp> {
+        let end = it.end_if(it.outlook <= self.counts)?;
+        match (self.takes_back, it.gang().map(|id| &gangs[id])) {
+            (TakesBack::BestEffort, Some(gang)) if gang.is_best_effort => {
+                Some(end.min(gang.free_by))
+            }
+            (TakesBack::InTime, Some(gang)) => Some(end.min(gang.free_by)),
+            (TakesBack::Late, Some(gang)) if gang.free_by < want.span.end => None,
+            _ => Some(end),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! One node, real or possible, and the reservations on its seats.
+
+use super::reservation::{Outlook, Reservation, Want, overlap};
+use crate::{
+    demand::Class,
+    inventory::{NodeInfo, Standing},
+    model::{PROFILE_LABEL, Placement, Profile},
+};
+
+/// A node's place in the inventory. New nodes come after those.
+pub(crate) type MachineId = usize;
+
+#[derive(Clone)]
+pub(crate) struct Machine<'a> {
+    pub info: &'a NodeInfo<'a>,
+    /// What a new node is asked to be, besides one of its group.
+    pub kind: Option<Placement>,
+    /// Its group has a request under way that could bring it.
+    pub is_requested: bool,
+    pub reservations: Vec<Reservation<'a>>,
+}
+
+/// How far a machine is from seating a want. Nearer is better.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Readiness {
+    /// A pod can be admitted.
+    Ready,
+    /// Open, but perhaps lacking the class's images or a placeholder.
+    Open,
+    Switching,
+    NeedsSwitch,
+    /// It can be switched only when those before have left.
+    NeedsEmptying,
+    New,
+}
+
+impl<'a> Machine<'a> {
+    pub fn empty(info: &'a NodeInfo<'a>) -> Self {
+        Self {
+            info,
+            kind: None,
+            is_requested: false,
+            reservations: Vec::new(),
+        }
+    }
+
+    /// Going by its cut alone, so at best [`Readiness::Open`].
+    pub fn cut_readiness(&self, want: &Want<'_>) -> Readiness {
+        let cut = &want.profile.cut;
+        let goes_first =
+            |it: &Reservation<'_>| it.span.start < want.span.start && it.cut != Some(cut);
+        match self.info.standing {
+            _ if self.info.node.is_none() => Readiness::New,
+            _ if self.reservations.iter().any(goes_first) => Readiness::NeedsEmptying,
+            Standing::Open(open) if open == cut => Readiness::Open,
+            Standing::Becoming(next) if next == cut => Readiness::Switching,
+            _ => Readiness::NeedsSwitch,
+        }
+    }
+
+    /// Whether `want`'s selectors and volumes let it go here.
+    pub fn suits(&self, want: &Want<'_>) -> bool {
+        match (want.placement, self.info.node) {
+            (None, _) => true,
+            (Some(placement), Some(node)) => {
+                placement.allows(|key| profile_label(want, key).or_else(|| node.label(key)))
+            }
+            // A node with extra requirements may never come, so none are added to one that others count on.
+            (Some(_), None) => self.left_open(want).is_some_and(|open| {
+                open.is_anywhere() || !self.is_live() || self.kind == Some(open)
+            }),
+        }
+    }
+
+    /// What a new node is asked to be once `want` is on it.
+    pub fn kind_with(&self, want: &Want<'_>) -> Option<Placement> {
+        let asked = || self.left_open(want).filter(|open| !open.is_anywhere());
+        self.kind.clone().or_else(asked)
+    }
+
+    fn left_open(&self, want: &Want<'_>) -> Option<Placement> {
+        let of_group = |key: &str| self.info.group.selector.get(key).map(String::as_str);
+        let placement = want.placement.filter(|_| self.info.node.is_none())?;
+        placement.left_open(|key| profile_label(want, key).or_else(|| of_group(key)))
+    }
+
+    /// A packed class takes a node as it is, if pods on it keep it from being cut more densely.
+    pub fn fitted(&self, want: &Want<'a>) -> Want<'a> {
+        let is_in_use = |form: &&Profile| {
+            self.reservations.iter().any(|it| {
+                (it.is_present() && it.outlook == Outlook::Staying)
+                    && (it.cut == Some(&form.cut) && overlap(&it.span, &want.span))
+            })
+        };
+        let forms = want.class.into_iter().flat_map(|it| it.profile.forms());
+        let mut looser = forms.take_while(|form| form.cut != want.profile.cut);
+        Want {
+            profile: looser.find(is_in_use).unwrap_or(want.profile),
+            ..want.clone()
+        }
+    }
+
+    pub fn seats_of(&self, picked: impl Fn(&Reservation<'a>) -> bool) -> u32 {
+        let all = self.reservations.iter();
+        all.filter(|it| picked(it)).map(|it| it.seats).sum()
+    }
+
+    pub fn live(&self) -> impl Iterator<Item = &Reservation<'a>> {
+        self.reservations.iter().filter(|it| it.is_live())
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.live().next().is_some()
+    }
+
+    /// The classes that have seats here now, in order of right.
+    pub fn live_classes(&self) -> Vec<&'a Class<'a>> {
+        let mut classes: Vec<_> = self.live().filter_map(|it| it.class).collect();
+        classes.sort_unstable_by_key(|class| class.id);
+        classes.dedup_by_key(|class| class.id);
+        classes
+    }
+}
+
+/// The label that a node gets by being cut for `want`.
+fn profile_label<'a>(want: &Want<'a>, key: &str) -> Option<&'a str> {
+    (key == PROFILE_LABEL).then_some(&want.profile.name)
+}

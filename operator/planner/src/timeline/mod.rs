@@ -1,0 +1,21 @@
+//! Who has which seats, and when. Each node that exists or could is a *machine* with *reservations*.
+
+mod assignment;
+mod candidates;
+mod fit;
+mod fleet;
+mod gang;
+mod machine;
+mod occupants;
+mod preemption;
+mod reservation;
+
+pub(crate) use assignment::{Assignment, Delay, contract_of};
+pub(crate) use candidates::Candidates;
+pub(crate) use fit::{TakesBack, Unfit, View, fit, fits_beside};
+pub(crate) use fleet::{Supply, Timeline};
+pub(crate) use gang::GangId;
+pub(crate) use machine::{Machine, MachineId, Readiness};
+pub(crate) use occupants::occupy;
+pub(crate) use preemption::{best_opening, opening, preempt_for_classes};
+pub(crate) use reservation::{Holder, Outlook, Reservation, Want, WantKey, overlap};

@@ -1,0 +1,154 @@
+//! Chooses whose seats are taken back, and from when.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    assignment::Assignment,
+    fit::{fit, fits_beside},
+    fleet::Timeline,
+    gang::GangId,
+    machine::MachineId,
+    reservation::{Outlook, Reservation, Want},
+};
+use crate::model::EvictionCause;
+
+/// Preempts whatever classes were booked over, and no more.
+pub(crate) fn preempt_for_classes(timeline: &mut Timeline<'_>) {
+    let nodes = timeline.gangs().iter().flat_map(|gang| gang.nodes());
+    for id in sorted(nodes) {
+        while let Some((gang, needed_at)) = next_victim(timeline, id) {
+            timeline.preempt(gang, needed_at, EvictionCause::ClassDue);
+        }
+    }
+}
+
+fn next_victim(timeline: &Timeline<'_>, id: MachineId) -> Option<(GangId, Timestamp)> {
+    let (machine, switch) = (
+        timeline.machine(id),
+        timeline.inventory.pool.timing.switch(),
+    );
+    let stays_until = |it: &Reservation<'_>, time: Timestamp| {
+        let preemption = it.gang().and_then(|gang| timeline.preemption(gang));
+        it.outlook == Outlook::Staying && preemption.is_none_or(|it| it.needed_at > time)
+    };
+    let victim = |class: &Reservation<'_>| {
+        let bell = class.span.start;
+        let is_crowded = !fits_beside(machine, class, |it| stays_until(it, bell));
+        let victims = machine.reservations.iter().filter_map(|it| {
+            let (gang, is_cut_apart) = (it.gang()?, it.cut != class.cut);
+            let needed_at = if is_cut_apart { bell - switch } else { bell };
+            let free_by = timeline.gangs()[gang].free_by.max(bell);
+            ((is_cut_apart || is_crowded) && stays_until(it, needed_at))
+                .then_some((bell, needed_at, free_by, gang))
+        });
+        victims.min()
+    };
+    let classes = (machine.reservations.iter()).filter(|it| it.class.is_some() && !it.is_present());
+    let (_, needed_at, _, gang) = classes.filter_map(victim).min()?;
+    Some((gang, needed_at))
+}
+
+/// The soonest that `want` fits on a machine if gangs that `may_preempt` picks are stopped, with as
+/// few victims as that takes. Gangs that are going anyway count as picked.
+pub(crate) fn opening<'a>(
+    timeline: &Timeline<'a>,
+    id: MachineId,
+    want: &Want<'a>,
+    may_preempt: impl Fn(GangId) -> bool,
+) -> Option<Assignment<'a>> {
+    let (machine, gangs) = (timeline.machine(id), timeline.gangs());
+    let (pool, now) = (timeline.inventory.pool, timeline.inventory.clock.now);
+    let switch = pool.timing.switch();
+    let is_going = |it: GangId| {
+        timeline
+            .preemption(it)
+            .is_some_and(|p| p.needed_at <= gangs[it].free_by)
+    };
+    // Each with the time that a switch takes after it.
+    let victim = |it: &Reservation<'_>| {
+        let gang = it
+            .gang()
+            .filter(|gang| is_going(*gang) || may_preempt(*gang))?;
+        let is_cut_alike = it.cut == Some(&want.profile.cut);
+        Some((
+            gang,
+            if is_cut_alike {
+                SignedDuration::ZERO
+            } else {
+                switch
+            },
+        ))
+    };
+    let stays_for_ever =
+        |it: &Reservation<'_>| it.span.end == Timestamp::MAX && victim(it).is_none();
+    fit(machine, want, switch, |it| it.end_if(stays_for_ever(it))).ok()?;
+    let mut possible: Vec<_> = machine.reservations.iter().filter_map(victim).collect();
+    possible.sort_unstable();
+    possible.dedup();
+    let free_from = |(gang, gap): &(GangId, SignedDuration)| gangs[*gang].free_by + *gap;
+    let later = possible.iter().map(|it| free_from(it).max(want.span.start));
+    sorted(later.chain([want.span.start])).find_map(|start| {
+        let want = want.starting_at(start);
+        let fits_without = |victims: &[(GangId, SignedDuration)]| {
+            let goes =
+                |it: &Reservation<'_>| victims.iter().any(|(gang, _)| it.gang() == Some(*gang));
+            let end_of =
+                |it: &Reservation<'_>| it.end_if(it.outlook <= Outlook::PackingUp && !goes(it));
+            fit(machine, &want, switch, end_of).is_ok()
+        };
+        let mut victims = possible.clone();
+        victims.retain(|victim| free_from(victim) <= start);
+        if !fits_without(&victims) {
+            return None;
+        }
+        // A gang that has been warned sooner than this would need was warned for someone else.
+        victims.sort_by_key(|&(id, gap)| {
+            let is_anothers = gangs[id].is_warned && gangs[id].warn_at(start - gap, pool) > now;
+            (!is_going(id), is_anothers)
+        });
+        for index in (0..victims.len()).rev() {
+            let spared = victims.remove(index);
+            if !fits_without(&victims) {
+                victims.insert(index, spared);
+            }
+        }
+        Some(Assignment {
+            victims: victims
+                .iter()
+                .map(|(gang, gap)| (*gang, start - *gap))
+                .collect(),
+            ..Assignment::on(id, want)
+        })
+    })
+}
+
+/// The best [`opening`] on any machine.
+pub(crate) fn best_opening<'a>(
+    timeline: &Timeline<'a>,
+    want: &Want<'a>,
+    may_preempt: impl Fn(GangId) -> bool,
+) -> Option<Assignment<'a>> {
+    let (gangs, pool) = (timeline.gangs(), timeline.inventory.pool);
+    let hopeful =
+        (0..gangs.len()).filter(|id| timeline.preemption(*id).is_some() || may_preempt(*id));
+    let machines = sorted(hopeful.flat_map(|id| gangs[id].nodes()));
+    let openings = machines.filter_map(|id| opening(timeline, id, want, &may_preempt));
+    // Within a warning and a switch from now, who must go matters more than when.
+    let soon = timeline.inventory.clock.now + (pool.reclaim.warning + pool.timing.switch() * 2);
+    openings.min_by_key(|opening| {
+        let (victims, start) = (
+            opening.victims.iter().map(|it| it.0),
+            opening.want.span.start,
+        );
+        let pods: usize = victims.clone().map(|id| gangs[id].members.len()).sum();
+        (start.max(soon), pods, victims.max(), start)
+    })
+}
+
+/// Each once.
+fn sorted<T: Ord, I: Iterator<Item = T>>(items: I) -> std::vec::IntoIter<T> {
+    let mut items: Vec<T> = items.collect();
+    items.sort_unstable();
+    items.dedup();
+    items.into_iter()
+}

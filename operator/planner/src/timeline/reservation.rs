@@ -1,0 +1,185 @@
+//! Seats for a span of time: wanted, or had.
+
+use std::{ops::Range, ptr};
+
+use jiff::Timestamp;
+
+use super::gang::GangId;
+use crate::{
+    demand::{Class, ClassId},
+    inventory::Inventory,
+    model::{Cut, Placement, Pod, PodId, Profile, Resources},
+};
+
+#[derive(Clone)]
+pub(crate) struct Want<'a> {
+    pub profile: &'a Profile,
+    pub span: Range<Timestamp>,
+    /// Seats that must be on one node: a pod's GPUs, or 1.
+    pub unit: u32,
+    /// What goes with each unit.
+    pub each: Resources,
+    /// `None` for any node.
+    pub placement: Option<&'a Placement>,
+    pub class: Option<&'a Class<'a>>,
+    /// Set for work that takes part in preemption. It is empty until its budget earmarks seats.
+    pub budget: Option<&'a str>,
+    /// A bit for each node group that has run out while it waited.
+    pub scarce: u64,
+}
+
+/// Wants that are equal in this fit the same machines, whatever their class.
+pub(crate) type WantKey<'a> = (
+    (*const Profile, Range<Timestamp>, u32, Resources),
+    (Option<&'a Placement>, Option<&'a str>, u64),
+);
+
+impl<'a> Want<'a> {
+    /// One seat of a class, from its start or from now.
+    pub fn in_class(class: &'a Class<'a>, profile: &'a Profile, inventory: &Inventory<'_>) -> Self {
+        Self {
+            profile,
+            span: class.window.start.max(inventory.clock.now)..class.window.end,
+            unit: 1,
+            each: Resources {
+                pods: 1,
+                ..class.course.seat_resources
+            },
+            placement: None,
+            class: Some(class),
+            budget: None,
+            // Today's stockout says little of a later class.
+            scarce: u64::from(class.is_active()) * scarce_since(class.warm_from, inventory),
+        }
+    }
+
+    /// A pod's seats, from now.
+    pub fn of(pod: &'a Pod, profile: &'a Profile, end: Timestamp, at: &Inventory<'_>) -> Self {
+        Self {
+            profile,
+            span: at.clock.now..end,
+            unit: pod.gpus,
+            each: pod.requests,
+            placement: Some(&pod.placement).filter(|it| !it.is_anywhere()),
+            class: None,
+            budget: None,
+            scarce: scarce_since(pod.created, at),
+        }
+    }
+
+    pub fn key(&self) -> WantKey<'a> {
+        let seats = (
+            ptr::from_ref(self.profile),
+            self.span.clone(),
+            self.unit,
+            self.each,
+        );
+        (seats, (self.placement, self.budget, self.scarce))
+    }
+
+    pub fn class_id(&self) -> Option<ClassId> {
+        self.class.map(|class| class.id)
+    }
+
+    pub fn starting_at(&self, start: Timestamp) -> Self {
+        // A student's seat ends with the class, however late it is free.
+        let end = match self.class {
+            Some(_) => self.span.end,
+            None => start + self.span.end.duration_since(self.span.start),
+        };
+        Self {
+            span: start..end,
+            ..self.clone()
+        }
+    }
+}
+
+fn scarce_since(since: Timestamp, inventory: &Inventory<'_>) -> u64 {
+    let groups = inventory.groups.iter().rev();
+    groups.fold(0, |bits, it| {
+        bits << 1 | u64::from(it.has_run_out_since(since))
+    })
+}
+
+#[derive(Clone)]
+pub(crate) struct Reservation<'a> {
+    pub holder: Holder<'a>,
+    pub class: Option<&'a Class<'a>>,
+    /// `None` for pods that were there before this pass.
+    pub profile: Option<&'a Profile>,
+    /// `None` where a pod is on a node whose cut is not known.
+    pub cut: Option<&'a Cut>,
+    pub span: Range<Timestamp>,
+    pub seats: u32,
+    pub resources: Resources,
+    pub outlook: Outlook,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Holder<'a> {
+    /// Pods that Schoolbell seated, and expects to go when the span ends.
+    Seated,
+    /// A notebook that has stayed for longer than was planned.
+    Lingering,
+    /// A notebook that has the seat only until a class needs it.
+    Borrower(&'a PodId),
+    /// Work whose span has no end until it is preempted.
+    Gang(GangId),
+    Foreign,
+    /// A gated pod for which the seat is set aside.
+    Waiting,
+    /// Seats of a class that is running or being warmed.
+    Booked,
+    /// Seats of a later class. They keep other work off, and bring no node yet.
+    Foreseen,
+    /// For a big job of this budget that waits for other pods to end. It brings no node.
+    Earmarked(Option<&'a str>),
+}
+
+/// Whether a reservation is about to end by itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Outlook {
+    Staying,
+    /// Its class has only just ended, or its loan has run out.
+    PackingUp,
+    Terminating,
+}
+
+impl Reservation<'_> {
+    pub fn is_present(&self) -> bool {
+        !(self.is_booking() || matches!(self.holder, Holder::Waiting | Holder::Earmarked(_)))
+    }
+
+    /// Whether it is seats of a class that no student has come for.
+    pub fn is_booking(&self) -> bool {
+        matches!(self.holder, Holder::Booked | Holder::Foreseen)
+    }
+
+    /// Whether it is a reason to have the node now.
+    pub fn is_live(&self) -> bool {
+        !matches!(
+            self.holder,
+            Holder::Foreign | Holder::Foreseen | Holder::Earmarked(_)
+        )
+    }
+
+    pub fn is_of(&self, class: &Class<'_>) -> bool {
+        self.class.is_some_and(|own| own.id == class.id)
+    }
+
+    pub fn gang(&self) -> Option<GangId> {
+        match self.holder {
+            Holder::Gang(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// Its end, if it is to be counted.
+    pub fn end_if(&self, is_counted: bool) -> Option<Timestamp> {
+        is_counted.then_some(self.span.end)
+    }
+}
+
+pub(crate) fn overlap(a: &Range<Timestamp>, b: &Range<Timestamp>) -> bool {
+    a.start < b.end && b.start < a.end
+}
