@@ -7,7 +7,7 @@ use schoolbell_planner::{Money, NodeGroup, Pool, reversals::Subject};
 use crate::{
     Seconds,
     scenario::shape,
-    workload::{Task, TaskId},
+    workload::{Role, Task, TaskId},
 };
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -53,20 +53,6 @@ pub struct Run {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Student {
-        bell: Seconds,
-        class_ends: Seconds,
-        /// When the notebook is closed.
-        leaves: Seconds,
-    },
-    Job {
-        duration: Seconds,
-        min_runtime: Seconds,
-    },
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
     Finished,
     Preempted,
@@ -90,15 +76,6 @@ pub struct NodeLife {
     pub switches: u32,
     /// As it was last cut.
     pub seats: u32,
-}
-
-impl Role {
-    pub fn tier(self) -> &'static str {
-        match self {
-            Self::Student { .. } => "interactive",
-            Self::Job { .. } => "batch",
-        }
-    }
 }
 
 impl Outcome {

@@ -5,8 +5,10 @@ use std::{collections::BTreeMap, ops::Range};
 use jiff::{SignedDuration, Timestamp};
 use schoolbell_planner::{Budget, Course, NodeGroup, Pool, Profile, Resources, Scaling, Shape};
 
-use crate::{HOUR, Seconds};
+/// A length of time, or an instant counted from the start of the scenario's range.
+pub type Seconds = i64;
 
+pub(crate) const HOUR: Seconds = 3600;
 const MOST_DAYS: i64 = 731;
 const MOST_NODES: u32 = 5_000;
 const LONGEST_DELAY: SignedDuration = SignedDuration::from_hours(24);

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use schoolbell_planner::{Amount, Course, Pool, Profile, Resources, Window};
 
 use crate::{
-    HOUR, Job, Refusal, Role, Scenario, Seconds,
+    HOUR, Job, Refusal, Scenario, Seconds,
     scenario::{seats, shape},
 };
 
@@ -51,6 +51,29 @@ pub(crate) struct Task<'a> {
     pub pods: Vec<u32>,
     pub arrival: Seconds,
     pub role: Role,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Student {
+        bell: Seconds,
+        class_ends: Seconds,
+        /// When the notebook is closed.
+        leaves: Seconds,
+    },
+    Job {
+        duration: Seconds,
+        min_runtime: Seconds,
+    },
+}
+
+impl Role {
+    pub fn tier(self) -> &'static str {
+        match self {
+            Self::Student { .. } => "interactive",
+            Self::Job { .. } => "batch",
+        }
+    }
 }
 
 impl Task<'_> {

@@ -1,15 +1,12 @@
-//! A full pool, brought to each moment by the planner's own steps.
-
-use std::collections::HashMap;
+//! A pool, brought to each moment by the planner's own steps.
 
 use jiff::Timestamp;
 use schoolbell_planner::{
-    Action, AgentPhase, AgentReport, Budget, Course, Cut, GpuUse, HOSTNAME_LABEL, HoldTarget, Node,
-    NodeGroup, ObjectName, PROFILE_LABEL, Placeholder, Placement, Pod, PodId, PodState, Profile,
-    Resources, Seat, SeatTime, Snapshot, Tier, Warmer, Warmth, check, plan,
+    Budget, Course, Cut, NodeGroup, Plan, Pod, Profile, SeatTime, Snapshot, Tier, check, plan,
 };
+use schoolbell_world::{Delays, World};
 
-use crate::parts::{self, POOL, time};
+use crate::parts::{self, time};
 
 const SEATS_A_NODE: u32 = 10;
 const CLASSES: [&str; 4] = ["10:00-11:30", "12:00-13:30", "14:00-15:30", "16:00-17:30"];
@@ -20,66 +17,109 @@ pub struct Moment {
     pub now: Timestamp,
 }
 
-/// For each unit of `scale`: 500 nodes, 400 courses of 45 seats in four waves, 4,000 students of
-/// the first wave, and 1,000 batch pods of 20 teams, of which half find a seat.
-pub fn moments(scale: u32) -> [Moment; 2] {
-    let group = parts::t4(500 * scale);
-    let mut pool = parts::pool(vec![group.clone()]);
-    let cut = Cut::TimeSlice(SEATS_A_NODE);
-    pool.profiles = vec![Profile::new("light".into(), cut, Vec::new(), None)];
-    let mut snapshot = Snapshot {
-        pools: vec![pool],
-        nodes: (0..500 * scale).map(|it| node(&group, it)).collect(),
-        courses: (0..400 * scale).map(course).collect(),
-        budgets: budgets(scale),
-        ..Snapshot::default()
-    };
-    let batch = (0..1000 * scale).map(|it| batch_pod(it, it % (20 * scale)));
-    snapshot.pods.extend(batch);
-    settle(&mut snapshot, time("09:50"));
-
-    let bell = time("10:00");
-    let students = (0..4000 * scale).map(|it| student(it, it % (100 * scale) * 4));
-    snapshot.pods.extend(students);
-    // As the operator's cache has them.
-    snapshot.pods.sort_by(|a, b| a.id.cmp(&b.id));
-    let rush = snapshot.clone();
-    settle(&mut snapshot, bell);
-    let mut students = snapshot.pods.iter().filter(|it| it.notebook);
-    assert!(students.all(|it| it.node().is_some()), "a student waits");
-    [("In class", snapshot), ("At the bell", rush)].map(|(name, snapshot)| Moment {
-        name,
-        snapshot,
-        now: bell,
-    })
+/// A snapshot in a world where nothing takes time, and the autoscaler removes no node.
+struct Campus {
+    snapshot: Snapshot,
+    world: World<'static>,
 }
 
-fn node(group: &NodeGroup, number: u32) -> Node {
-    let (name, shape) = (
-        format!("t4-{number:05}"),
-        group.shape.clone().expect("a shape"),
-    );
-    let mut labels = group.selector.clone();
-    labels.insert(HOSTNAME_LABEL.into(), name.clone());
-    Node {
-        name,
-        pool: POOL.into(),
-        group: group.name.clone(),
-        created: time("09:40"),
-        labels,
-        ready_since: Some(time("09:45")),
-        cordon: None,
-        untolerated_taint: None,
-        leaving: false,
-        allocatable: shape.allocatable,
-        daemons: Resources::default(),
-        others: Resources::default(),
-        advertised: 1,
-        record: None,
-        agent: AgentReport {
-            gpus: Some(shape.gpus),
-            ..AgentReport::default()
-        },
+/// For each unit of `scale`: 500 nodes, 400 courses of 45 seats in four waves, 4,000 students of
+/// the first wave, and 1,000 batch pods of 20 teams, of which half find a seat.
+pub fn with_room(scale: u32) -> [Moment; 2] {
+    let groups = [(parts::t4(500 * scale), 500 * scale)];
+    let mut campus = Campus::new(scale, &groups, None);
+    campus.settle("09:50");
+    campus.students_come(scale);
+    let rush = campus.moment("At the bell");
+    campus.settle("10:00");
+    let mut students = campus.snapshot.pods.iter().filter(|it| it.notebook);
+    assert!(students.all(|it| it.node().is_some()), "a student waits");
+    [campus.moment("In class"), rush]
+}
+
+/// The same people on 300 nodes of three groups: one owned, one at `maxNodes`, and one of which the
+/// cloud has run out. Packed from 10 seats a GPU to 12, they have 3,600 of the 4,500 seats booked.
+pub fn in_a_shortage(scale: u32) -> Moment {
+    let owned = NodeGroup {
+        name: "owned".into(),
+        selector: [("cloud.example/group".into(), "owned".into())].into(),
+        ..parts::fixed(parts::t4(60 * scale))
+    };
+    let groups = [
+        (owned, 60 * scale),
+        (parts::t4(160 * scale), 160 * scale),
+        (parts::l4(200 * scale), 80 * scale),
+    ];
+    let mut campus = Campus::new(scale, &groups, Some(12));
+    campus.world.stock.insert("l4", 80 * scale as usize);
+    // The orders of 09:45 have timed out by 09:56.
+    campus.settle("09:45");
+    campus.settle("09:56");
+    campus.students_come(scale);
+    let plan = campus.settle("10:00");
+    let reports = || plan.courses.values();
+    assert!(reports().any(|it| it.packed_to.is_some()), "none is packed");
+    assert!(reports().any(|it| it.shortfall.is_some()), "none is short");
+    campus.moment("In a shortage")
+}
+
+impl Campus {
+    /// Each group comes with the nodes that it has at 09:40.
+    fn new(scale: u32, groups: &[(NodeGroup, u32)], packs_to: Option<u32>) -> Self {
+        let mut pool = parts::pool(groups.iter().map(|(it, _)| it.clone()).collect());
+        let cut = Cut::TimeSlice(SEATS_A_NODE);
+        pool.profiles = vec![Profile::new("light".into(), cut, Vec::new(), packs_to)];
+        let batch = (0..1000 * scale).map(|it| batch_pod(it, it % (20 * scale)));
+        let mut snapshot = Snapshot {
+            pools: vec![pool.clone()],
+            courses: (0..400 * scale).map(course).collect(),
+            budgets: budgets(scale),
+            pods: batch.collect(),
+            ..Snapshot::default()
+        };
+        let mut world = World::new(Delays {
+            scale_down: 24 * 3600,
+            ..Delays::default()
+        });
+        for (group, nodes) in groups {
+            for _ in 0..*nodes {
+                world.add_node(&mut snapshot, (&pool, group, "a"), time("09:40"));
+            }
+        }
+        world.catch_up(&mut snapshot, time("09:45"));
+        Self { snapshot, world }
+    }
+
+    fn students_come(&mut self, scale: u32) {
+        let students = (0..4000 * scale).map(|it| student(it, it % (100 * scale) * 4));
+        self.snapshot.pods.extend(students);
+        // As the operator's cache has them.
+        self.snapshot.pods.sort_by(|a, b| a.id.cmp(&b.id));
+    }
+
+    /// Returns the plan that has nothing left to do.
+    fn settle(&mut self, clock: &str) -> Plan {
+        let (snapshot, now) = (&mut self.snapshot, time(clock));
+        for _ in 0..12 {
+            self.world.catch_up(snapshot, now);
+            let plan = plan(snapshot, now);
+            if plan.steps.is_empty() {
+                assert_eq!(check(snapshot, now, &plan), []);
+                return plan;
+            }
+            for step in plan.steps {
+                self.world.apply(snapshot, step.action, now);
+            }
+        }
+        panic!("the campus never settles at {now}");
+    }
+
+    fn moment(&self, name: &'static str) -> Moment {
+        Moment {
+            name,
+            snapshot: self.snapshot.clone(),
+            now: time("10:00"),
+        }
     }
 }
 
@@ -127,102 +167,4 @@ fn student(number: u32, course: u32) -> Pod {
     pod.course = Some(parts::course_name(&course));
     (pod.work.budget, pod.work.user) = (course, name);
     pod
-}
-
-/// Every step takes effect at once.
-fn settle(snapshot: &mut Snapshot, now: Timestamp) {
-    for _ in 0..12 {
-        let plan = plan(snapshot, now);
-        if plan.steps.is_empty() {
-            assert_eq!(check(snapshot, now, &plan), []);
-            return;
-        }
-        apply(snapshot, plan.steps.into_iter().map(|it| it.action), now);
-    }
-    panic!("the campus never settles at {now}");
-}
-
-fn apply(snapshot: &mut Snapshot, actions: impl Iterator<Item = Action>, now: Timestamp) {
-    let names = snapshot.nodes.iter().map(|it| it.name.clone());
-    let nodes: HashMap<_, _> = names.zip(0..).collect();
-    let ids = snapshot.pods.iter().map(|it| it.id.clone());
-    let pods: HashMap<_, _> = ids.zip(0..).collect();
-    for action in actions {
-        match action {
-            Action::Admit(it) => {
-                snapshot.pods[pods[&it.pod]].state = PodState::Seated(Seat {
-                    node: it.node,
-                    since: now,
-                    bound: true,
-                    started: Some(now),
-                    terms: it.terms,
-                    leave_by: it.leave_by,
-                    notice: None,
-                    usage: GpuUse::default(),
-                });
-            }
-            Action::Record { node, record } => {
-                let node: &mut Node = &mut snapshot.nodes[nodes[&node]];
-                node.agent.answers = record.request.as_ref().map(|it| it.number);
-                if record.request.is_some() {
-                    let seats = SEATS_A_NODE;
-                    (node.advertised, node.agent.phase) = (seats, AgentPhase::Open { seats });
-                }
-                node.record = Some(record);
-            }
-            Action::DeferUpgrade { node, deferred } => {
-                schoolbell_planner::defer_upgrade(
-                    &mut snapshot.nodes[nodes[&node]].labels,
-                    deferred,
-                );
-            }
-            Action::Label { node, profile } => {
-                let labels = &mut snapshot.nodes[nodes[&node]].labels;
-                labels.remove(PROFILE_LABEL);
-                labels.extend(profile.map(|it| (PROFILE_LABEL.into(), it)));
-            }
-            Action::Hold {
-                pool,
-                group,
-                target: HoldTarget::Node(node),
-                until,
-            } => snapshot.placeholders.push(Placeholder {
-                id: own_pod("schoolbell-system", &format!("placeholder-{node}-{until}")),
-                pool,
-                group,
-                created: now,
-                node: Some(node),
-                running: true,
-                placement: Placement::default(),
-                exits_at: until,
-                spent: false,
-                autoscaler_says: None,
-            }),
-            Action::Warm(it) => snapshot.warmers.push(Warmer {
-                id: own_pod(
-                    &it.namespace,
-                    &format!("{}-{}-{}", it.node, it.image, it.until),
-                ),
-                node: it.node,
-                image: it.image,
-                pull_secrets: it.pull_secrets,
-                requests: parts::asking(0, 0),
-                created: now,
-                exits_at: it.until,
-                warmth: Warmth::Warm,
-            }),
-            Action::Remove { pod } => {
-                snapshot.placeholders.retain(|it| it.id != pod);
-                snapshot.warmers.retain(|it| it.id != pod);
-            }
-            other => panic!("this campus has no call for {other:?}"),
-        }
-    }
-}
-
-fn own_pod(namespace: &str, name: &str) -> PodId {
-    PodId {
-        name: ObjectName::new(namespace, name),
-        uid: name.into(),
-    }
 }

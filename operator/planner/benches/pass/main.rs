@@ -7,30 +7,42 @@ mod parts;
 
 use std::{
     hint::black_box,
+    io::{Write, stdout},
     time::{Duration, Instant},
 };
 
 use jiff::Timestamp;
 use schoolbell_planner::{Snapshot, plan};
 
+use crate::campus::Moment;
+
 const ROUNDS: usize = 15;
 
 fn main() {
-    let moments = [1, 10].map(campus::moments);
     println!(
-        "| Moment | Pods that wait | 500 nodes | 5,000 nodes | Ratio |\n|---|---|---|---|---|"
+        "| Moment | Pods that wait | 400 courses | 4,000 courses | Ratio |\n|---|---|---|---|---|"
     );
-    for (small, large) in moments[0].iter().zip(&moments[1]) {
-        let [one, ten] = [small, large].map(|it| median(&it.snapshot, it.now));
-        let waiting = small.snapshot.pods.iter().filter(|it| it.node().is_none());
-        println!(
-            "| {} | {} of {} | {one:.1?} | {ten:.1?} | {:.1} |",
-            small.name,
-            waiting.count(),
-            small.snapshot.pods.len(),
-            ten.div_duration_f64(one)
-        );
+    let [small, large] = [1, 10].map(campus::with_room);
+    for (small, large) in small.iter().zip(large) {
+        print_row(small, || large);
     }
+    print_row(&campus::in_a_shortage(1), || campus::in_a_shortage(10));
+}
+
+/// The first figure is printed before the large campus is made, which can take long.
+fn print_row(small: &Moment, large: impl FnOnce() -> Moment) {
+    let pods = &small.snapshot.pods;
+    let waiting = pods.iter().filter(|it| it.node().is_none()).count();
+    let one = median(&small.snapshot, small.now);
+    print!(
+        "| {} | {waiting} of {} | {one:.1?} |",
+        small.name,
+        pods.len()
+    );
+    stdout().flush().expect("standard output is open");
+    let large = large();
+    let ten = median(&large.snapshot, large.now);
+    println!(" {ten:.1?} | {:.1} |", ten.div_duration_f64(one));
 }
 
 fn median(snapshot: &Snapshot, now: Timestamp) -> Duration {

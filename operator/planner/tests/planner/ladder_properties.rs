@@ -5,7 +5,6 @@ use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
-use schoolbell_planner::Stopwatch;
 
 use crate::campus::{Campus, asking, l4, t4};
 
@@ -28,7 +27,6 @@ fn crowd(
         .stock
         .extend([("t4", stock[0].0), ("l4", stock[1].0)]);
     campus.pool().timing.learns_lead = learns;
-    campus.stopwatch = Some(Stopwatch::default());
     for (index, &(profile, delay, seats, share, cpus)) in classes.iter().enumerate() {
         let hours = format!("10:{}-11:30", delay.saturating_sub(1) * 15);
         campus = campus.class_on(PROFILES[profile], &name(index), &hours, seats);

@@ -2,13 +2,12 @@
 //! for, a pull takes 3m, a switch 1m, and a scale-down 10m.
 
 use jiff::SignedDuration;
-use schoolbell_planner::{CourseState::Ready, GroupTimes, Samples, Stopwatch, Wait};
+use schoolbell_planner::{CourseState::Ready, GroupTimes, Samples, Wait};
 
 use crate::campus::{Campus, l4, minutes, t4, time};
 
 fn learning(mut campus: Campus) -> Campus {
     campus.pool().timing.learns_lead = true;
-    campus.stopwatch = Some(Stopwatch::default());
     campus
 }
 

@@ -5,7 +5,7 @@ use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
-use schoolbell_planner::{Cordon, CourseState, NodeGroup, Snapshot, Stopwatch, plan};
+use schoolbell_planner::{Cordon, CourseState, NodeGroup, Snapshot, plan};
 
 use crate::campus::{
     Campus, NOT_READY, ZONE, a100, asking, fixed, l4, minutes, only_where, t4, time,
@@ -145,7 +145,6 @@ impl Day {
         }));
         campus = campus.packing_up_to(self.max_seats_per_gpu);
         campus.pool().timing.learns_lead = self.learns;
-        campus.stopwatch = Some(Stopwatch::default());
         for (group, (name, _)) in kinds() {
             campus.world.stock.insert(name, group.stock);
             for _ in (0..group.nodes).filter(|_| group.owned) {

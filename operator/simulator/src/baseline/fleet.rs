@@ -6,10 +6,10 @@ use std::{
 };
 
 use schoolbell_planner::{Amount, Cut, NodeGroup, Pool, Resources};
+use schoolbell_world::Kubelet;
 
 use crate::{
     Conditions, NodeLife, Scenario, Seconds,
-    kubelet::Kubelet,
     log::{LifeId, Recorder},
     scenario::{seats, shape, standing_nodes, usable_seats},
     workload::Need,

@@ -7,22 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schoolbell_planner::{Pool, Profile};
 
-pub use self::numbers::read_length;
 use self::sheet::{Row, Sheet};
+pub use self::{numbers::read_length, sheet::BadRow};
 use crate::{Job, Scenario, Seconds, workload::pods};
 
 /// The budget that has no limit until someone creates it.
 const DEFAULT_BUDGET: &str = "default";
 /// Nobody reads more.
 const MOST_BAD_ROWS: usize = 20;
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {message}")]
-pub struct BadRow {
-    pub line: usize,
-    /// The cause, and the fix.
-    pub message: String,
-}
 
 /// Reads jobs for the scenario's pools and budgets. `homes` has the pools of each budget's
 /// namespaces, which decide where a job goes when several pools have its profile.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{BadRow, numbers};
+use super::numbers;
 use crate::Seconds;
 
 const REQUIRED: [&str; 7] = [
@@ -17,6 +17,14 @@ const REQUIRED: [&str; 7] = [
 const OPTIONAL: [&str; 1] = ["pool"];
 /// A title and notes may come before the header.
 const HEADER_WITHIN: usize = 50;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {message}")]
+pub struct BadRow {
+    pub line: usize,
+    /// The cause, and the fix.
+    pub message: String,
+}
 
 pub(super) struct Sheet {
     delimiter: u8,

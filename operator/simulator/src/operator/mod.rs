@@ -3,53 +3,38 @@
 //! One snapshot is changed in place. At each instant the world moves, the planner answers, and its
 //! steps are applied, until nothing more is due.
 
-mod accounts;
-mod apply;
-mod cloud;
+mod cluster;
 mod pods;
 mod queues;
+mod readings;
 mod timetable;
 
+use jiff::Timestamp;
 use schoolbell_planner::{
-    Action, Plan, Pool, Snapshot, Stopwatch, check, plan,
+    Action, Plan, Stopwatch, check, plan,
     reversals::{Change, Reversals},
 };
 
-use self::{accounts::Accounts, cloud::Cloud, pods::Pods, queues::Queues, timetable::Timetable};
-use crate::{Error, Log, Reversal, Scenario, Seconds, log::Recorder, workload::Workload};
+use self::{
+    cluster::Cluster,
+    pods::{Pods, task_of_job},
+    queues::Queues,
+    readings::Readings,
+    timetable::Timetable,
+};
+use crate::{Error, Log, Outcome, Reversal, Scenario, Seconds, workload::Workload};
 
 /// The longest chain of plans that one instant may set off.
 const MOST_ROUNDS: usize = 100;
 /// The operator slows down a record that has been changed back this often, and so time moves on.
 const FLAPPING: usize = 8;
 
-/// What the parts of the world all work on.
-struct Cluster<'a> {
-    scenario: &'a Scenario,
-    now: Seconds,
-    snapshot: Snapshot,
-    log: Recorder<'a>,
-    uids: u64,
-}
-
-impl Cluster<'_> {
-    fn new_uid(&mut self) -> String {
-        self.uids += 1;
-        format!("{:09}", self.uids)
-    }
-
-    fn instant(&self) -> jiff::Timestamp {
-        self.scenario.instant(self.now)
-    }
-}
-
 struct Simulation<'a> {
     cluster: Cluster<'a>,
-    cloud: Cloud<'a>,
     pods: Pods<'a>,
     queues: Queues<'a>,
     timetable: Timetable,
-    accounts: Accounts,
+    readings: Readings,
     stopwatch: Stopwatch,
     /// When the latest plan asked to be looked at again.
     wake: Option<Seconds>,
@@ -64,7 +49,7 @@ pub(crate) fn run(scenario: &Scenario, workload: &Workload<'_>) -> Result<Log, E
             return Ok(simulation.finish());
         }
         simulation
-            .accounts
+            .readings
             .before_moving_to(next, &simulation.cluster);
         simulation.cluster.now = next;
     }
@@ -72,28 +57,14 @@ pub(crate) fn run(scenario: &Scenario, workload: &Workload<'_>) -> Result<Log, E
 
 impl<'a> Simulation<'a> {
     fn new(scenario: &'a Scenario, workload: &'a Workload<'a>) -> Self {
-        // Early enough that a class at the start of the range is warmed like any other.
-        let leads = scenario.pools.iter().map(Pool::horizon_of_classes);
-        let now = -leads.max().unwrap_or_default().as_secs();
-        let mut cluster = Cluster {
-            scenario,
-            now,
-            snapshot: Snapshot {
-                pools: scenario.pools.clone(),
-                budgets: scenario.budgets.clone(),
-                ..Snapshot::default()
-            },
-            log: Recorder::new(&workload.tasks, scenario.length()),
-            uids: 0,
-        };
+        let cluster = Cluster::new(scenario, &workload.tasks);
         Self {
-            cloud: Cloud::new(&mut cluster),
             pods: Pods::new(&workload.tasks),
             queues: Queues::new(&workload.tasks),
             timetable: Timetable::new(scenario),
-            accounts: Accounts::new(&cluster, workload),
+            readings: Readings::new(&cluster, workload),
             stopwatch: Stopwatch::default(),
-            wake: Some(now),
+            wake: Some(cluster.now),
             cluster,
         }
     }
@@ -101,7 +72,7 @@ impl<'a> Simulation<'a> {
     fn next_event(&self) -> Option<Seconds> {
         let events = [
             self.wake,
-            self.cloud.next_event(),
+            (self.cluster.world.next_event()).map(|at| self.cluster.scenario.seconds(at)),
             self.pods.next_event(),
             self.timetable.next_event(),
         ];
@@ -167,17 +138,17 @@ impl<'a> Simulation<'a> {
 
     /// Returns whether the snapshot changed.
     fn move_world(&mut self) -> bool {
-        let cluster = &mut self.cluster;
-        let mut has_changed = self.pods.advance(cluster, &mut self.queues);
+        let (now, at, cluster) = (self.cluster.now, self.cluster.instant(), &mut self.cluster);
+        let mut has_changed = self.pods.advance(cluster, |job| self.queues.join(job, now));
         has_changed |= self.queues.top_up(cluster, &mut self.pods);
-        self.cloud.note_departures(self.pods.take_vacated());
-        if self.cloud.is_about_to_remove(cluster.now) {
-            self.accounts.see(cluster);
+        (cluster.world).note_vacated(&cluster.snapshot, &self.pods.take_vacated(), at);
+        if cluster.world.is_about_to_remove(at) {
+            self.readings.see(cluster);
         }
-        has_changed |= self.cloud.advance(cluster);
-        let looks_far = self.pods.has_jobs() || self.accounts.has_limits;
+        has_changed |= cluster.world.advance(&mut cluster.snapshot, at);
+        let looks_far = self.pods.has_jobs() || self.readings.has_limits;
         let has_new_courses = self.timetable.advance(cluster, looks_far);
-        if has_new_courses && !self.accounts.is_needed {
+        if has_new_courses && !self.readings.is_needed {
             timetable::keep_budgets_of_courses(cluster);
         }
         has_changed || has_new_courses
@@ -186,7 +157,7 @@ impl<'a> Simulation<'a> {
     fn next_plan(&mut self) -> Plan {
         let (at, cluster) = (self.cluster.instant(), &mut self.cluster);
         self.stopwatch.see(&mut cluster.snapshot, at);
-        self.accounts.keep(cluster, &mut self.pods);
+        self.readings.keep(cluster, &mut self.pods);
         loop {
             let plan = plan(&cluster.snapshot, at);
             if !self.queues.show_more(&plan, cluster, &mut self.pods) {
@@ -195,10 +166,38 @@ impl<'a> Simulation<'a> {
         }
     }
 
+    fn apply(&mut self, plan: Plan, is_flapping: bool) {
+        let (cluster, pods) = (&mut self.cluster, &mut self.pods);
+        // As in the operator, every write brings another pass.
+        let needs_another_pass = !plan.steps.is_empty() && !is_flapping;
+        for step in plan.steps {
+            match step.action {
+                Action::Admit(admission) => pods.admit(cluster, admission),
+                Action::Evict { pod, cause } if cause.is_preemption() => {
+                    pods.evict(cluster, &pod, Outcome::Preempted);
+                }
+                Action::Evict { pod, .. } => pods.evict(cluster, &pod, Outcome::Reclaimed),
+                Action::Suspend { job, .. } => pods.suspend(cluster, job),
+                Action::Resume { ref job } => {
+                    self.queues.join(task_of_job(job), cluster.now);
+                    cluster.apply(step.action);
+                }
+                action => cluster.apply(action),
+            }
+        }
+        let whole =
+            |at: Timestamp| cluster.scenario.seconds(at) + i64::from(at.subsec_nanosecond() > 0);
+        self.wake = if needs_another_pass {
+            Some(cluster.now)
+        } else {
+            plan.wake.map(whole)
+        };
+    }
+
     fn finish(mut self) -> Log {
         // What ends with the range has finished.
         self.cluster.now = self.cluster.scenario.length();
-        self.pods.advance(&mut self.cluster, &mut self.queues);
-        self.cluster.log.finish()
+        self.pods.advance(&mut self.cluster, |_| {});
+        self.cluster.into_log()
     }
 }

@@ -4,11 +4,11 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use jiff::SignedDuration;
 use schoolbell_planner::{
-    Admission, GpuUse, Group, JobId, Node, Notice, ObjectName, Placement, Pod, PodId, PodState,
-    Seat, Tier, Work, ledger,
+    Action, Admission, Group, JobId, Node, ObjectName, Placement, Pod, PodId, PodState, Seat, Tier,
+    Work, ledger,
 };
 
-use super::{Cluster, cloud::Cloud, queues::Queues};
+use super::cluster::Cluster;
 use crate::{
     Outcome, Role, Seconds,
     workload::{Task, TaskId},
@@ -26,7 +26,7 @@ pub(super) struct Pods<'a> {
     timers: BinaryHeap<Reverse<Timer>>,
     /// By task, how often its pods have gone. An earlier turn's timers no longer count.
     turns: Vec<u32>,
-    vacated: Vec<(String, Seconds)>,
+    vacated: Vec<String>,
     /// Not shown to the meter yet.
     pub finished: Vec<ledger::Run>,
 }
@@ -45,7 +45,6 @@ enum Event {
     End,
     ClassEnds { leaves: Seconds },
     Start,
-    WarningRunsOut,
 }
 
 pub(super) fn task_of_job(job: &JobId) -> TaskId {
@@ -76,13 +75,13 @@ impl<'a> Pods<'a> {
         self.of_jobs > 0
     }
 
-    /// The node of each pod that has gone since the last call, and when it went.
-    pub fn take_vacated(&mut self) -> Vec<(String, Seconds)> {
+    /// The node of each pod that has gone since the last call.
+    pub fn take_vacated(&mut self) -> Vec<String> {
         std::mem::take(&mut self.vacated)
     }
 
-    /// Returns whether the snapshot changed. A job that arrives only joins its queue.
-    pub fn advance(&mut self, cluster: &mut Cluster<'_>, queues: &mut Queues<'_>) -> bool {
+    /// Returns whether the snapshot changed. A job that arrives only goes to `queue`.
+    pub fn advance(&mut self, cluster: &mut Cluster<'_>, mut queue: impl FnMut(TaskId)) -> bool {
         let (now, mut has_changed) = (cluster.now, false);
         while let Some(&Reverse(timer)) = self.timers.peek().filter(|timer| timer.0.at <= now) {
             self.timers.pop();
@@ -100,7 +99,7 @@ impl<'a> Pods<'a> {
                 self.set(class_ends, Event::ClassEnds { leaves }, self.arrived);
                 has_changed = true;
             } else {
-                queues.join(self.arrived, now);
+                queue(self.arrived);
             }
             self.arrived += 1;
         }
@@ -127,10 +126,6 @@ impl<'a> Pods<'a> {
                 self.set(leaves, Event::End, task);
             }
             Event::ClassEnds { .. } | Event::End => self.stop(cluster, task, Outcome::Finished),
-            Event::WarningRunsOut => {
-                self.seats(cluster, task)
-                    .for_each(|seat| seat.usage.confirmed_at = at);
-            }
         }
     }
 
@@ -164,7 +159,7 @@ impl<'a> Pods<'a> {
             let pod = Pod {
                 id: PodId {
                     name: name.clone(),
-                    uid: cluster.new_uid(),
+                    uid: cluster.world.new_uid(),
                 },
                 created: cluster.scenario.instant(created),
                 pool: Some(task.need.pool.name.clone()),
@@ -187,28 +182,19 @@ impl<'a> Pods<'a> {
         cluster.snapshot.pods[first].id.clone()
     }
 
-    pub fn admit(
-        &mut self,
-        cluster: &mut Cluster<'_>,
-        cloud: &mut Cloud<'_>,
-        admission: Admission,
-    ) {
+    pub fn admit(&mut self, cluster: &mut Cluster<'_>, admission: Admission) {
         let index = index_of(cluster, &admission.pod).expect("the checker knows the pod");
         let id = self.owners[index];
         let task = &self.tasks[id];
-        let starts_at = cloud.bind(cluster, &admission.node, task.need.images);
-        cluster.snapshot.pods[index].state = PodState::Seated(Seat {
-            node: admission.node,
-            since: admission.at,
-            bound: true,
-            started: None,
-            terms: admission.terms,
-            leave_by: admission.leave_by,
-            notice: None,
-            usage: GpuUse::default(),
-        });
-        if starts_at > cluster.now {
-            self.set(starts_at, Event::Start, id);
+        let at = cluster.instant();
+        let pulling = cluster.world.pull(&admission.node, task.need.images, at);
+        cluster.apply(Action::Admit(admission));
+        // It starts once its images are there, and the rest of its job is seated.
+        if let PodState::Seated(seat) = &mut cluster.snapshot.pods[index].state {
+            seat.started = None;
+        }
+        if pulling > 0 {
+            self.set(cluster.now + pulling, Event::Start, id);
         } else if self.seats(cluster, id).count() == task.pods.len() {
             self.start(cluster, id);
         }
@@ -237,24 +223,6 @@ impl<'a> Pods<'a> {
         }
     }
 
-    pub fn notify(&mut self, cluster: &mut Cluster<'_>, pod: &PodId, notice: Option<Notice>) {
-        let Some(index) = index_of(cluster, pod) else {
-            return;
-        };
-        let pod = &mut cluster.snapshot.pods[index];
-        if let PodState::Seated(seat) = &mut pod.state {
-            seat.notice = notice;
-        }
-        if let Some(notice) = notice.filter(|_| pod.notebook) {
-            let at = cluster.scenario.seconds(notice.evict_at);
-            self.set(
-                at.max(cluster.now),
-                Event::WarningRunsOut,
-                self.owners[index],
-            );
-        }
-    }
-
     pub fn evict(&mut self, cluster: &mut Cluster<'_>, pod: &PodId, outcome: Outcome) {
         let Some(index) = index_of(cluster, pod) else {
             return;
@@ -280,7 +248,7 @@ impl<'a> Pods<'a> {
             let PodState::Seated(seat) = pod.state else {
                 continue;
             };
-            self.vacated.push((seat.node.clone(), cluster.now));
+            self.vacated.push(seat.node.clone());
             self.finished
                 .extend(seat.started.map(|started| ledger::Run {
                     uid: pod.id.uid,

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use schoolbell_planner::{Plan, PodId};
 
-use super::{Cluster, pods::Pods};
+use super::{cluster::Cluster, pods::Pods};
 use crate::{
     Role, Seconds,
     workload::{Task, TaskId},

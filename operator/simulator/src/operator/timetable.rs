@@ -8,7 +8,7 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 use schoolbell_planner::{Budget, Course, Learnt, Pool, Window};
 
-use super::Cluster;
+use super::cluster::Cluster;
 use crate::{Scenario, Seconds, workload::held};
 
 pub(super) struct Timetable {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use schoolbell_planner::Amount;
 
-use super::{gpus_held, gpus_paid, rounded};
+use super::sums::{gpus_held, gpus_paid, rounded};
 use crate::{HOUR, Log, Seconds, level::Level};
 
 const DAY: Seconds = 24 * HOUR;

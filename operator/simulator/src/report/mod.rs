@@ -2,6 +2,7 @@
 
 mod curves;
 mod shares;
+mod sums;
 mod waits;
 
 use std::ops::Range;
@@ -10,11 +11,14 @@ use jiff::Timestamp;
 use schoolbell_planner::Amount;
 use serde::Serialize;
 
-use self::shares::Shares;
 pub use self::{
     curves::Curves,
     shares::{BudgetHours, Hours},
     waits::Waits,
+};
+use self::{
+    shares::Shares,
+    sums::{gpus, gpus_held, gpus_paid, ratio, rounded, whole_hours},
 };
 use crate::{HOUR, Log, NodeLife, Outcome, Policy, Role, Run, Scenario, Seconds, level::Level};
 
@@ -134,25 +138,6 @@ impl Report {
     }
 }
 
-fn gpus(node: &NodeLife) -> u64 {
-    u64::from(node.gpus) * Amount::ONE
-}
-
-fn gpus_paid(log: &Log) -> Level {
-    Level::of(
-        log.nodes
-            .iter()
-            .map(|it| (it.requested..it.released, gpus(it))),
-    )
-}
-
-fn gpus_held<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Level {
-    Level::of(
-        runs.into_iter()
-            .filter_map(|run| Some((run.ran.clone()?, run.gpus))),
-    )
-}
-
 fn is_student(run: &Run) -> bool {
     matches!(run.role, Role::Student { .. })
 }
@@ -185,22 +170,4 @@ fn breaks_contract(run: &Run) -> bool {
         }
         _ => false,
     }
-}
-
-/// Of millionths times seconds, such as GPU-hours or a cost.
-fn whole_hours(area: i128) -> f64 {
-    rounded(area, i128::from(HOUR) * i128::from(Amount::ONE), 2)
-}
-
-fn ratio(part: i128, whole: i128) -> Option<f64> {
-    (whole > 0).then(|| rounded(part, whole, 4))
-}
-
-#[expect(
-    clippy::cast_precision_loss,
-    reason = "a figure has far fewer than 15 digits"
-)]
-fn rounded(part: i128, whole: i128, decimals: u32) -> f64 {
-    let scale = 10_i128.pow(decimals);
-    ((part * scale + whole / 2) / whole) as f64 / scale as f64
 }

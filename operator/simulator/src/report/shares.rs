@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schoolbell_planner::{Amount, Pool};
 use serde::Serialize;
 
-use super::{gpus_held, ratio, whole_hours};
+use super::sums::{gpus_held, ratio, whole_hours};
 use crate::{HOUR, Log, Run, Scenario, Seconds, level::Level, scenario::shape};
 
 /// GPU-hours.

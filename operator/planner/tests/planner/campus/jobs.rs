@@ -113,16 +113,19 @@ impl Campus {
         self.runs.iter().filter(theirs).map(seconds).sum::<i64>() / 60
     }
 
-    pub(super) fn run_jobs(&mut self) {
+    /// Returns when the next Job will be done.
+    pub(super) fn run_jobs(&mut self) -> Option<Timestamp> {
+        let mut ends = Vec::new();
         for mut job in std::mem::take(&mut self.jobs) {
             let own = || self.runs.iter().filter(|run| job.owns(&run.pod));
             let done = own().map(|run| run.end.unwrap_or(self.now).duration_since(run.start));
             let done = done.sum::<SignedDuration>() / i32::try_from(job.parallelism).expect("few");
-            if let Some(left) = job.left.filter(|_| own().any(|run| run.end.is_none()))
-                && self.world.due(self.now + left - done, self.now)
-            {
-                self.snapshot.pods.retain(|pod| !job.owns(pod));
-                continue;
+            if let Some(left) = job.left.filter(|_| own().any(|run| run.end.is_none())) {
+                if left <= done {
+                    self.snapshot.pods.retain(|pod| !job.owns(pod));
+                    continue;
+                }
+                ends.push(self.now + left - done);
             }
             let is_suspended = (job.template.work.job.as_ref())
                 .is_some_and(|id| self.snapshot.suspended_jobs.contains(id));
@@ -149,6 +152,7 @@ impl Campus {
             }
             self.jobs.push(job);
         }
+        ends.into_iter().min()
     }
 
     pub(super) fn note_runs(&mut self) {

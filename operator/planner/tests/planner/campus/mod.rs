@@ -3,27 +3,35 @@
 //! The campus sleeps until the plan's own wake-up time or until something happens in the world, so
 //! a deadline that the planner forgets is a deadline missed.
 
-mod accounts;
-mod apply;
+mod diary;
 mod jobs;
 mod parts;
-mod world;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use schoolbell_planner::{
-    Course, CourseReport, CourseState, EvictionCause, Node, NodeGroup, Plan, Pod, PodId, PodState,
-    Pool, PoolReport, Profile, Seat, SeatTime, Snapshot, Stopwatch, Wait, check, plan,
+    Action, Course, CourseReport, CourseState, EvictionCause, HoldTarget, Node, NodeGroup, Plan,
+    Pod, PodId, PodState, Pool, PoolReport, Profile, Seat, SeatTime, Snapshot, Step, Stopwatch,
+    Wait, check, plan,
 };
+use schoolbell_world::{Accounts, Delays, World};
+pub use schoolbell_world::{NOT_READY, ZONE};
 
-use self::{
-    accounts::Accounts,
-    jobs::{Job, Run},
-    world::World,
+use self::jobs::{Job, Run};
+pub use self::parts::*;
+
+/// From a placeholder to a ready seat takes 7m: 4m to boot, then 3m to pull an image. Meanwhile
+/// the placeholder lands, and the GPUs are cut.
+const DELAYS: Delays = Delays {
+    register: 3 * 60,
+    get_ready: 60,
+    land: 5,
+    switch: 60,
+    pull: 3 * 60,
+    scale_down: 10 * 60,
+    goodbye: 10,
 };
-pub use self::{parts::*, world::NOT_READY};
-
 /// The longest chain of plans that one event may set off.
 const MOST_ROUNDS: usize = 12;
 
@@ -33,7 +41,7 @@ pub struct Campus {
     pub snapshot: Snapshot,
     /// With all their windows. The snapshot gets the near ones.
     pub courses: Vec<Course>,
-    pub world: World,
+    pub world: World<'static>,
     pub plan: Plan,
     /// A line for each step that was applied.
     pub diary: Vec<String>,
@@ -44,13 +52,16 @@ pub struct Campus {
     /// Those that have not finished.
     pub jobs: Vec<Job>,
     pub runs: Vec<Run>,
-    pub stopwatch: Option<Stopwatch>,
+    next_job_ends: Option<Timestamp>,
+    stopwatch: Stopwatch,
     accounts: Accounts,
     made: u32,
 }
 
 impl Campus {
     pub fn with(groups: impl IntoIterator<Item = NodeGroup>) -> Self {
+        let mut world = World::new(DELAYS);
+        world.mig_groups = Some(&["a100"]);
         Self {
             now: time("08:00"),
             snapshot: Snapshot {
@@ -58,7 +69,7 @@ impl Campus {
                 ..Snapshot::default()
             },
             courses: Vec::new(),
-            world: World::default(),
+            world,
             plan: Plan::default(),
             diary: Vec::new(),
             evictions: Vec::new(),
@@ -66,7 +77,8 @@ impl Campus {
             nodes_asked_for: 0,
             jobs: Vec::new(),
             runs: Vec::new(),
-            stopwatch: None,
+            next_job_ends: None,
+            stopwatch: Stopwatch::default(),
             accounts: Accounts::default(),
             made: 0,
         }
@@ -133,6 +145,23 @@ impl Campus {
         (pods.find(|pod| pod.id.name.name == name)).expect("a pod of that name")
     }
 
+    pub fn add_node(&mut self, group: &str, zone: &str) -> &mut Node {
+        let pool = self.pool().clone();
+        let group = pool.groups.iter().find(|it| it.name == group);
+        let place = (&pool, group.expect("a group of that name"), zone);
+        self.world.add_node(&mut self.snapshot, place, self.now)
+    }
+
+    pub fn lose_node(&mut self, name: &str) {
+        self.world.lose_node(&mut self.snapshot, name, self.now);
+    }
+
+    pub fn taint(&mut self, node: &str, key: &str, lasting: SignedDuration) -> &mut Self {
+        let node = self.snapshot.nodes.iter_mut().find(|it| it.name == node);
+        (self.world).taint(node.expect("a node of that name"), key, self.now + lasting);
+        self
+    }
+
     /// A notebook that belongs to no course.
     pub fn visitor(&mut self, name: &str) -> &mut Pod {
         let id = self.id("research", name);
@@ -159,7 +188,7 @@ impl Campus {
     pub fn leave(&mut self, prefix: &str) -> &mut Self {
         let pods = self.snapshot.pods.iter_mut();
         for pod in pods.filter(|pod| pod.id.name.name.starts_with(prefix)) {
-            pod.gone_by.get_or_insert(self.now + world::GOODBYE);
+            self.world.delete_pod(pod, self.now);
         }
         self.settle()
     }
@@ -172,7 +201,9 @@ impl Campus {
         assert!(end >= self.now, "{end} has passed");
         self.settle();
         // Stopping at `end` is a wake-up that the operator would not have had.
-        while let Some(next) = (self.plan.wake.into_iter().chain(self.world.next_event))
+        while let Some(next) = [self.plan.wake, self.world.next_event(), self.next_job_ends]
+            .into_iter()
+            .flatten()
             .min()
             .filter(|next| *next <= end)
         {
@@ -187,9 +218,7 @@ impl Campus {
     pub fn settle(&mut self) -> &mut Self {
         for _ in 0..MOST_ROUNDS {
             self.move_world();
-            if let Some(stopwatch) = &mut self.stopwatch {
-                stopwatch.see(&mut self.snapshot, self.now);
-            }
+            self.stopwatch.see(&mut self.snapshot, self.now);
             self.plan = self.next_plan();
             let violations = check(&self.snapshot, self.now, &self.plan);
             assert!(
@@ -276,6 +305,54 @@ impl Campus {
         left.nodes.is_empty() && left.placeholders.is_empty() && left.warmers.is_empty()
     }
 
+    fn move_world(&mut self) {
+        if !self.snapshot.budgets.is_empty() {
+            self.accounts.adopt_rules(&self.snapshot);
+            self.accounts.see(&self.snapshot, &[], self.now);
+            self.accounts.checkpoint(&mut self.snapshot, self.now);
+            self.accounts.read(&mut self.snapshot, self.now);
+        }
+        self.world.catch_up(&mut self.snapshot, self.now);
+        self.note_runs();
+        self.next_job_ends = self.run_jobs();
+        self.note_runs();
+        self.world.catch_up(&mut self.snapshot, self.now);
+    }
+
+    fn is_refused(&self, action: &Action) -> bool {
+        let snapshot = &self.snapshot;
+        match action {
+            Action::Hold { .. } => snapshot.placeholder_refusal.is_some(),
+            Action::Warm(order) => snapshot.warmer_refusals.contains_key(&order.namespace),
+            _ => false,
+        }
+    }
+
+    fn apply(&mut self, step: Step) {
+        let now = self.now;
+        self.diary.extend(diary::line(&step, &self.snapshot, now));
+        match &step.action {
+            Action::Evict { pod, cause } => {
+                self.evictions.push((pod.name.name.clone(), *cause, now));
+            }
+            Action::Suspend { pods, cause, .. } => {
+                let stopped = pods.iter().map(|pod| (pod.name.name.clone(), *cause, now));
+                self.evictions.extend(stopped);
+            }
+            Action::Hold { target, .. } => {
+                self.nodes_asked_for += u32::from(matches!(target, HoldTarget::NewNode(_)));
+            }
+            Action::Record { node, record } => {
+                let request = record.request.as_ref();
+                if request.is_some() && request != self.node(node).request() {
+                    *self.switches.entry(node.clone()).or_default() += 1;
+                }
+            }
+            _ => {}
+        }
+        self.world.apply(&mut self.snapshot, step.action, now);
+    }
+
     fn id(&mut self, namespace: &str, name: &str) -> PodId {
         self.made += 1;
         pod_id(namespace, name, self.made)
@@ -283,7 +360,7 @@ impl Campus {
 }
 
 /// A course as the operator puts it into a snapshot.
-fn as_seen(course: &Course, now: Timestamp, horizon: jiff::SignedDuration) -> Course {
+fn as_seen(course: &Course, now: Timestamp, horizon: SignedDuration) -> Course {
     let (over, ahead): (Vec<_>, Vec<_>) = course.windows.iter().partition(|w| w.end <= now);
     let near = (ahead.into_iter().enumerate())
         .filter(|(index, window)| *index == 0 || window.start <= now + horizon);

@@ -8,7 +8,6 @@ use schoolbell_planner::{
 
 pub const POOL: &str = "teaching";
 pub const GIB: u64 = 1 << 30;
-pub const ZONE: &str = "topology.kubernetes.io/zone";
 
 /// `10:00` or `10:00:30` on the first day. `34:00` is 10:00 on the second.
 pub fn time(clock: &str) -> Timestamp {

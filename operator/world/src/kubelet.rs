@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::Seconds;
+use crate::clock::Seconds;
 
-#[derive(Debug, Default)]
-pub(crate) struct Kubelet {
+#[derive(Debug, Clone, Default)]
+pub struct Kubelet {
     /// When each image is, or will be, there.
     images: BTreeMap<String, Seconds>,
 }

@@ -1,26 +1,20 @@
-//! The real meter and ledger, read no more often than decisions need.
+//! Reads the meter and the ledger no more often than decisions need.
 
-use std::{collections::BTreeSet, sync::Arc};
+use schoolbell_planner::{Budget, ledger::INTERVAL};
+use schoolbell_world::Accounts;
 
-use schoolbell_planner::{
-    Amount, Budget,
-    ledger::{self, INTERVAL, Ledger, Meter, Rules, Sighting, Sizes, usage},
-};
-
-use super::{Cluster, pods::Pods};
+use super::{cluster::Cluster, pods::Pods};
 use crate::{HOUR, Seconds, workload::Workload};
 
 /// A checkpoint drops what has left the lookback window, so it comes this often in one.
 const CHECKPOINTS_IN_LOOKBACK: Seconds = 168;
 
-pub(super) struct Accounts {
+pub(super) struct Readings {
     /// Whether any budget bounds what may be used.
     pub has_limits: bool,
     /// With no limit and no job, no decision depends on usage.
     pub is_needed: bool,
-    meter: Meter,
-    ledger: Ledger,
-    rules: Rules,
+    accounts: Accounts,
     /// How long usage may go unread while decisions depend on it.
     shelf_life: Seconds,
     checkpoint_every: Seconds,
@@ -28,16 +22,14 @@ pub(super) struct Accounts {
     checkpoint_due: Seconds,
 }
 
-impl Accounts {
+impl Readings {
     pub fn new(cluster: &Cluster<'_>, workload: &Workload<'_>) -> Self {
-        let (snapshot, ledger) = (&cluster.snapshot, Ledger::default());
-        let rules = Rules::new(&snapshot.budgets, &snapshot.pools, &ledger.head.parents);
+        let (snapshot, mut accounts) = (&cluster.snapshot, Accounts::default());
+        let rules = accounts.adopt_rules(snapshot);
         let is_limited =
             |it: &Budget| it.limit.is_set() || it.per_user.gpu.is_some() || it.max_gpus.is_some();
         let has_limits = snapshot.budgets.iter().any(is_limited);
         let lookback = snapshot.pools.iter().map(|it| it.lookback.as_secs()).min();
-        let mut meter = Meter::default();
-        meter.follow(&ledger.head);
         Self {
             has_limits,
             is_needed: has_limits || workload.tasks.iter().any(|it| it.course.is_none()),
@@ -47,9 +39,7 @@ impl Accounts {
             checkpoint_every: (lookback.unwrap_or(0) / CHECKPOINTS_IN_LOOKBACK).min(HOUR),
             read_due: cluster.now,
             checkpoint_due: cluster.now,
-            meter,
-            ledger,
-            rules,
+            accounts,
         }
     }
 
@@ -62,17 +52,8 @@ impl Accounts {
 
     pub fn see(&mut self, cluster: &Cluster<'_>) {
         if self.is_needed {
-            self.see_with(cluster, &[]);
+            self.accounts.see(&cluster.snapshot, &[], cluster.instant());
         }
-    }
-
-    fn see_with(&mut self, cluster: &Cluster<'_>, finished: &[ledger::Run]) {
-        let sighting = Sighting {
-            snapshot: &cluster.snapshot,
-            finished,
-            other_nodes: &BTreeSet::new(),
-        };
-        self.meter.see(sighting, cluster.instant());
     }
 
     /// Brings the snapshot's usage up to date, if that is due.
@@ -87,31 +68,15 @@ impl Accounts {
         if !(needs_checkpoint || needs_reading) {
             return;
         }
-        self.see_with(cluster, &std::mem::take(&mut pods.finished));
+        self.accounts
+            .see(&cluster.snapshot, &std::mem::take(&mut pods.finished), at);
         if needs_checkpoint {
-            self.checkpoint();
-            cluster.snapshot.written = Arc::new(usage(self.ledger.lines(), &self.rules, at));
+            self.accounts.checkpoint(&mut cluster.snapshot, at);
             let renewals = (cluster.snapshot.budgets.iter()).filter_map(|it| it.period_at(at).ends);
             let renewals = renewals.map(|at| cluster.scenario.seconds(at));
             self.checkpoint_due = renewals.fold(now + self.checkpoint_every, Seconds::min);
         }
-        let mut unwritten = usage(&self.meter.unwritten(&self.rules), &self.rules, at);
-        for spent in unwritten.spent.values_mut() {
-            spent.pace = Amount::default();
-        }
-        cluster.snapshot.unwritten = unwritten;
+        self.accounts.read(&mut cluster.snapshot, at);
         self.read_due = now + self.shelf_life;
-    }
-
-    fn checkpoint(&mut self) {
-        if let Some(reading) = self.meter.read(&self.rules) {
-            let next = (self.ledger).checkpoint(reading, &self.rules, Sizes::default());
-            self.ledger.pages.extend(next.pages);
-            self.ledger
-                .pages
-                .retain(|page, _| !next.head.has_dropped(*page));
-            self.ledger.head = Arc::new(next.head);
-            self.meter.follow(&self.ledger.head);
-        }
     }
 }

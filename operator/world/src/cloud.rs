@@ -1,0 +1,251 @@
+//! The cloud's machines, and the autoscaler that orders and removes them.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use schoolbell_planner::{
+    AgentReport, HOSTNAME_LABEL, Labels, Node, NodeGroup, Placeholder, Pod, Pool, Resources,
+    Scaling, Snapshot,
+};
+
+use crate::{
+    clock::{Clock, Seconds},
+    kubelet::Kubelet,
+};
+
+pub const ZONE: &str = "topology.kubernetes.io/zone";
+/// A machine is ordered in the first that its placeholder allows.
+const ZONES: [&str; 2] = ["a", "b"];
+
+/// A machine's history. Times are seconds of the Unix epoch.
+#[derive(Debug, Clone)]
+pub struct Life {
+    pub name: String,
+    pub pool: String,
+    pub group: String,
+    pub ordered: Seconds,
+    pub ready: Option<Seconds>,
+    pub released: Option<Seconds>,
+    /// How often its agent began to cut its GPUs.
+    pub switches: u32,
+    /// As it was last cut.
+    pub seats: u32,
+}
+
+/// A machine that is not a node yet.
+#[derive(Debug, Clone)]
+pub(crate) struct Order {
+    life: usize,
+    /// With the labels of its group and zone.
+    node: Node,
+    registers_at: Seconds,
+}
+
+/// What the snapshot does not say of a node.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Machine {
+    pub life: usize,
+    pub kubelet: Kubelet,
+    pub is_held: bool,
+    /// Set until it has been ready once.
+    pub ready_at: Option<Seconds>,
+    pub taint_lifts_at: Option<Seconds>,
+    /// Set while nothing needs it.
+    pub removed_at: Option<Seconds>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Cloud {
+    pub lives: Vec<Life>,
+    /// By the name of the node.
+    machines: HashMap<String, Machine>,
+    orders: Vec<Order>,
+    serials: BTreeMap<String, u32>,
+}
+
+impl Cloud {
+    pub fn machine(&mut self, node: &str) -> &mut Machine {
+        (self.machines.get_mut(node)).expect("the world made every node")
+    }
+
+    pub fn life(&mut self, node: &str) -> &mut Life {
+        let life = self.machine(node).life;
+        &mut self.lives[life]
+    }
+
+    pub fn is_about_to_remove(&self, now: Seconds) -> bool {
+        (self.machines.values()).any(|it| it.removed_at.is_some_and(|at| at <= now))
+    }
+
+    pub fn order(
+        &mut self,
+        (pool, group, zone): (&Pool, &NodeGroup, &str),
+        clock: &mut Clock,
+        takes: Seconds,
+    ) -> Order {
+        let serial = self.serials.entry(group.name.clone()).or_default();
+        *serial += 1;
+        let node = new_node(format!("{}-{serial}", group.name), pool, group, zone);
+        self.lives.push(Life {
+            name: node.name.clone(),
+            pool: pool.name.clone(),
+            group: group.name.clone(),
+            ordered: clock.second(),
+            ready: None,
+            released: None,
+            switches: 0,
+            seats: 0,
+        });
+        let registers_at = clock.second() + takes;
+        clock.wake_at(registers_at);
+        Order {
+            life: self.lives.len() - 1,
+            node,
+            registers_at,
+        }
+    }
+
+    pub fn take_due_orders(&mut self, clock: &mut Clock) -> Vec<Order> {
+        (self.orders)
+            .extract_if(.., |it| clock.has_reached(it.registers_at))
+            .collect()
+    }
+
+    pub fn register(&mut self, order: Order, clock: &Clock, get_ready: Seconds) -> Node {
+        let machine = Machine {
+            life: order.life,
+            ready_at: Some(clock.second() + get_ready),
+            ..Machine::default()
+        };
+        self.machines.insert(order.node.name.clone(), machine);
+        self.lives[order.life].seats = order.node.advertised;
+        Node {
+            created: clock.now,
+            ..order.node
+        }
+    }
+
+    /// Orders a machine for each waiting placeholder that no node or earlier order will take.
+    pub fn scale_up(
+        &mut self,
+        snapshot: &Snapshot,
+        stock: &BTreeMap<&str, usize>,
+        clock: &mut Clock,
+        takes: Seconds,
+    ) {
+        for pool in &snapshot.pools {
+            for group in &pool.groups {
+                let is_ours = |node: &&Node| node.pool == pool.name && node.group == group.name;
+                let waiting = (snapshot.placeholders.iter())
+                    .filter(|it| it.node.is_none() && it.pool == pool.name)
+                    .filter(|it| it.group == group.name);
+                let mut waiting = waiting.peekable();
+                if waiting.peek().is_none() {
+                    continue;
+                }
+                let all = (snapshot.nodes.iter()).chain(self.orders.iter().map(|it| &it.node));
+                // Groups of one name draw on one stock, whatever their pool.
+                let alike = all.clone().filter(|it| it.group == group.name).count();
+                let in_stock = (stock.get(group.name.as_str()))
+                    .map_or(usize::MAX, |stock| stock.saturating_sub(alike));
+                let ours = all.filter(is_ours);
+                let room = (group.max_nodes as usize).saturating_sub(ours.clone().count());
+                let is_held = |it: &Node| self.machines.get(&it.name).is_some_and(|it| it.is_held);
+                let mut free: Vec<&Node> = ours.filter(|it| !is_held(it)).collect();
+                let unserved = waiting.filter(|placeholder| {
+                    let mut suitable = free.extract_if(.., |it| could_take(it, placeholder));
+                    suitable.next().is_none()
+                });
+                let zones = unserved.filter_map(|placeholder| {
+                    ZONES.into_iter().find(|zone| {
+                        let labels = labels(group, zone);
+                        (placeholder.placement).allows(|key| labels.get(key).map(String::as_str))
+                    })
+                });
+                for zone in zones.take(room.min(in_stock)).collect::<Vec<_>>() {
+                    let order = self.order((pool, group, zone), clock, takes);
+                    self.orders.push(order);
+                }
+            }
+        }
+    }
+
+    pub fn scale_down(&mut self, snapshot: &mut Snapshot, clock: &mut Clock, delay: Seconds) {
+        let busy: HashSet<&str> = snapshot.pods.iter().filter_map(Pod::node).collect();
+        let mut unneeded = Vec::new();
+        for (index, node) in snapshot.nodes.iter().enumerate() {
+            let machine = self.machine(&node.name);
+            if machine.is_held || busy.contains(node.name.as_str()) || is_fixed(node, snapshot) {
+                machine.removed_at = None;
+            } else if machine.removed_at.is_some_and(|at| at <= clock.second()) {
+                unneeded.push(index);
+            } else {
+                clock.wake_at(*machine.removed_at.get_or_insert(clock.second() + delay));
+            }
+        }
+        for index in unneeded.into_iter().rev() {
+            self.remove(snapshot, index, clock.second());
+        }
+    }
+
+    /// Takes the node's placeholders and warmers with it.
+    pub fn remove(&mut self, snapshot: &mut Snapshot, index: usize, now: Seconds) {
+        let name = snapshot.nodes.swap_remove(index).name;
+        self.life(&name).released = Some(now);
+        self.machines.remove(&name);
+        (snapshot.placeholders).retain(|it| it.node.as_ref() != Some(&name));
+        snapshot.warmers.retain(|it| it.node != name);
+    }
+}
+
+/// With the effect `NoExecute`, which does not keep a new pod off.
+pub const NOT_READY: &str = "node.kubernetes.io/not-ready";
+
+/// Whether the placeholder could run there once the node is ready, if no other does.
+pub(crate) fn could_take(node: &Node, placeholder: &Placeholder) -> bool {
+    (&node.pool, &node.group) == (&placeholder.pool, &placeholder.group)
+        && node.cordon.is_none()
+        && (node.untolerated_taint.as_ref()).is_none_or(|key| key == NOT_READY)
+        && !node.leaving
+        && (node.ready_since.is_some() || node.request().is_none())
+        && placeholder.placement.allows(|key| node.label(key))
+}
+
+pub(crate) fn is_fixed(node: &Node, snapshot: &Snapshot) -> bool {
+    let pools = snapshot.pools.iter().filter(|it| it.name == node.pool);
+    (pools.flat_map(|it| &it.groups))
+        .any(|it| it.name == node.group && it.scaling == Scaling::Fixed)
+}
+
+fn labels(group: &NodeGroup, zone: &str) -> Labels {
+    let mut labels = group.selector.clone();
+    labels.entry(ZONE.into()).or_insert_with(|| zone.into());
+    labels
+}
+
+fn new_node(name: String, pool: &Pool, group: &NodeGroup, zone: &str) -> Node {
+    let shape = (group.shape.as_ref()).expect("a group that makes nodes has a shape");
+    let mut labels = labels(group, zone);
+    labels.insert(HOSTNAME_LABEL.into(), name.clone());
+    let as_made = pool.fixed_cut(group);
+    Node {
+        name,
+        pool: pool.name.clone(),
+        group: group.name.clone(),
+        created: jiff::Timestamp::UNIX_EPOCH,
+        labels,
+        ready_since: None,
+        cordon: None,
+        untolerated_taint: None,
+        leaving: false,
+        allocatable: shape.allocatable,
+        daemons: Resources::default(),
+        others: Resources::default(),
+        advertised: as_made.map_or(shape.gpus.count, |cut| shape.gpus.seats(cut).unwrap_or(0)),
+        record: None,
+        agent: AgentReport {
+            gpus: Some(shape.gpus.clone()),
+            ..AgentReport::default()
+        },
+    }
+}
