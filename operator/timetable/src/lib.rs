@@ -8,10 +8,9 @@ mod timetable;
 mod window;
 mod zone;
 
-pub use calendar::event::searchable;
 pub use calendar::{
     Calendar, CalendarError, EventFault, MAX_CALENDAR_BYTES, Note, Occurrence, Oddity, Pick,
-    Report, Selection, Skipped, Taken,
+    Report, Selection, Skipped, Taken, searchable,
 };
 pub use meeting::{Meeting, Repeat};
 pub use timetable::{EventRule, MAX_WINDOWS, Timetable, TimetableError};

@@ -1,6 +1,6 @@
 //! The marks by which exporters cancel an event in its title alone.
 
-use super::event::searchable;
+use super::text::searchable;
 
 /// Outlook puts one of these and a colon before the title, in the organiser's language.
 #[rustfmt::skip]

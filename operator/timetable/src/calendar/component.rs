@@ -6,8 +6,8 @@
 use icalendar::parser::Property;
 
 use super::error::{CalendarError, EventFault};
+use super::limits::{MAX_DEPTH, MAX_EVENTS};
 use super::text::{Line, lines};
-use super::{MAX_DEPTH, MAX_EVENTS};
 
 /// The properties that bear on a window. Others are dropped unread, so they cannot spoil an event.
 const USED: [&str; 21] = [

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::{MAX_CALENDAR_BYTES, MAX_DEPTH, MAX_EVENTS};
+use super::limits::{MAX_CALENDAR_BYTES, MAX_DEPTH, MAX_EVENTS};
 use crate::MAX_WINDOWS;
 
 /// Why a whole calendar is refused. No message quotes the file, which may be any server's reply.

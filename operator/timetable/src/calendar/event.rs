@@ -8,7 +8,7 @@ use super::clock::{Clock, Clocks};
 use super::component::{Component, parameter};
 use super::error::{EventFault, Stop};
 use super::recurrence::{Effort, Rule};
-use super::text::excerpt;
+use super::text::{excerpt, searchable};
 use super::value::{self, Duration, Written};
 use crate::Zone;
 
@@ -80,15 +80,6 @@ pub(super) struct Event {
     pub cancels_class: bool,
     pub repetition: Repetition,
     pub replaces: Option<Replaces>,
-}
-
-/// Text in the form in which it is compared: one case, and any run of blanks as one.
-pub fn searchable(text: &str) -> String {
-    let mut words = text.split_whitespace();
-    let first = words.next().unwrap_or_default().to_owned();
-    words
-        .fold(first, |all, word| all + " " + word)
-        .to_lowercase()
 }
 
 /// Moodle leaves HTML entities in titles.

@@ -12,8 +12,9 @@ mod cancelled;
 mod clock;
 mod component;
 mod error;
-pub(crate) mod event;
+mod event;
 mod exdates;
+mod limits;
 mod note;
 mod placing;
 mod recurrence;
@@ -31,16 +32,13 @@ use self::clock::Clocks;
 use self::component::Kind;
 pub use self::error::{CalendarError, EventFault, Skipped};
 use self::event::Event;
+pub use self::limits::MAX_CALENDAR_BYTES;
 pub use self::note::{Note, Oddity};
 use self::recurrence::Effort;
 pub use self::selection::{Occurrence, Pick, Report, Selection, Taken};
 use self::series::{Expander, Series};
+pub use self::text::searchable;
 use crate::Zone;
-
-/// The size of the largest calendar that is read.
-pub const MAX_CALENDAR_BYTES: usize = 10 << 20;
-const MAX_EVENTS: usize = 100_000;
-const MAX_DEPTH: usize = 16;
 
 /// A parsed iCalendar file.
 #[derive(Debug, Clone)]
@@ -93,10 +91,7 @@ impl Calendar {
         let mut expander = Expander {
             floating,
             range,
-            rules: rules
-                .iter()
-                .map(|it| event::searchable(it.text()))
-                .collect(),
+            rules: rules.iter().map(|it| searchable(it.text())).collect(),
             effort: Effort::new(),
             selection: Selection {
                 occurrences: Vec::new(),

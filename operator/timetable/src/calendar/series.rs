@@ -101,7 +101,7 @@ struct Change<'a> {
 pub(super) struct Expander<'a> {
     pub floating: &'a Zone,
     pub range: Range<Timestamp>,
-    /// As [`super::event::searchable`] gives them. With none, every event is under rule 0.
+    /// As [`super::text::searchable`] gives them. With none, every event is under rule 0.
     pub rules: Vec<String>,
     pub effort: Effort,
     pub selection: Selection,

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use flate2::bufread::MultiGzDecoder;
 use regex::bytes::{Captures, Regex};
 
-use super::{CalendarError, MAX_CALENDAR_BYTES};
+use super::error::CalendarError;
+use super::limits::MAX_CALENDAR_BYTES;
 
 /// A fold, and the rest of the UTF-8 character that it splits.
 static SPLIT_CHARACTER: LazyLock<Regex> =
@@ -90,4 +91,13 @@ pub(super) fn excerpt(text: &str, most_chars: usize) -> String {
         .take(most_chars)
         .map(printable)
         .collect()
+}
+
+/// Text in the form in which it is compared: one case, and any run of blanks as one.
+pub fn searchable(text: &str) -> String {
+    let mut words = text.split_whitespace();
+    let first = words.next().unwrap_or_default().to_owned();
+    words
+        .fold(first, |all, word| all + " " + word)
+        .to_lowercase()
 }
