@@ -8,8 +8,7 @@ use kube::{Api, ResourceExt};
 use schoolbell_crds::GpuNode;
 use schoolbell_planner::Pool;
 
-use super::Findings;
-use super::finding::{Finding, Verdict, some_of};
+use super::finding::{Finding, Findings, Verdict, some_of};
 use super::site::Site;
 use crate::cluster::{find, list};
 use crate::install::{self, AGENT};

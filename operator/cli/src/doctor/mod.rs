@@ -15,15 +15,12 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use self::finding::{Finding, Verdict};
+use self::finding::{Finding, Findings, Verdict};
 use self::site::Site;
-use crate::cluster::{self, ReadError};
+use crate::cluster;
 use crate::output::{Format, Table, printable};
 
 const DEADLINE: Duration = Duration::from_mins(1);
-
-/// None if all is well.
-type Findings = Result<Vec<Finding>, ReadError>;
 
 #[derive(Debug, Default, Serialize)]
 struct Diagnosis {

@@ -9,8 +9,7 @@ use kube::{Api, ResourceExt};
 use schoolbell_crds::names::POOL_LABEL;
 use schoolbell_planner::Cut;
 
-use super::Findings;
-use super::finding::{Finding, Verdict, some_of};
+use super::finding::{Finding, Findings, Verdict, some_of};
 use super::site::{Group, Site};
 use crate::cluster::{ReadError, list};
 

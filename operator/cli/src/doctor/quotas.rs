@@ -10,8 +10,7 @@ use schoolbell_crds::conditions::{self, SEATS_READY};
 use schoolbell_crds::names::{GPU_RESOURCE, ROLE_LABEL, WARMER_ROLE};
 use schoolbell_crds::{CourseSchedule, quantity};
 
-use super::Findings;
-use super::finding::Finding;
+use super::finding::{Finding, Findings};
 use super::site::{Group, Site};
 use crate::cluster::list;
 

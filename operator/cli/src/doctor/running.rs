@@ -10,8 +10,7 @@ use kube::{Api, ResourceExt};
 use schoolbell_crds::names::{GPU_RESOURCE, OBSERVED_LABEL, POOL_LABEL};
 use serde_json::json;
 
-use super::Findings;
-use super::finding::{Finding, Verdict};
+use super::finding::{Finding, Findings, Verdict};
 use super::site::Site;
 use crate::cluster::find;
 use crate::install::{self, OPERATOR, POD_POLICIES, WEBHOOK};

@@ -8,7 +8,7 @@ use schoolbell_crds::convert::as_number;
 use schoolbell_planner::{Amount, Bill, Budget, Money, Snapshot, WhenSpent, bills};
 use serde::Serialize;
 
-use super::preview::Cost;
+use super::cost::Cost;
 
 /// Its figures include those of the budgets below it.
 #[derive(Debug, Serialize)]

@@ -2,6 +2,7 @@
 
 mod budgets;
 mod chart;
+mod cost;
 pub mod courses;
 mod doubts;
 mod page;

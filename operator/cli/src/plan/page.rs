@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::budgets::{BudgetPreview, PeriodPreview};
-use super::preview::{Clash, Cost, PoolPreview, Preview};
+use super::cost::Cost;
+use super::preview::{Clash, PoolPreview, Preview};
 use crate::output::Table;
 use crate::when::local;
 

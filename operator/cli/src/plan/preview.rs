@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
-use schoolbell_crds::convert::price_as_number;
 use schoolbell_planner::sweep::{Spend, Sweep, sweep};
-use schoolbell_planner::{Money, NodeGroup, Pool, Scaling, Snapshot};
+use schoolbell_planner::{NodeGroup, Pool, Scaling, Snapshot};
 use schoolbell_timetable::Zone;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::budgets::{self, BudgetPreview};
 use super::chart::Week;
+use super::cost::Cost;
 use super::courses::{Checked, CheckedCourse};
 use crate::manifests::Problem;
 
@@ -63,22 +63,6 @@ pub struct Clash {
     pub seats: u32,
     pub seats_available: u32,
     pub cause: String,
-}
-
-/// Money that is shown to the hundredth.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Cost(pub Money);
-
-impl Cost {
-    pub fn number(self) -> f64 {
-        (price_as_number(self.0) * 100.0).round() / 100.0
-    }
-}
-
-impl Serialize for Cost {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_f64(self.number())
-    }
 }
 
 fn hours(seconds: u64) -> f64 {

@@ -10,13 +10,13 @@ use kube::api::DeleteParams;
 use kube::{Api, Client};
 use tokio::time::{Instant, sleep};
 
-use super::PAUSE;
 use super::change::Change;
 use crate::cluster::{ReadError, find};
 use crate::install::{self, OPERATOR, POD_POLICIES, WEBHOOK};
 
 /// Beyond a pod's grace period and a Lease's duration together.
 const PATIENCE: Duration = Duration::from_secs(90);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// In the order in which to make them: a policy with no webhook refuses every GPU pod, as does a
 /// webhook with no operator.
@@ -68,6 +68,6 @@ pub async fn lasting_leader(client: &Client, namespace: &str) -> Result<Option<S
         if still_since.elapsed() > duration.min(PATIENCE) {
             return Ok(None);
         }
-        sleep(PAUSE).await;
+        sleep(POLL_INTERVAL).await;
     }
 }
