@@ -2,7 +2,9 @@
 
 use schoolbell_crds::gpu_node::{GpuNodeStatus, Phase, Request, Step};
 
-use super::{Action, View, begin, cordon, uncordon};
+use super::action::{Action, cordon, uncordon};
+use super::status::begin;
+use super::view::View;
 
 pub(super) fn close(
     status: &mut GpuNodeStatus,

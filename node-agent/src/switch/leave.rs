@@ -2,7 +2,8 @@
 
 use schoolbell_crds::gpu_node::{GpuNodeStatus, Mode, Phase, Request, Step};
 
-use super::{Action, View, advance, uncordon};
+use super::action::{Action, uncordon};
+use super::{View, advance};
 
 const WHOLE_GPUS: Request = Request {
     number: 1,

@@ -9,80 +9,31 @@
 //! are all that a restarted agent needs. A step that fails or runs out of time starts the same
 //! walk towards the last good cut, or else towards MIG off; if that fails too, the node stays closed.
 
+mod action;
 mod evidence;
 mod fault;
 pub mod labels;
 mod leave;
+mod status;
 mod steps;
 #[cfg(test)]
 mod tests;
 mod upgrade;
+mod view;
 
-use std::collections::BTreeSet;
-use std::time::Duration;
+use schoolbell_crds::gpu_node::{GpuNodeStatus, Phase, Request, Step, Switch};
 
-use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use schoolbell_crds::gpu_node::{Cut, GpuNodeStatus, Phase, Request, Step, Switch};
-
-use crate::config::Timings;
-use crate::driver::Survey;
-use crate::node::{NodeFacts, PodFacts};
+use crate::node::NodeFacts;
+pub use action::Action;
+use action::{cordon, uncordon};
 pub use leave::leave;
+use status::{begin, record};
+pub use status::{foreign_cordon, stamp};
 use steps::Outcome;
 pub use upgrade::upgrade_under_way;
+pub use view::{PluginConfigs, View};
 
 const BACK_AT: &str = ". The node is back at ";
-
-/// All that a decision may rest on.
-pub struct View<'a> {
-    pub now: Timestamp,
-    pub timings: &'a Timings,
-    pub node: &'a NodeFacts,
-    pub pods: &'a [PodFacts],
-    /// The GPUs, or why they cannot be read.
-    pub survey: Result<&'a Survey, &'a str>,
-    /// The GPUs cannot be read because they are in MIG mode.
-    pub mig_is_hidden: bool,
-    /// A hardware fault seen since the node booted.
-    pub fault: Option<&'a str>,
-    /// How many seats the device plugin may have withdrawn for XIDs that the agent saw.
-    pub withdrawn: u32,
-    /// Read only while the step is `Check`.
-    pub plugin_configs: Option<&'a PluginConfigs>,
-}
-
-/// What the device plugin's ConfigMap offers.
-pub struct PluginConfigs {
-    pub name: String,
-    pub keys: BTreeSet<String>,
-}
-
-impl View<'_> {
-    fn has_lasted(&self, switch: &Switch, time: Duration) -> bool {
-        Duration::try_from(self.now.duration_since(switch.since.0)).is_ok_and(|age| age >= time)
-    }
-
-    fn is_overdue(&self, switch: &Switch) -> bool {
-        self.has_lasted(switch, self.timings.deadlines.of(switch.step))
-    }
-}
-
-/// One change to the node.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Action {
-    Cordon,
-    Uncordon,
-    SelectPluginConfig(String),
-    SelectMigLayout(String),
-    /// Sets these `gpu.deploy` labels back to true.
-    Resume(Vec<String>),
-    ResetComputeMode,
-    /// Forgets the fault that the agent saw, and removes the annotation that asked for that.
-    ForgetFault,
-    /// Removes our choice of plugin configuration, and the mark that we made one.
-    Release,
-}
 
 /// Whether the agent must keep NVML closed, being itself a client of the GPUs.
 pub fn must_let_go(status: &GpuNodeStatus, node: &NodeFacts) -> bool {
@@ -171,34 +122,6 @@ fn start_over(switch: &mut Switch, view: &View) {
     if !matches!(switch.step, Step::ResetMig | Step::ApplyMig) {
         switch.step = Step::Check;
     }
-}
-
-fn begin(status: &mut GpuNodeStatus, to: Cut, failure: Option<String>, view: &View) {
-    status.phase = Phase::Switching;
-    status.seats = 0;
-    let step = Step::Check;
-    record(
-        status,
-        Switch {
-            to,
-            step,
-            since: stamp(view.now),
-            failure,
-            paused: false,
-        },
-        None,
-    );
-}
-
-fn record(status: &mut GpuNodeStatus, switch: Switch, waiting: Option<&str>) {
-    let verb = if switch.failure.is_some() {
-        "going back"
-    } else {
-        "switching"
-    };
-    let doing = format!("{verb} to {}", labels::describe(&switch.to));
-    status.message = Some(waiting.map_or_else(|| doing.clone(), |why| format!("{doing}: {why}")));
-    status.switch = Some(switch);
 }
 
 fn carry_on(status: &mut GpuNodeStatus, switch: Switch, view: &View) -> Option<Action> {
@@ -336,23 +259,4 @@ fn stay_failed(status: &mut GpuNodeStatus, request: &Request, view: &View) -> Op
     } else {
         cordon(view)
     }
-}
-
-fn cordon(view: &View) -> Option<Action> {
-    (!view.node.unschedulable).then_some(Action::Cordon)
-}
-
-/// An upgrade that finds the node cordoned counts on that cordon.
-fn uncordon(view: &View) -> Option<Action> {
-    (view.node.cordon_is_ours && upgrade_under_way(view.node).is_none()).then_some(Action::Uncordon)
-}
-
-pub fn foreign_cordon(node: &NodeFacts) -> Option<String> {
-    (node.unschedulable && !node.cordon_is_ours)
-        .then(|| "somebody else has cordoned the node, and it is theirs to uncordon".to_owned())
-}
-
-/// A time as the API server will give it back, in whole seconds.
-pub fn stamp(time: Timestamp) -> Time {
-    Time(Timestamp::from_second(time.as_second()).unwrap_or(time))
 }

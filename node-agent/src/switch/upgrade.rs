@@ -3,7 +3,8 @@
 use schoolbell_crds::gpu_node::{GpuNodeStatus, Phase};
 use schoolbell_crds::names::{DriverUpgrade, UPGRADE_STATE_LABEL};
 
-use super::{View, begin, foreign_cordon, labels, record};
+use super::status::{begin, foreign_cordon, record};
+use super::{View, labels};
 use crate::node::NodeFacts;
 
 /// What shows that the driver is being changed, if anything does.
