@@ -10,11 +10,8 @@ use schoolbell_crds::course_schedule::{CourseSchedule, CourseScheduleStatus, Sta
 use schoolbell_crds::names::{COURSE_LABEL, POOL_LABEL};
 use serde_json::{Value, json};
 
-use super::{Handle, Student, merged};
+use super::{Handle, LAB_IMAGE, Student, merged};
 use crate::Cluster;
-
-/// The image of every course and student, unless they say otherwise.
-pub const LAB_IMAGE: &str = "registry.example/labs/vision:2027";
 
 pub type Course<'a> = Handle<'a, CourseSchedule>;
 

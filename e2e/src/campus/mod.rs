@@ -11,12 +11,12 @@ mod pool;
 mod student;
 
 pub use budget::Budget;
-pub use course::{Class, Course, LAB_IMAGE, join};
+pub use course::{Class, Course, join};
 pub use handle::Handle;
 pub use job::{Job, gpu_job};
 pub use pool::{Pool, node_group};
 use serde_json::Value;
-pub use student::{Student, gpu_pod};
+pub use student::{LAB_IMAGE, Student, gpu_pod};
 
 fn merged(mut base: Value, changes: &Value) -> Value {
     json_patch::merge(&mut base, changes);

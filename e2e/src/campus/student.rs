@@ -6,9 +6,12 @@ use kube::Api;
 use schoolbell_crds::names::SEATED_CONDITION;
 use serde_json::{Value, json};
 
-use super::{Handle, LAB_IMAGE, merged};
+use super::{Handle, merged};
 use crate::Cluster;
 use crate::cloud::{GPU, Run, phase_of};
+
+/// The image of every course and student, unless they say otherwise.
+pub const LAB_IMAGE: &str = "registry.example/labs/vision:2027";
 
 pub type Student<'a> = Handle<'a, Pod>;
 

@@ -8,16 +8,15 @@ use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 
+use super::group::emptiest_first;
 use super::placement::{Bin, taints};
 use super::provider::{Provider, Source};
 use super::resources::Resources;
 use super::scale_down::ScaleDown;
-use super::view::{has_ended, is_ready, node_of, uid};
-use super::{Group, Rental, ZONES};
+use super::view::{has_ended, is_expendable, is_ready, node_of, uid};
+use super::{Group, Rental, machine};
 
 const SCAN_INTERVAL: Duration = Duration::from_millis(500);
-/// A pod of lower priority neither brings a node nor keeps one.
-const EXPENDABLE_BELOW: i32 = -10;
 
 pub(super) async fn run(provider: Arc<Provider>) {
     let mut autoscaler = Autoscaler {
@@ -96,7 +95,7 @@ impl Autoscaler {
 
     fn order(&mut self, packing: &Packing) {
         for (group, zone, pod) in &packing.orders {
-            self.provider.rent(*group, zone, false);
+            machine::rent(&self.provider, *group, zone, false);
             let size = self
                 .provider
                 .state()
@@ -204,17 +203,6 @@ fn new_node(
         .join(", "))
 }
 
-pub(super) fn emptiest_first(fleet: &[(Group, &str)], group: Group) -> [&'static str; 2] {
-    let mut zones = ZONES;
-    zones.sort_by_key(|zone| {
-        fleet
-            .iter()
-            .filter(|machine| **machine == (group, *zone))
-            .count()
-    });
-    zones
-}
-
 /// A gated pod has the reason `SchedulingGated`, and so is never one of these.
 fn is_unschedulable(pod: &Pod) -> bool {
     let mut conditions = pod
@@ -228,13 +216,6 @@ fn is_unschedulable(pod: &Pod) -> bool {
             condition.type_ == "PodScheduled"
                 && condition.reason.as_deref() == Some("Unschedulable")
         })
-}
-
-pub(super) fn is_expendable(pod: &Pod) -> bool {
-    pod.spec
-        .as_ref()
-        .and_then(|spec| spec.priority)
-        .is_some_and(|p| p < EXPENDABLE_BELOW)
 }
 
 /// A GPU node counts as still coming until it shows a GPU.
@@ -266,7 +247,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::cloud::{GPU, GROUP_LABEL, ZONE_LABEL};
+    use crate::cloud::{GPU, GROUP_LABEL, ZONE_LABEL, ZONES};
 
     fn pending(reason: &str, requests: &Value, mut spec: Value) -> Arc<Pod> {
         spec["containers"] = json!([{"name": "main", "resources": {"requests": requests}}]);

@@ -75,3 +75,14 @@ impl fmt::Display for Group {
         })
     }
 }
+
+pub(super) fn emptiest_first(fleet: &[(Group, &str)], group: Group) -> [&'static str; 2] {
+    let mut zones = ZONES;
+    zones.sort_by_key(|zone| {
+        fleet
+            .iter()
+            .filter(|machine| **machine == (group, *zone))
+            .count()
+    });
+    zones
+}

@@ -12,9 +12,9 @@ use kube::{Api, ResourceExt};
 use ring::digest::{SHA256, digest};
 use serde_json::json;
 
+use super::Pull;
 use super::provider::{Provider, full_name};
 use super::view::node_of;
-use super::{Pull, machine};
 use crate::cluster::hex;
 
 #[derive(Default)]
@@ -66,7 +66,7 @@ impl Images {
             .iter()
             .map(|image| json!({"names": [id(image), image], "sizeBytes": 1 << 30}))
             .collect();
-        let _ = machine::report(provider, node, json!({"images": listed})).await;
+        let _ = provider.report(node, json!({"images": listed})).await;
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 
 use super::images::Images;
 use super::placement::{selects, untolerated};
-use super::pod::Worker;
+use super::pod::{Host, Worker};
 use super::provider::{Provider, Source, full_name};
 use super::resources::Resources;
 use super::view::{Pods, has_ended, uid};
@@ -18,9 +18,7 @@ use super::{GPU, Rejection};
 use crate::nvidia::Gpus;
 
 pub(super) struct Kubelet {
-    pub provider: Arc<Provider>,
-    pub gpus: Arc<Gpus>,
-    pub images: Images,
+    host: Arc<Host>,
     registered: Arc<Node>,
 }
 
@@ -31,25 +29,28 @@ struct Claim {
 }
 
 impl Kubelet {
-    pub fn new(provider: Arc<Provider>, registered: Node, gpus: Arc<Gpus>) -> Arc<Self> {
-        Arc::new(Self {
-            provider,
-            gpus,
-            images: Images::default(),
+    pub fn new(provider: Arc<Provider>, registered: Node, gpus: Arc<Gpus>) -> Self {
+        let images = Images::default();
+        Self {
+            host: Arc::new(Host {
+                provider,
+                gpus,
+                images,
+            }),
             registered: registered.into(),
-        })
+        }
     }
 
-    pub async fn run(self: Arc<Self>) {
+    pub async fn run(self) {
         let name = self.registered.name_any();
-        let mut bound = self.provider.view.pods_on(&name);
+        let mut bound = self.host.provider.view.pods_on(&name);
         let mut claims: HashMap<String, Claim> = HashMap::new();
         let mut workers = JoinSet::new();
         loop {
             let pods: Pods = bound.borrow_and_update().clone();
             claims.retain(|uid, _| pods.contains_key(uid));
             for pod in pods.values() {
-                self.gpus.pod_changed(pod);
+                self.host.gpus.pod_changed(pod);
             }
             let mut new: Vec<_> = pods
                 .values()
@@ -63,17 +64,19 @@ impl Kubelet {
                     .then(|| self.refusal(pod, &resources, &claims))
                     .flatten();
                 if let Some((reason, message)) = &refusal {
-                    self.provider
+                    self.host
+                        .provider
                         .announce(pod, Source::Kubelet, reason, message);
                     let (node, pod, reason) = (name.clone(), full_name(pod), reason.clone());
-                    self.provider
+                    self.host
+                        .provider
                         .state()
                         .record
                         .rejections
                         .push(Rejection { node, pod, reason });
                 }
                 let is_held = Arc::new(AtomicBool::new(is_live && refusal.is_none()));
-                let worker = Worker::new(self.clone(), pod.clone(), is_held.clone());
+                let worker = Worker::new(self.host.clone(), pod.clone(), is_held.clone());
                 workers.spawn(worker.run(bound.clone(), refusal));
                 claims.insert(uid(pod), Claim { resources, is_held });
             }
@@ -91,11 +94,11 @@ impl Kubelet {
         asked: &Resources,
         claims: &HashMap<String, Claim>,
     ) -> Option<(String, String)> {
-        let current = self.provider.view.node(&self.registered.name_any());
+        let current = self.host.provider.view.node(&self.registered.name_any());
         let node = current.as_ref().unwrap_or(&self.registered);
         let mut free = Resources::allocatable(node);
         // The device plugin is asked, not the node's status, which may lag behind it.
-        free.set_gpus(*self.gpus.allocatable().borrow());
+        free.set_gpus(*self.host.gpus.allocatable().borrow());
         for claim in claims
             .values()
             .filter(|claim| claim.is_held.load(Ordering::SeqCst))

@@ -1,6 +1,6 @@
 //! A machine's life as a node: it boots, registers, turns Ready, and reports until it is powered off.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -15,9 +15,9 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 
 use super::kubelet::Kubelet;
-use super::provider::{Provider, insist};
+use super::provider::{Machine, Provider, insist};
 use super::view::is_ready;
-use super::{GPU, Rental, Switch};
+use super::{GPU, Group, Rental, Switch};
 use crate::cluster::access::service_account_token;
 use crate::nvidia::Gpus;
 
@@ -25,7 +25,47 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 /// How long the cloud's controller takes to notice that a node's machine is gone.
 const LOSS_NOTICED_AFTER: Duration = Duration::from_secs(2);
 
-pub(super) async fn run(provider: Arc<Provider>, rental: Rental) {
+/// Powers a machine on, and returns the name that its node will have.
+pub(super) fn rent(
+    provider: &Arc<Provider>,
+    group: Group,
+    zone: &'static str,
+    fixed: bool,
+) -> String {
+    let mut state = provider.state();
+    let earlier = state
+        .record
+        .nodes
+        .iter()
+        .filter(|rental| rental.group == group)
+        .count();
+    let node = format!("{group}-{}", earlier + 1);
+    let requested = Timestamp::now();
+    let rental = Rental {
+        node,
+        group,
+        zone,
+        fixed,
+        requested,
+        ready: None,
+        released: None,
+    };
+    let power = provider
+        .runtime
+        .spawn(run(provider.clone(), rental.clone()))
+        .abort_handle();
+    state.machines.insert(
+        rental.node.clone(),
+        Machine {
+            power,
+            gpus: Weak::new(),
+        },
+    );
+    state.record.nodes.push(rental.clone());
+    rental.node
+}
+
+async fn run(provider: Arc<Provider>, rental: Rental) {
     if let Err(error) = boot_and_serve(&provider, &rental).await {
         tracing::error!("the machine {} has stopped: {error:#}", rental.node);
     }
@@ -38,7 +78,9 @@ async fn boot_and_serve(provider: &Arc<Provider>, rental: &Rental) -> Result<()>
     sleep(boot * 3 / 4).await;
     let node = register(provider, rental).await?;
     sleep(boot / 4).await;
-    report(provider, name, ready_condition("True", "KubeletReady")).await?;
+    provider
+        .report(name, ready_condition("True", "KubeletReady"))
+        .await?;
     if let Some(rental) = provider.state().record.rental_mut(name) {
         rental.ready = Some(Timestamp::now());
     }
@@ -107,7 +149,9 @@ async fn heartbeat(provider: &Provider, node: &Node) -> Result<()> {
             .node(&name)
             .is_none_or(|node| !is_ready(&node))
         {
-            report(provider, &name, ready_condition("True", "KubeletReady")).await?;
+            provider
+                .report(&name, ready_condition("True", "KubeletReady"))
+                .await?;
         }
     }
 }
@@ -135,7 +179,7 @@ async fn advertise(
                     .push(Switch { node, seats });
             }
         }
-        report(provider, name, status).await?;
+        provider.report(name, status).await?;
         count.changed().await?;
     }
 }
@@ -151,25 +195,10 @@ fn ready_condition(status: &str, reason: &str) -> Value {
     }]})
 }
 
-/// Merges fields into the node's status.
-pub(super) async fn report(provider: &Provider, name: &str, status: Value) -> kube::Result<()> {
-    let nodes = Api::<Node>::all(provider.client.clone());
-    let (params, patch) = (
-        PatchParams::default(),
-        Patch::Strategic(json!({"status": status})),
-    );
-    insist(|| nodes.patch_status(name, &params, &patch))
-        .await
-        .map(drop)
-}
-
 pub(super) async fn report_loss(provider: &Provider, name: &str) -> Result<()> {
-    report(
-        provider,
-        name,
-        ready_condition("Unknown", "NodeStatusUnknown"),
-    )
-    .await?;
+    provider
+        .report(name, ready_condition("Unknown", "NodeStatusUnknown"))
+        .await?;
     sleep(LOSS_NOTICED_AFTER).await;
     Api::<Node>::all(provider.client.clone())
         .delete(name, &DeleteParams::default())

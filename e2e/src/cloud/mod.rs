@@ -7,6 +7,7 @@ mod group;
 mod images;
 mod kubelet;
 mod machine;
+mod options;
 mod placement;
 mod pod;
 mod program;
@@ -16,52 +17,21 @@ mod resources;
 mod scale_down;
 mod view;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use schoolbell_node_agent::Timings;
 use tokio::runtime::Runtime;
 
 pub use self::group::{GROUP_LABEL, Group, ZONE_LABEL, ZONES};
+pub use self::options::Options;
 pub use self::pod::{STOP_CODE_ANNOTATION, STOP_TIME_ANNOTATION};
 use self::provider::Provider;
 pub use self::record::{Pull, Record, Rejection, Rental, Run, Switch};
 pub use self::resources::GPU;
 pub use self::view::{has_ended, node_of, phase_of};
 use crate::cluster::access::Access;
-use crate::nvidia::{Gpus, QUICK};
+use crate::nvidia::Gpus;
 use crate::wait;
-
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// From the request for a machine until its node is Ready.
-    pub boot: Duration,
-    /// For one image to come to one node.
-    pub pull: Duration,
-    /// For which a node holds only evictable pods before the autoscaler removes it.
-    pub unneeded: Duration,
-    /// The most machines of a group that the autoscaler can have at once. Unset, there is no limit.
-    pub stock: BTreeMap<Group, usize>,
-    /// A fixed fleet that is up from the start.
-    pub fixed: Vec<(Group, usize)>,
-    /// Those of each node's agent.
-    pub agent: Timings,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            boot: Duration::from_secs(3),
-            pull: Duration::from_secs(2),
-            unneeded: Duration::from_secs(4),
-            stock: BTreeMap::new(),
-            fixed: Vec::new(),
-            agent: QUICK,
-        }
-    }
-}
 
 /// The cloud's console.
 pub struct Cloud {
@@ -100,10 +70,7 @@ impl Cloud {
 
     /// Adds fixed nodes, in the zones by turns, and returns their names once they can take GPU pods.
     pub async fn add_nodes(&self, group: Group, count: usize) -> Result<Vec<String>> {
-        let rent = |_| {
-            self.provider
-                .rent(group, self.provider.zones(group)[0], true)
-        };
+        let rent = |_| machine::rent(&self.provider, group, self.provider.zones(group)[0], true);
         let names: Vec<_> = (0..count).map(rent).collect();
         for name in &names {
             wait::until(name, async || {

@@ -17,10 +17,11 @@ use tokio::time::{sleep, timeout};
 
 use super::Run;
 use super::container::Container;
-use super::kubelet::Kubelet;
-use super::provider::{Source, full_name, insist};
+use super::images::Images;
+use super::provider::{Provider, Source, full_name, insist};
 use super::resources::Resources;
 use super::view::{Pods, has_ended, node_of, uid};
+use crate::nvidia::Gpus;
 use crate::wait::till;
 
 /// On a pod: how long its containers take to exit when told to, such as `5s`.
@@ -35,8 +36,15 @@ const STOP_TIME: Duration = Duration::from_millis(200);
 /// A reason and a message.
 type Failure = (String, String);
 
+/// What the workers of one node share.
+pub(super) struct Host {
+    pub provider: Arc<Provider>,
+    pub gpus: Arc<Gpus>,
+    pub images: Images,
+}
+
 pub(super) struct Worker {
-    kubelet: Arc<Kubelet>,
+    host: Arc<Host>,
     pod: Arc<Pod>,
     /// Init containers first.
     containers: Vec<Container>,
@@ -55,7 +63,7 @@ enum Interruption {
 }
 
 impl Worker {
-    pub fn new(kubelet: Arc<Kubelet>, pod: Arc<Pod>, holds_resources: Arc<AtomicBool>) -> Self {
+    pub fn new(host: Arc<Host>, pod: Arc<Pod>, holds_resources: Arc<AtomicBool>) -> Self {
         let spec = pod.spec.clone().unwrap_or_default();
         let init = spec
             .init_containers
@@ -67,7 +75,7 @@ impl Worker {
             .into_iter()
             .map(|c| Container::new(c, false));
         Self {
-            kubelet,
+            host,
             pod,
             containers: init.chain(main).collect(),
             holds_resources,
@@ -116,7 +124,7 @@ impl Worker {
                 resource_version: None,
             });
         let (pods, name) = (
-            self.kubelet.provider.pods_beside(&self.pod),
+            self.host.provider.pods_beside(&self.pod),
             self.pod.name_any(),
         );
         let _ = insist(|| pods.delete(&name, &params)).await;
@@ -162,26 +170,25 @@ impl Worker {
     }
 
     async fn start(&mut self, index: usize) {
-        let kubelet = self.kubelet.clone();
+        let host = self.host.clone();
         let container = &self.containers[index];
         let image = container.image().to_owned();
         let always = container.spec.image_pull_policy.as_deref() == Some("Always");
-        if always || !kubelet.images.has(&image) {
+        if always || !host.images.has(&image) {
             self.publish(None, None).await;
             // A pull goes on when its pod is deleted, and keeps the next one waiting.
-            let (puller, pod) = (kubelet.clone(), self.pod.clone());
+            let (puller, pod) = (host.clone(), self.pod.clone());
             let pull = async move { puller.images.pull(&puller.provider, &pod, &image).await };
             if let Ok(Err(message)) = tokio::spawn(pull).await {
-                kubelet
-                    .provider
+                host.provider
                     .announce(&self.pod, Source::Kubelet, "Failed", &message);
                 return self.containers[index].fail_to_pull(message, Timestamp::now());
             }
         }
         self.containers[index].start(Timestamp::now());
         if self.run.is_none() && !self.containers[index].is_init {
-            kubelet.gpus.pod_started(&self.pod);
-            let runs = &mut kubelet.provider.state().record.runs;
+            host.gpus.pod_started(&self.pod);
+            let runs = &mut host.provider.state().record.runs;
             self.run = Some(runs.len());
             runs.push(Run {
                 node: node_of(&self.pod).into(),
@@ -227,8 +234,8 @@ impl Worker {
             container.stop(now, code.unwrap_or(TERMINATED_BY_SIGNAL));
         }
         if let Some(run) = self.run.take() {
-            self.kubelet.gpus.pod_stopped(&self.pod);
-            self.kubelet.provider.state().record.runs[run].stopped = Some(now);
+            self.host.gpus.pod_stopped(&self.pod);
+            self.host.provider.state().record.runs[run].stopped = Some(now);
         }
         self.holds_resources.store(false, Ordering::SeqCst);
     }
@@ -241,7 +248,7 @@ impl Worker {
         let patch =
             Patch::Strategic(json!({"metadata": {"uid": uid(&self.pod)}, "status": status}));
         let (pods, name) = (
-            self.kubelet.provider.pods_beside(&self.pod),
+            self.host.provider.pods_beside(&self.pod),
             self.pod.name_any(),
         );
         let params = PatchParams::default();

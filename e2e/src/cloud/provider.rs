@@ -1,20 +1,22 @@
-//! Renting machines out and taking them back, and what all parts of the cloud share.
+//! What all parts of the cloud share: the machines that are rented, the record and the API server.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Event, EventSource, Pod};
+use k8s_openapi::api::core::v1::{Event, EventSource, Node, Pod};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use kube::api::{ObjectMeta, PostParams};
+use kube::api::{ObjectMeta, Patch, PatchParams, PostParams};
 use kube::{Api, Client, Resource, ResourceExt};
+use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 
+use super::group::emptiest_first;
 use super::view::View;
-use super::{Group, Options, Record, Rental, machine};
+use super::{Group, Options, Record};
 use crate::cluster::access::Access;
 use crate::nvidia::Gpus;
 
@@ -23,7 +25,7 @@ pub(super) struct Provider {
     pub client: Client,
     pub options: Options,
     pub view: View,
-    runtime: Handle,
+    pub runtime: Handle,
     state: Mutex<State>,
 }
 
@@ -34,7 +36,7 @@ pub(super) struct State {
 }
 
 pub(super) struct Machine {
-    power: AbortHandle,
+    pub power: AbortHandle,
     pub gpus: Weak<Gpus>,
 }
 
@@ -70,42 +72,7 @@ impl Provider {
             .rented()
             .map(|r| (r.group, r.zone))
             .collect();
-        super::autoscaler::emptiest_first(&fleet, group)
-    }
-
-    /// Powers a machine on, and returns the name that its node will have.
-    pub fn rent(self: &Arc<Self>, group: Group, zone: &'static str, fixed: bool) -> String {
-        let mut state = self.state();
-        let earlier = state
-            .record
-            .nodes
-            .iter()
-            .filter(|rental| rental.group == group)
-            .count();
-        let node = format!("{group}-{}", earlier + 1);
-        let requested = Timestamp::now();
-        let rental = Rental {
-            node,
-            group,
-            zone,
-            fixed,
-            requested,
-            ready: None,
-            released: None,
-        };
-        let power = self
-            .runtime
-            .spawn(machine::run(self.clone(), rental.clone()))
-            .abort_handle();
-        state.machines.insert(
-            rental.node.clone(),
-            Machine {
-                power,
-                gpus: Weak::new(),
-            },
-        );
-        state.record.nodes.push(rental.clone());
-        rental.node
+        emptiest_first(&fleet, group)
     }
 
     /// Powers a machine off, if it is on.
@@ -121,6 +88,18 @@ impl Provider {
             rental.released = Some(Timestamp::now());
         }
         true
+    }
+
+    /// Merges fields into the node's status.
+    pub async fn report(&self, name: &str, status: Value) -> kube::Result<()> {
+        let nodes = Api::<Node>::all(self.client.clone());
+        let (params, patch) = (
+            PatchParams::default(),
+            Patch::Strategic(json!({"status": status})),
+        );
+        insist(|| nodes.patch_status(name, &params, &patch))
+            .await
+            .map(drop)
     }
 
     pub fn pods_beside(&self, pod: &Pod) -> Api<Pod> {

@@ -13,11 +13,10 @@ use serde_json::json;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::autoscaler::is_expendable;
 use super::placement::taints;
 use super::provider::{Provider, insist};
 use super::resources::Resources;
-use super::view::has_ended;
+use super::view::{has_ended, is_expendable};
 
 const TO_BE_DELETED: &str = "ToBeDeletedByClusterAutoscaler";
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";

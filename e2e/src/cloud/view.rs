@@ -15,6 +15,8 @@ use tokio::sync::watch;
 pub(super) type Pods = BTreeMap<String, Arc<Pod>>;
 
 const UNBOUND: &str = "";
+/// A pod of lower priority neither brings a node nor keeps one.
+const EXPENDABLE_BELOW: i32 = -10;
 
 #[derive(Clone)]
 pub(super) struct View {
@@ -132,6 +134,13 @@ pub fn phase_of(pod: &Pod) -> &str {
 
 pub fn has_ended(pod: &Pod) -> bool {
     matches!(phase_of(pod), "Succeeded" | "Failed")
+}
+
+pub(super) fn is_expendable(pod: &Pod) -> bool {
+    pod.spec
+        .as_ref()
+        .and_then(|spec| spec.priority)
+        .is_some_and(|p| p < EXPENDABLE_BELOW)
 }
 
 pub(super) fn is_ready(node: &Node) -> bool {

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::access::{Access, service_account_token};
 use super::sandbox::Sandbox;
-use super::{IMAGE, NAMESPACE, Operator, Options, checkout, output};
+use super::{IMAGE, NAMESPACE, Operator, Options, checkout};
 use crate::cloud::GPU;
 use crate::wait;
 
@@ -50,7 +50,8 @@ pub(super) async fn chart(
             .chain(&options.helm_values)
             .flat_map(|value| ["--set", value]),
     );
-    output(sandbox, &mut helm, "")
+    sandbox
+        .output(&mut helm, "")
         .await
         .context("Helm cannot install the chart")?;
 

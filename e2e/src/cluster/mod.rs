@@ -6,7 +6,9 @@ mod browser;
 mod control_plane;
 pub mod hub;
 mod install;
+mod names;
 mod operator;
+mod options;
 mod programs;
 pub mod proxy;
 pub mod real_node;
@@ -16,13 +18,11 @@ pub mod tools;
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::process::Stdio;
 use std::sync::{Arc, LazyLock};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use kube::Client;
 use nix::sys::signal::Signal;
-use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 use tokio::task::JoinSet;
@@ -32,18 +32,15 @@ pub use self::binaries::checkout;
 pub use self::browser::Browser;
 use self::control_plane::ControlPlane;
 pub use self::control_plane::Write;
+pub use self::names::{IMAGE, NAMESPACE};
 pub use self::operator::Operator;
 use self::operator::Ports;
+pub use self::options::Options;
 pub(crate) use self::programs::hex;
-use self::proxy::{Proxy, Rule};
+use self::proxy::Proxy;
 use self::sandbox::{Port, Sandbox};
 use self::service::Service;
-use crate::cloud::{self, Cloud};
-
-/// The namespace that Schoolbell is installed in.
-pub const NAMESPACE: &str = "schoolbell-system";
-/// The image that the operator is told is its own.
-pub const IMAGE: &str = "registry.example/small/schoolbell:local";
+use crate::cloud::Cloud;
 
 /// More clusters than this at once would starve each other, and the tests on them would flake.
 static ROOM: LazyLock<Semaphore> = LazyLock::new(|| {
@@ -53,25 +50,6 @@ static ROOM: LazyLock<Semaphore> = LazyLock::new(|| {
             .min(4),
     )
 });
-
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    pub cloud: cloud::Options,
-    /// Runs an optimised operator and kubectl plugin.
-    pub release: bool,
-    /// How many replicas of the operator run beside the first.
-    pub standbys: usize,
-    /// The operator makes the webhook's certificates, as in a default install.
-    pub own_certificates: bool,
-    pub operator_args: Vec<String>,
-    pub operator_env: Vec<(String, String)>,
-    /// Each is given to Helm's `--set`.
-    pub helm_values: Vec<String>,
-    /// Puts a proxy between each replica and the API server.
-    pub proxy: Option<Rule>,
-    /// Its story sets no deadlines, so it need not wait for a core of its own.
-    pub patient: bool,
-}
 
 /// A running cluster. Dropping it ends all of it.
 pub struct Cluster {
@@ -229,17 +207,16 @@ impl Cluster {
 
     /// The output of kubectl. If it fails, the error is what it said.
     pub async fn kubectl(&self, args: &[&str]) -> Result<String> {
-        output(&self.sandbox, self.command("kubectl").args(args), "").await
+        self.sandbox
+            .output(self.command("kubectl").args(args), "")
+            .await
     }
 
     /// Pipes YAML to `kubectl apply`.
     pub async fn apply(&self, yaml: &str) -> Result<String> {
-        output(
-            &self.sandbox,
-            self.command("kubectl").args(["apply", "-f", "-"]),
-            yaml,
-        )
-        .await
+        self.sandbox
+            .output(self.command("kubectl").args(["apply", "-f", "-"]), yaml)
+            .await
     }
 
     /// Freezes or thaws kube-scheduler, to hold pods between admission and binding.
@@ -279,27 +256,4 @@ impl Drop for Cluster {
         self.cloud.shut_down();
         self.sandbox.close();
     }
-}
-
-async fn output(sandbox: &Sandbox, command: &mut Command, input: &str) -> Result<String> {
-    command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut child = sandbox.spawn(command)?;
-    let stdin = child.stdin.take();
-    let feed = async {
-        if let Some(mut stdin) = stdin {
-            // A program that stops reading says why on standard error.
-            let _ = stdin.write_all(input.as_bytes()).await;
-        }
-    };
-    let ((), output) = tokio::join!(feed, child.wait_with_output());
-    let output = output?;
-    ensure!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -15,6 +15,7 @@ use nix::errno::Errno;
 use nix::sys::signal::{Signal, killpg};
 use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
+use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
 /// Leads the process group that every program of the cluster joins. Its input ends when this
@@ -109,6 +110,30 @@ impl Sandbox {
             .process_group(self.group.as_raw())
             .spawn()
             .with_context(|| format!("cannot run {}", command.as_std().get_program().display()))
+    }
+
+    /// Runs a command to its end. If it fails, the error is what it said.
+    pub async fn output(&self, command: &mut Command, input: &str) -> Result<String> {
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = self.spawn(command)?;
+        let stdin = child.stdin.take();
+        let feed = async {
+            if let Some(mut stdin) = stdin {
+                // A program that stops reading says why on standard error.
+                let _ = stdin.write_all(input.as_bytes()).await;
+            }
+        };
+        let ((), output) = tokio::join!(feed, child.wait_with_output());
+        let output = output?;
+        ensure!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
     /// Starts a server, with its output added to `NAME.log`.

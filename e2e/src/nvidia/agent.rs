@@ -8,9 +8,9 @@ use schoolbell_node_agent::metrics::Metrics;
 use schoolbell_node_agent::{Agent, Config, Deadlines, IgnoredXids, Timings};
 use tokio::time::sleep;
 
-use super::BEAT;
 use super::hardware::Machine;
 use super::mishap::Mishap;
+use super::node::BEAT;
 use super::nvml::Nvml;
 use super::sidecar::{CONFIG_MAP, NAMESPACE};
 

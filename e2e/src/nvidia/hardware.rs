@@ -11,7 +11,6 @@ use tracing::warn;
 
 use super::card::{Card, Layout};
 use super::mishap::Mishap;
-use super::sidecar::Sharing;
 use super::workload::{self, PROCESSES_ANNOTATION, Workload};
 
 /// The XIDs that NVIDIA's device plugin puts down to an application.
@@ -37,6 +36,22 @@ pub enum Mig {
     Off,
     Empty,
     Cut(Layout),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    None,
+    TimeSlicing(u32),
+    Mps(u32),
+}
+
+impl Sharing {
+    pub fn replicas(self) -> u32 {
+        match self {
+            Self::None => 1,
+            Self::TimeSlicing(replicas) | Self::Mps(replicas) => replicas,
+        }
+    }
 }
 
 pub struct Machine {

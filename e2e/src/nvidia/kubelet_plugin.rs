@@ -15,8 +15,9 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::watch;
 
 use super::grpc::{self, Reply, field, repeated};
+use super::hardware::Sharing;
 use super::node::NodeLabels;
-use super::sidecar::{self, CONFIG_LABEL, Sharing};
+use super::sidecar::{self, CONFIG_LABEL};
 use crate::cloud::GPU;
 use crate::wait;
 

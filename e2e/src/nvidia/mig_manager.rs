@@ -3,10 +3,9 @@
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::BEAT;
 use super::hardware::{Machine, Mig};
 use super::mishap::Mishap;
-use super::node::NodeLabels;
+use super::node::{BEAT, NodeLabels};
 use super::plugin::{DEPLOY_DISCOVERY, DEPLOY_PLUGIN, is_deployed};
 
 pub const DEPLOY_MIG_MANAGER: &str = "nvidia.com/gpu.deploy.mig-manager";

@@ -21,7 +21,6 @@ mod upgrade;
 mod workload;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Client, ResourceExt};
@@ -35,11 +34,8 @@ pub use card::Card;
 use hardware::Machine;
 pub use hardware::Seat;
 pub use mishap::Mishap;
-use node::NodeLabels;
+use node::{BEAT, NodeLabels};
 pub use workload::PROCESSES_ANNOTATION;
-
-/// How long NVIDIA's software takes over one thing. A change of label sets off two or three.
-const BEAT: Duration = Duration::from_millis(400);
 
 /// The GPUs of one node. Everything on it stops when this is dropped.
 pub struct Gpus {

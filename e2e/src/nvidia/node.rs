@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::pin::pin;
+use std::time::Duration;
 
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::Node;
@@ -13,7 +14,8 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 use tracing::debug;
 
-use super::BEAT;
+/// How long NVIDIA's software takes over one thing. A change of label sets off two or three.
+pub const BEAT: Duration = Duration::from_millis(400);
 
 /// One reader's view of the node's labels.
 #[derive(Clone)]

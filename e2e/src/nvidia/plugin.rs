@@ -3,11 +3,10 @@
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::BEAT;
-use super::hardware::{Machine, Mig};
+use super::hardware::{Machine, Mig, Sharing};
 use super::mishap::Mishap;
-use super::node::NodeLabels;
-use super::sidecar::{ActiveConfig, Sharing};
+use super::node::{BEAT, NodeLabels};
+use super::sidecar::ActiveConfig;
 
 pub const DEPLOY_PLUGIN: &str = "nvidia.com/gpu.deploy.device-plugin";
 pub const DEPLOY_DISCOVERY: &str = "nvidia.com/gpu.deploy.gpu-feature-discovery";

@@ -6,29 +6,13 @@ use kube::{Api, Client};
 use serde::Deserialize;
 use tokio::sync::watch;
 
-use super::hardware::Machine;
+use super::hardware::{Machine, Sharing};
 use super::node::{NodeLabels, insist};
 
 pub const CONFIG_LABEL: &str = "nvidia.com/device-plugin.config";
 /// Where the local cluster's chart puts the ConfigMap.
 pub const NAMESPACE: &str = "schoolbell-system";
 pub const CONFIG_MAP: &str = "schoolbell-device-plugin";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sharing {
-    None,
-    TimeSlicing(u32),
-    Mps(u32),
-}
-
-impl Sharing {
-    pub fn replicas(self) -> u32 {
-        match self {
-            Self::None => 1,
-            Self::TimeSlicing(replicas) | Self::Mps(replicas) => replicas,
-        }
-    }
-}
 
 /// The configuration in force, or `None` before there is a good one.
 pub type ActiveConfig = watch::Receiver<Option<Sharing>>;

@@ -6,10 +6,9 @@ use kube::ResourceExt;
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::BEAT;
 use super::hardware::Machine;
 use super::mig_manager::DEPLOY_MIG_MANAGER;
-use super::node::NodeLabels;
+use super::node::{BEAT, NodeLabels};
 use super::plugin::{DEPLOY_DISCOVERY, DEPLOY_PLUGIN};
 
 const STATE: &str = "nvidia.com/gpu-driver-upgrade-state";

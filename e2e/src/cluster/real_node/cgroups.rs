@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use super::isolation::run;
+use super::command::run;
 
 const MOUNT: &str = "/sys/fs/cgroup";
 

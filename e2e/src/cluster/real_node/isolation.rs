@@ -1,13 +1,15 @@
 //! Running a test again inside namespaces of its own, so that its kubelet cannot touch the host.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
 use super::cgroups::{self, Cgroups};
-use super::{API_ADDRESS, BRIDGE, CNI_PLUGINS, NODE, NODE_ADDRESS, registry};
+use super::command::run;
+use super::network::{API_ADDRESS, BRIDGE, CNI_PLUGINS, NODE, NODE_ADDRESS};
+use super::registry;
 use crate::cluster::binaries::{self, BINARIES_VARIABLE};
 use crate::cluster::programs::{self, PROGRAMS_VARIABLE};
 use crate::cluster::sandbox::Sandbox;
@@ -146,13 +148,4 @@ fn furnish() -> Result<()> {
         "ip link add {BRIDGE} address 02:00:00:00:00:01 up type bridge"
     ))?;
     run(&format!("ip address add {NODE_ADDRESS}/24 dev {BRIDGE}"))
-}
-
-pub(super) fn run(line: &str) -> Result<()> {
-    let mut words = line.split(' ');
-    let output = (Command::new(words.next().unwrap_or_default()).args(words)).output();
-    let output = output.with_context(|| format!("cannot run {line}"))?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{line}: {}", complaint.trim());
-    Ok(())
 }

@@ -4,7 +4,9 @@
 //! emulated, by a stand-in for NVIDIA's device plugin and by the NVML library built for tests.
 
 mod cgroups;
+mod command;
 mod isolation;
+mod network;
 mod registry;
 mod runtime;
 
@@ -18,23 +20,17 @@ use serde_json::json;
 use tokio::sync::Mutex;
 
 pub use self::isolation::{Isolated, isolate};
+pub use self::network::NODE;
+use self::network::{API_ADDRESS, NODE_ADDRESS};
 use self::registry::REGISTRY;
 use super::access::Access;
 use super::binaries::BINARIES_VARIABLE;
+use super::checkout;
 use super::control_plane::ControlPlane;
 use super::sandbox::Sandbox;
-use super::{checkout, output};
 use crate::nvidia::kubelet_plugin;
 use crate::real_agent::fake_nvml::FakeMachine;
 use crate::wait;
-
-pub const NODE: &str = "gpu-1";
-const NODE_ADDRESS: &str = "10.244.0.1";
-const POD_ADDRESSES: &str = "10.244.0.0/24";
-/// That of the Service `kubernetes`.
-const API_ADDRESS: &str = "10.96.0.1";
-const BRIDGE: &str = "pods";
-const CNI_PLUGINS: &str = "/usr/lib/cni";
 
 pub struct RealNode {
     servers: Mutex<ControlPlane>,
@@ -136,7 +132,7 @@ impl RealNode {
         let mut words = line.split_whitespace();
         let mut command = self.sandbox.command(words.next().unwrap_or_default());
         command.args(words).current_dir(checkout());
-        (output(&self.sandbox, &mut command, input).await).with_context(|| line.to_owned())
+        (self.sandbox.output(&mut command, input).await).with_context(|| line.to_owned())
     }
 
     /// Pushes the files under `root` as an image, and returns its full name.
@@ -149,7 +145,7 @@ impl RealNode {
         let root = tempfile::tempdir_in("/run")?;
         let mut lay_out = (self.sandbox).command(checkout().join("packaging/lay-out-image.sh"));
         lay_out.arg(self.sandbox.dir().join("bin")).arg(root.path());
-        output(&self.sandbox, &mut lay_out, "").await?;
+        self.sandbox.output(&mut lay_out, "").await?;
         self.push(root.path(), name, "/schoolbell-operator").await
     }
 }

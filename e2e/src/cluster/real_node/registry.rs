@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use crate::cluster::checkout;
 use crate::cluster::sandbox::Sandbox;
-use crate::cluster::{checkout, output};
 
 pub const REGISTRY: &str = "127.0.0.1:5000";
 
@@ -17,7 +17,7 @@ pub(super) async fn build_static_hold(sandbox: &Sandbox, into: &Path) -> Result<
         .args(["--edition=2024", "-Ctarget-feature=+crt-static", "-o"])
         .arg(into.join("schoolbell-hold"))
         .arg(checkout().join("operator/hold/src/main.rs"));
-    let built = output(sandbox, &mut rustc, "").await;
+    let built = sandbox.output(&mut rustc, "").await;
     built.map(drop).context("cannot build schoolbell-hold")
 }
 
@@ -36,11 +36,13 @@ pub(super) async fn push(
 
     let mut append = sandbox.command("crane");
     append.args(["append", "--oci-empty-base", "--new_tag", &image]);
-    output(sandbox, append.arg("--new_layer").arg(layer.path()), "").await?;
+    sandbox
+        .output(append.arg("--new_layer").arg(layer.path()), "")
+        .await?;
     let mut configure = sandbox.command("crane");
     configure
         .args(["mutate", &image, "--set-platform", "linux/amd64"])
         .args(["--user", "65532:65532", "--entrypoint", entrypoint]);
-    output(sandbox, &mut configure, "").await?;
+    sandbox.output(&mut configure, "").await?;
     Ok(image)
 }

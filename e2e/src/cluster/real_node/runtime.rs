@@ -6,8 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{BRIDGE, CNI_PLUGINS, NODE_ADDRESS, POD_ADDRESSES};
-use crate::cluster::output;
+use super::network::{BRIDGE, CNI_PLUGINS, NODE_ADDRESS, POD_ADDRESSES};
 use crate::cluster::sandbox::Sandbox;
 
 pub(super) const SOCKET: &str = "/run/containerd/containerd.sock";
@@ -19,7 +18,9 @@ pub(super) async fn configure_containerd(
     nvml: &Path,
 ) -> Result<()> {
     let dir = sandbox.dir();
-    let usual = output(sandbox, sandbox.command("ctr").args(["oci", "spec"]), "").await?;
+    let usual = sandbox
+        .output(sandbox.command("ctr").args(["oci", "spec"]), "")
+        .await?;
     let mut spec: Value = serde_json::from_str(&usual)?;
     let mounts = spec["mounts"]
         .as_array_mut()
