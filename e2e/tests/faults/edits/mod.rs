@@ -32,8 +32,8 @@ struct Change {
     to: Value,
     #[serde(default)]
     given: BTreeMap<String, Value>,
-    #[serde(default)]
-    silent: bool,
+    /// Why it shows in nothing that is compared.
+    silent: Option<String>,
 }
 
 pub fn trials() -> Result<Vec<Trial>> {
@@ -103,7 +103,7 @@ async fn compare(cluster: &Cluster, changes: &[Change]) -> Result<()> {
     let findings = (pairs.iter().zip(before)).map(async |((change, _, edited, fresh), before)| {
         let (edited, fresh) = tokio::try_join!(outcome::of(edited), outcome::of(fresh))?;
         let mut findings = differences(&edited, &fresh);
-        if differences(&before, &fresh).is_empty() && !change.silent {
+        if differences(&before, &fresh).is_empty() && change.silent.is_none() {
             findings.push("it changes nothing, so the comparison shows nothing".into());
         }
         let about = |finding| format!("{}: {finding}", change.field);
