@@ -19,10 +19,13 @@ type Fault = (String, String);
 
 fn play(scenario: &Scenario, policy: Policy) -> Result<Option<Report>, Fault> {
     let error = match simulate(scenario, policy) {
-        Ok(log) if log.reversals.iter().any(|it| it.is_flapping) => {
-            return Err(("NeverSettled".into(), format!("{:?}", log.reversals.last())));
+        Ok(log) => {
+            if let Some(Reversal { at, subject, .. }) = log.reversals.first() {
+                let details = format!("{subject} is changed back at second {at}");
+                return Err((format!("Undone {}", subject.kind), details));
+            }
+            return Ok(Some(Report::of(scenario, policy, &log)));
         }
-        Ok(log) => return Ok(Some(Report::of(scenario, policy, &log))),
         // A job may be drawn that is larger than the pool.
         Err(Error::Refused(_)) => return Ok(None),
         Err(error) => error,
@@ -41,15 +44,6 @@ fn keeps_its_promises(campus: &Campus) -> Result<(), Fault> {
         }
         _ => Ok(()),
     }
-}
-
-fn takes_nothing_back(campus: &Campus) -> Result<(), Fault> {
-    let log = simulate(&campus.scenario(), Policy::Schoolbell).unwrap_or_default();
-    let Some(Reversal { at, subject, .. }) = log.reversals.first() else {
-        return Ok(());
-    };
-    let details = format!("{subject} is changed back at second {at}");
-    Err((format!("Undone {}", subject.kind), details))
 }
 
 fn slowest_start(scenario: &Scenario, policy: Policy) -> Result<i64, Fault> {
@@ -107,19 +101,13 @@ fn for_many(draw: fn(u64) -> Campus, holds: fn(&Campus) -> Result<(), Fault>) {
 }
 
 #[test]
-fn every_campus_settles_and_keeps_its_promises() {
+fn every_campus_keeps_its_promises_and_undoes_nothing() {
     for_many(draw::campus, keeps_its_promises);
 }
 
 #[test]
 fn plan_passes_the_timetables_that_are_seated_and_cron_does_no_better() {
     for_many(draw::timetable, gives_one_answer);
-}
-
-#[test]
-#[ignore = "it fails: a few campuses in a hundred have a step that is taken back before the plan settles"]
-fn nothing_is_undone_while_the_world_stands_still() {
-    for_many(draw::campus, takes_nothing_back);
 }
 
 /// Those in `found/seated/` must also seat every student within a minute.
