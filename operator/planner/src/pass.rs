@@ -1,5 +1,6 @@
 //! The stages of one pass, in order.
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use crate::{
@@ -8,7 +9,7 @@ use crate::{
     demand::Demand,
     fair_share::Ranking,
     inventory::Inventory,
-    model::{Plan, Pool, Snapshot},
+    model::{Action, Plan, PodState, Pool, Snapshot},
     queue,
     quota::Quotas,
     status, timeline,
@@ -16,6 +17,26 @@ use crate::{
 
 /// Decides what to do now, and when to look again.
 pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
+    let mut first = pass(snapshot, now);
+    let admitted: HashMap<_, _> = first.admissions().map(|it| (&it.pod, it)).collect();
+    if admitted.is_empty() || admitted.len() == first.steps.len() {
+        return first;
+    }
+    // A seat is given for good, and can change where all else goes. So the rest is planned around it.
+    let mut seated = snapshot.clone();
+    for pod in &mut seated.pods {
+        if let Some(admission) = admitted.get(&pod.id) {
+            pod.state = PodState::Seated(admission.seat());
+        }
+    }
+    drop(admitted);
+    (first.steps).retain(|step| matches!(step.action, Action::Admit(_)));
+    let mut rest = plan(&seated, now);
+    rest.steps.splice(..0, first.steps);
+    rest
+}
+
+fn pass(snapshot: &Snapshot, now: Timestamp) -> Plan {
     let (clock, mut plan) = (&Clock::at(now), Plan::default());
     actions::collect_garbage(snapshot, &mut plan);
 
@@ -37,18 +58,19 @@ pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
         let occupied = timeline::occupy(inventory, demand, &ranking, quotas);
         let mut seating = capacity::seat_classes(&occupied, demand, quotas);
         seating.admit(quotas, &mut plan);
-        let served = queue::serve(&mut seating, demand, (quotas, &mut ranking), &mut plan);
+        let (holds, unseated) =
+            queue::serve(&mut seating, demand, (quotas, &mut ranking), &mut plan);
 
         let timeline = &seating.timeline;
         actions::preempt(timeline, &mut plan);
         actions::reclaim(timeline, demand, &mut plan);
         let keeping = actions::keep(timeline);
         actions::hold(timeline, &keeping, &mut plan);
-        actions::write_records((&seating, demand), served.holds, &keeping, &mut plan);
+        actions::write_records((&seating, demand), holds, &keeping, &mut plan);
         actions::warm(timeline, &mut plan);
         status::report(
             (&seating, demand),
-            served.unseated,
+            unseated,
             &keeping,
             (quotas, ranking),
             &mut plan,

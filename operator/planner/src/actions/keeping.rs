@@ -49,19 +49,11 @@ pub(crate) fn keep<'t>(timeline: &'t Timeline<'_>) -> Keeping<'t> {
             requests[machine.info.preference].push(Request { kind, why, until });
         }
     }
-    let lacks_nodes = requests.iter().any(|it| !it.is_empty());
+    let new = (timeline.machines().skip(nodes.len())).flat_map(|(_, machine)| machine.live());
+    let awaited: Vec<_> = new.filter_map(|it| it.profile).collect();
     for (group, requests) in inventory.groups.iter().zip(&mut requests) {
         if group.spec.scaling == Scaling::Fixed {
             continue;
-        }
-        let any = |why| Request {
-            kind: None,
-            why,
-            until: exit_time(&[], now),
-        };
-        // One overdue request stays, to show when stock returns.
-        if lacks_nodes && group.is_out_of(None) && requests.iter().all(|it| it.kind.is_some()) {
-            requests.push(any(Why::OutOfStock));
         }
         let keeps = &mut nodes[group.nodes.clone()];
         let missing = keep_minimum(
@@ -70,9 +62,28 @@ pub(crate) fn keep<'t>(timeline: &'t Timeline<'_>) -> Keeping<'t> {
             group,
             requests.len(),
         );
-        requests.extend((0..missing).map(|_| any(Why::MinNodes)));
+        let (kind, until) = (None, exit_time(&[], now));
+        requests.extend((0..missing).map(|_| Request {
+            kind,
+            why: Why::MinNodes,
+            until,
+        }));
         requests.truncate(group.room);
         keep_idle(timeline, group, !requests.is_empty(), keeps);
+        // One overdue request stays while its node would be of use, to show when stock returns.
+        let is_of_use = || {
+            awaited
+                .iter()
+                .any(|it| inventory.pool.can_run(it, group.spec))
+        };
+        let has_place = requests.len() < group.room && requests.iter().all(|it| it.kind.is_some());
+        if group.is_out_of(None) && has_place && is_of_use() {
+            requests.push(Request {
+                kind,
+                why: Why::OutOfStock,
+                until,
+            });
+        }
     }
     Keeping { nodes, requests }
 }

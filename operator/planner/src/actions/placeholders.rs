@@ -36,28 +36,24 @@ pub(crate) fn hold(timeline: &Timeline<'_>, keeping: &Keeping<'_>, plan: &mut Pl
                 );
             }
         }
-        // A request that has been made is as good as a new one for the same kind of node, and older.
-        let mut made: Vec<_> = group.requests.iter().copied().rev().collect();
+        // Two placeholders would ask for two nodes, so one that will soon exit goes before its successor comes.
+        let (expiring, mut made): (Vec<&Placeholder>, Vec<_>) =
+            (group.requests.iter().rev()).partition(|it| clock.reached(it.exits_at - HANDOVER));
+        for it in &expiring {
+            plan.push(Action::Remove { pod: it.id.clone() }, Why::Replaced);
+        }
         for request in requests {
             let is_alike = |it: &&Placeholder| match request.kind {
                 Some(kind) => it.placement == *kind,
                 None => it.placement.is_anywhere(),
             };
-            match made
-                .iter()
-                .rposition(is_alike)
-                .map(|place| made.remove(place))
-            {
-                // Two placeholders would ask for two nodes, so this one makes way for its successor.
-                Some(it) if clock.reached(it.exits_at - HANDOVER) => {
-                    plan.push(Action::Remove { pod: it.id.clone() }, Why::Replaced);
-                }
-                // One made before every node is covered would land on one of them, and bring no new one.
-                None if !is_covering => {
-                    let target = HoldTarget::NewNode(request.kind.cloned().unwrap_or_default());
-                    plan.push(hold(target, request.until), request.why.clone());
-                }
-                _ => {}
+            // A request that has been made is as good as a new one, and older. One made before every
+            // node is covered would land on one of them, and bring no new one.
+            if let Some(oldest) = made.iter().rposition(is_alike) {
+                made.remove(oldest);
+            } else if !is_covering && expiring.is_empty() {
+                let target = HoldTarget::NewNode(request.kind.cloned().unwrap_or_default());
+                plan.push(hold(target, request.until), request.why.clone());
             }
         }
         unwanted.extend(made);

@@ -29,7 +29,14 @@ pub(crate) fn seat_classes<'a>(
     let classes = &demand.classes[..];
     let fairness = &Fairness::of(classes, quotas);
     let seat = |bookings: &[ClassBooking], released: &[bool]| {
-        let attempt = |choices| reserve(occupied, (classes, &fairness.cohorts), bookings, choices);
+        let attempt = |choices| {
+            reserve(
+                occupied.clone(),
+                (classes, &fairness.cohorts),
+                bookings,
+                choices,
+            )
+        };
         let choice = |it: &'a Class<'a>| as_booked(it, &bookings[it.booked_as], released[it.id]);
         let first = attempt(classes.iter().map(choice).collect());
         Shortage {

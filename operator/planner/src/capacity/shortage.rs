@@ -3,7 +3,6 @@
 use super::fairness::Fairness;
 use crate::{
     demand::{Class, ClassBooking},
-    model::Profile,
     reserve::{Choice, Seating},
     timeline::overlap,
 };
@@ -20,13 +19,14 @@ pub(super) struct Shortage<'a, 's, 'q, F> {
 
 impl<'a, F: Fn(Vec<Choice<'a>>) -> Seating<'a>> Shortage<'a, '_, '_, F> {
     pub fn relieve(&self, first: Seating<'a>) -> Seating<'a> {
-        let steps = [Self::leave_a_group, Self::pack, Self::divide];
-        steps
-            .into_iter()
-            .fold(first, |best, step| match self.lack(&best) {
-                0 => best,
-                _ => step(self, best),
-            })
+        let mut best = first;
+        // Once classes take turns, packing may help some whom it did not before.
+        for step in [Self::leave_a_group, Self::pack, Self::divide, Self::pack] {
+            if self.lack(&best) > 0 {
+                best = step(self, best);
+            }
+        }
+        best
     }
 
     fn lack(&self, seating: &Seating<'_>) -> u32 {
@@ -137,10 +137,8 @@ impl<'a, F: Fn(Vec<Choice<'a>>) -> Seating<'a>> Shortage<'a, '_, '_, F> {
         if rivals.is_empty() {
             return best;
         }
-        let density = |it: &Profile| f64::from(it.cut.sharers().unwrap_or(1));
         let other = self.with(&best, &rivals, |class, it| {
-            let weight = self.fairness.weight(class);
-            it.weight = Some(weight * density(class.profile) / density(it.profile));
+            it.weight = Some(self.fairness.weight(class))
         });
         self.fairer(best, other)
     }

@@ -159,10 +159,20 @@ impl<'a> Enrolment<'_, 'a> {
         let ends = course.windows.iter().map(|window| window.end);
         let over = (ends.filter(|end| self.inventory.clock.reached(*end))).chain(course.last_ended);
         let outlived = over.max().filter(|ended| since < *ended);
-        // A pod that outlived one section can still be in another that overlapped it.
-        let mut possible: Vec<&Class<'_>> = (sitter.sections.iter().map(|id| &self.classes[*id]))
-            .filter(|it| outlived.is_none_or(|ended| it.window.start < ended))
-            .collect();
+        // A pod that outlived one section can still be in another that overlapped it. If it was seated
+        // for the first, the other must have begun by then.
+        let is_possible = |it: &&Class<'_>| {
+            let latest = |ended| {
+                sitter
+                    .seat
+                    .terms
+                    .class
+                    .map_or(it.window.start < ended, |_| it.window.start <= since)
+            };
+            outlived.is_none_or(latest)
+        };
+        let sections = sitter.sections.iter().map(|id| &self.classes[*id]);
+        let mut possible: Vec<&Class<'_>> = sections.filter(is_possible).collect();
         possible.sort_by_key(|it| (it.window.start > since, Reverse(it.window.start)));
         let with_room = possible.iter().find(|it| it.unclaimed() > 0);
         let beyond = (possible.first()).filter(|it| outlived.is_none() || since >= it.window.start);

@@ -41,8 +41,15 @@ impl<'a> Workload<'a> {
         self.pods.iter().map(|(pod, _)| pod.gpus).sum()
     }
 
-    pub fn arrival(&self) -> (Timestamp, &'a PodId) {
-        (self.first().created, &self.first().id)
+    pub fn members(&self) -> impl Iterator<Item = &'a Pod> {
+        self.pods.iter().map(|(pod, _)| *pod)
+    }
+
+    /// Its age among its user's work. A quick job should not wait behind days of long ones, nor an
+    /// endless stream of them keep those out for ever.
+    pub fn seniority(&self, pool: &Pool) -> (Timestamp, &'a PodId) {
+        let head_start = pool.lookback * i32::from(self.is_quick(pool));
+        (self.first().created - head_start, &self.first().id)
     }
 
     /// Whether it is a job for one seat that says it needs little time.

@@ -11,9 +11,9 @@ use crate::{
     fair_share::Ranking,
     inventory::Inventory,
     model::{
-        AgentReport, Booking, Course, GpuUse, Labels, Money, Node, NodeGroup, NodeRecord,
-        ObjectName, Placement, Pod, PodId, PodState, Pool, Resources, Scaling, Seat, Shortfall,
-        Snapshot, Terms, Window, Work,
+        AgentReport, Booking, Course, Labels, Money, Node, NodeGroup, NodeRecord, ObjectName,
+        Placement, Pod, PodId, PodState, Pool, Resources, Scaling, Seat, Shortfall, Snapshot,
+        Terms, Window, Work,
     },
     quota::Quotas,
     reserve::Seating,
@@ -165,6 +165,10 @@ fn write_down(seating: &Seating<'_>, students: &mut Vec<(Timestamp, Pod)>) -> Ve
 
 fn students_on(node: &Node, class: &Class<'_>, seats: &Reservation<'_>) -> Pod {
     let (course, bell) = (class.course, class.window.start);
+    let terms = Terms {
+        class: Some(bell),
+        ..Terms::default()
+    };
     Pod {
         id: PodId {
             name: course.name.clone(),
@@ -179,19 +183,7 @@ fn students_on(node: &Node, class: &Class<'_>, seats: &Reservation<'_>) -> Pod {
         gpus: seats.seats,
         requests: seats.resources,
         placement: Placement::default(),
-        state: PodState::Seated(Seat {
-            node: node.name.clone(),
-            since: bell,
-            bound: true,
-            started: None,
-            terms: Terms {
-                class: Some(bell),
-                ..Terms::default()
-            },
-            leave_by: None,
-            notice: None,
-            usage: GpuUse::default(),
-        }),
+        state: PodState::Seated(Seat::on(node.name.clone(), bell, terms)),
         gone_by: None,
     }
 }

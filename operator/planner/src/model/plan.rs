@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::{
-    BudgetReport, EvictionCause, JobId, Money, NodeRecord, Notice, ObjectName, Placement, PodId,
-    Shortfall, Stockout, Terms, Trouble, Wait, Why,
+    BudgetReport, EvictionCause, JobId, Money, NodeRecord, Notice, ObjectName, Placement, Pod,
+    PodId, Seat, Shortfall, Stockout, Terms, Trouble, Wait, Why,
 };
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -26,6 +26,17 @@ pub struct Plan {
 impl Plan {
     pub(crate) fn push(&mut self, action: Action, why: Why) {
         self.steps.push(Step { action, why });
+    }
+
+    pub(crate) fn tell<'a>(&mut self, pods: impl IntoIterator<Item = &'a Pod>, wait: &Wait) {
+        (self.waits).extend(pods.into_iter().map(|pod| (pod.id.clone(), wait.clone())));
+    }
+
+    pub fn admissions(&self) -> impl Iterator<Item = &Admission> {
+        self.actions().filter_map(|action| match action {
+            Action::Admit(admission) => Some(admission),
+            _ => None,
+        })
     }
 
     pub fn actions(&self) -> impl Iterator<Item = &Action> {
@@ -113,6 +124,16 @@ pub struct Admission {
     pub leave_by: Option<Timestamp>,
     /// Millionths of a GPU-hour that its user has left, where there is a limit for each user.
     pub allowance: Option<u64>,
+}
+
+impl Admission {
+    /// What the pod has once it is patched, and before kube-scheduler has followed the pin.
+    pub fn seat(&self) -> Seat {
+        Seat {
+            leave_by: self.leave_by,
+            ..Seat::on(self.node.clone(), self.at, self.terms.clone())
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

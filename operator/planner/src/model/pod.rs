@@ -87,6 +87,22 @@ pub struct Seat {
     pub usage: GpuUse,
 }
 
+impl Seat {
+    /// Not yet bound.
+    pub fn on(node: String, since: Timestamp, terms: Terms) -> Self {
+        Self {
+            node,
+            since,
+            bound: false,
+            started: None,
+            terms,
+            leave_by: None,
+            notice: None,
+            usage: GpuUse::default(),
+        }
+    }
+}
+
 /// A warning that has been given.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Notice {

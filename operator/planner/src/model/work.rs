@@ -79,6 +79,6 @@ pub struct Terms {
     pub spare: bool,
     /// The budget whose grant to its user pays for it.
     pub grant: Option<String>,
-    /// The start of its course's class, if it has one of that class's booked seats.
+    /// The start of its course's class, if it was seated for one.
     pub class: Option<Timestamp>,
 }

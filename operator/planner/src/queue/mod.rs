@@ -2,6 +2,7 @@
 //! class's seats, the rest by fair share, and last whatever runs on spare seats.
 
 mod holds;
+mod request;
 mod scheduler;
 mod search;
 mod spare;
@@ -10,15 +11,16 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-pub(crate) use self::scheduler::{Served, Unseated};
 use self::{
-    scheduler::{Outcome, Scheduler},
-    search::Turn,
+    holds::Holds,
+    request::Turn,
+    scheduler::{Progress, Scheduler},
 };
+pub(crate) use self::{request::Request, scheduler::Unseated};
 use crate::{
     demand::{Demand, Kind, Workload},
     fair_share::{Order, Ranking},
-    model::Plan,
+    model::{HeldFor, Plan},
     quota::Quotas,
     reserve::Seating,
     timeline::Timeline,
@@ -29,65 +31,67 @@ use crate::{
 enum Precedence {
     RestOfGroup,
     /// In the order in which room was granted.
-    Held(Timestamp, usize),
+    Held((Timestamp, usize)),
     InClass,
 }
 
+/// Returns the holds on each node, and the work that has no seat in sight.
 pub(crate) fn serve<'a>(
     seating: &mut Seating<'a>,
     demand: &'a Demand<'a>,
     (quotas, ranking): (&mut Quotas<'a>, &mut Ranking<'a>),
     plan: &mut Plan,
-) -> Served<'a> {
-    let (pool, timeline) = (seating.timeline.inventory.pool, &mut seating.timeline);
-    set_alarms(timeline, demand);
-    let mut scheduler = Scheduler::new(timeline, demand, &seating.choices, quotas, ranking, plan);
-    let (mut first, mut by_share, mut spare) = (Vec::new(), Vec::new(), Vec::new());
-    for workload in &demand.workloads {
-        let pod = workload.first();
-        let is_rest = pod.work.group.is_some() && timeline.gang_with(pod).is_some();
-        let held = scheduler.holds.turn_of(workload);
-        let precedence = (is_rest.then_some(Precedence::RestOfGroup))
-            .or(held.map(|(since, place)| Precedence::Held(since, place)))
-            .or(workload.class.map(|_| Precedence::InClass));
-        match precedence {
-            _ if workload.kind == Kind::BestEffort => spare.push(workload),
-            Some(precedence) => first.push((precedence, workload)),
-            None => by_share.push(workload),
-        }
+) -> (Vec<Vec<HeldFor>>, Vec<Unseated<'a>>) {
+    set_alarms(&seating.timeline, demand);
+    let (pool, holds) = (
+        seating.timeline.inventory.pool,
+        Holds::of(seating.timeline.inventory),
+    );
+    let precedence = |it: &Workload<'a>| {
+        let is_rest = it.work().group.is_some() && seating.timeline.gang_with(it.first()).is_some();
+        (is_rest.then_some(Precedence::RestOfGroup))
+            .or(holds.turn_of(it).map(Precedence::Held))
+            .or(it.class.map(|_| Precedence::InClass))
+    };
+    let mut line: Vec<_> = demand
+        .workloads
+        .iter()
+        .map(|it| (precedence(it), it))
+        .collect();
+    line.sort_by_key(|(precedence, _)| *precedence);
+    let progress = Progress::default();
+    let mut scheduler = Scheduler {
+        demand,
+        seating,
+        quotas,
+        ranking,
+        plan,
+        holds,
+        progress,
+    };
+
+    let (mut by_share, mut spare) = (Vec::new(), Vec::new());
+    for (precedence, workload) in line {
+        let turn = match precedence {
+            _ if workload.kind == Kind::BestEffort => Some(Turn::Spare),
+            Some(_) => scheduler.serve(workload, Turn::Early),
+            None => Some(Turn::ByShare),
+        };
+        by_share.extend((turn == Some(Turn::ByShare)).then_some((workload.work(), workload)));
+        spare.extend((turn == Some(Turn::Spare)).then_some(workload));
     }
-    first.sort_by_key(|(precedence, _)| *precedence);
-    for (_, workload) in first {
-        match scheduler.serve(timeline, workload, Turn::Early) {
-            Outcome::Done => {}
-            Outcome::OnlySpare => spare.push(workload),
-            Outcome::HoldLost => by_share.push(workload),
-        }
-    }
-    // A quick job should not wait behind days of long ones, nor an endless stream of them keep those out.
-    by_share.sort_by_cached_key(|it| {
-        let (created, id) = it.arrival();
-        (
-            if it.is_quick(pool) {
-                created - pool.lookback
-            } else {
-                created
-            },
-            id,
-        )
-    });
-    let by_share = by_share.into_iter().map(|it| (it.work(), it));
+    by_share.sort_by_cached_key(|(_, it)| it.seniority(pool));
     let mut order = Order::of(by_share, |it| it.is_quick(pool), scheduler.ranking);
     while let Some(workload) = order.next(scheduler.ranking) {
-        let outcome = scheduler.serve(timeline, workload, Turn::ByShare);
-        spare.extend(matches!(outcome, Outcome::OnlySpare).then_some(workload));
+        spare.extend(scheduler.serve(workload, Turn::ByShare).map(|_| workload));
     }
-    let kept = spare::stop_where_unneeded(timeline, !spare.is_empty());
-    spare.sort_by_key(|it| it.arrival());
+    let timeline = &mut scheduler.seating.timeline;
+    scheduler.progress.kept = spare::stop_where_unneeded(timeline, !spare.is_empty());
+    spare.sort_by_key(|it| (it.first().created, &it.first().id));
     for workload in spare {
-        scheduler.serve(timeline, workload, Turn::Spare(&kept));
+        scheduler.serve(workload, Turn::Spare);
     }
-    scheduler.finish()
+    (scheduler.holds.granted, scheduler.progress.unseated)
 }
 
 /// Wakes the planner for what changes a waiting pod's chances with no change in the cluster.

@@ -5,35 +5,25 @@ use std::{cell::OnceCell, cmp::Reverse};
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
-use super::holds::Hold;
+use super::{
+    holds::Hold,
+    request::{Request, Turn},
+};
 use crate::{
     demand::ClassId,
     fair_share::Ranking,
-    model::{Amount, Pod},
+    model::Pod,
     timeline::{
         Assignment, Candidates, GangId, Holder, MachineId, Outlook, Readiness, Reservation, Supply,
         Timeline, View, Want, WantKey, best_opening, fit, opening, overlap,
     },
 };
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Turn<'t> {
-    /// A hold lets work go this early, but only for that room or a seat that is free.
-    Early,
-    ByShare,
-    /// With whether each machine may have spare work.
-    Spare(&'t [bool]),
-}
-
 /// A pod's standing against running work.
 pub(super) struct Right<'a, 'r> {
+    pub request: &'r Request<'a>,
     pub ranking: &'r Ranking<'a>,
-    /// What it would be promised, with the rest of its group.
-    pub firm: Amount,
-    /// Contracts that end by then count.
-    pub waits_until: Timestamp,
     pub hold: Option<Hold>,
-    pub turn: Turn<'r>,
 }
 
 /// How soon a machine has a seat with nobody made to leave.
@@ -75,16 +65,18 @@ impl<'a> Search<'a> {
             ))
         };
         let gangs = timeline.gangs();
-        let outranks = OnceCell::new();
-        let may_preempt = |right: &Right<'_, '_>, id: GangId| {
-            let (gang, theirs) = (&gangs[id], &gangs[id].first().work);
-            let outranks = || {
-                let by_rank = outranks.get_or_init(|| vec![OnceCell::new(); gangs.len()]);
-                *by_rank[gang.rank]
-                    .get_or_init(|| right.ranking.outranks(&pod.work, right.firm, theirs))
-            };
-            gang.is_best_effort
-                || (gang.safe_until <= right.waits_until && outranks() && gang.key != pod.gang())
+        let (by_rank, inventory) = (OnceCell::new(), timeline.inventory);
+        let soon = inventory.clock.now + inventory.pool.reclaim.warning;
+        let may_preempt = |Right {
+                               request, ranking, ..
+                           }: &Right<'_, '_>,
+                           id: GangId| {
+            let gang = &gangs[id];
+            let ask = || ranking.outranks(&pod.work, request.least.firm, &gang.first().work);
+            let known = || &by_rank.get_or_init(|| vec![OnceCell::new(); gangs.len()])[gang.rank];
+            // One seat may come free anywhere at any time, so only bigger work picks victims early.
+            let is_due = gang.safe_until <= soon || request.wants.len() > 1 || pod.gpus > 1;
+            gang.is_best_effort || (is_due && *known().get_or_init(ask) && gang.key != pod.gang())
         };
         if let Some((right, hold)) = right.and_then(|right| Some((right, right.hold?))) {
             let is_free = |it: &Assignment<'_>| {
@@ -97,7 +89,7 @@ impl<'a> Search<'a> {
             };
             let held = (within(Reach::Now).filter(is_free))
                 .or_else(|| opening(timeline, hold.machine, want, gives_way));
-            if held.is_some() || right.turn == Turn::Early {
+            if held.is_some() || right.request.turn == Turn::Early {
                 return held;
             }
         }

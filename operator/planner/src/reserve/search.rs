@@ -59,46 +59,47 @@ struct Way {
 }
 
 #[derive(Default)]
-pub(super) struct Search<'a>(HashMap<(WantKey<'a>, Resources, Way), Candidates<Rank>>);
+pub(super) struct Search<'a> {
+    /// Only then are seats looked for in a group that has run out.
+    pub is_last_resort: bool,
+    candidates: HashMap<(WantKey<'a>, Resources, Way), Candidates<Rank>>,
+}
 
 impl<'a> Search<'a> {
-    /// The best machine for `want`, and how it must be read. Only as a last resort is it in a group
-    /// that has run out.
+    /// The best machine for a class's `want`, and how it must be read.
     pub fn find(
         &mut self,
         timeline: &Timeline<'a>,
-        (class, want): (&Class<'a>, &Want<'a>),
-        (choice, booking): (&Choice<'a>, &ClassBooking),
-        is_last_resort: bool,
+        want: &Want<'a>,
+        choice: &Choice<'a>,
+        booking: &ClassBooking,
     ) -> Option<(MachineId, View)> {
-        let course = class.course;
+        let (class, course) = (want.class?, want.class?.course);
         let warmers = course.images.iter().map(|_| course.warmer_resources).sum();
         let time = time_left(class, timeline.inventory);
-        let views =
-            views(timeline, class, want).filter(|it| (it.1 == Supply::Scarce) == is_last_resort);
-        let ways = views.map(|(view, within)| Way {
-            view,
-            within,
-            time,
-            avoids: choice.avoids,
-            takes_turns: choice.weight.is_some(),
-        });
-        { ways }.find_map(|way| {
-            let rank = |id, recorded| Some((way.rank(timeline, id, want, recorded)?, id));
-            let own = booking
-                .nodes
-                .iter()
-                .filter_map(|&(id, seats)| rank(id, seats))
-                .min();
+        let mut views = (views(timeline, class, want))
+            .filter(|(_, within)| (*within == Supply::Scarce) == self.is_last_resort);
+        views.find_map(|(view, within)| {
+            let way = Way {
+                view,
+                within,
+                time,
+                avoids: choice.avoids,
+                takes_turns: choice.weight.is_some(),
+            };
+            let rank = |&(id, recorded): &_| Some((way.rank(timeline, id, want, recorded)?, id));
+            let own = booking.nodes.iter().filter_map(rank).min();
             // Near its bell, or once work has been told to make way, a class leaves no node of its own.
             let stays =
-                matches!(time, Time::Short | Time::Up) || way.view.takes_back == TakesBack::Late;
-            if let Some((_, id)) = own.filter(|_| stays) {
-                return Some((id, way.view));
-            }
-            let all = self.0.entry((want.key(), warmers, way)).or_default();
-            let any = all.best(timeline, |id| Some(rank(id, 0)?.0));
-            Some((own.into_iter().chain(any).min()?.1, way.view))
+                matches!(time, Time::Short | Time::Up) || view.takes_back == TakesBack::Late;
+            let any = (own.is_none() || !stays).then(|| {
+                let all = self
+                    .candidates
+                    .entry((want.key(), warmers, way))
+                    .or_default();
+                all.best(timeline, |id| way.rank(timeline, id, want, 0))
+            });
+            Some((own.into_iter().chain(any.flatten()).min()?.1, view))
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     demand::{Class, ClassBooking},
-    model::{Plan, Pod, Profile, Terms},
+    model::{Plan, Pod, Profile},
     quota::Quotas,
     timeline::{Assignment, Delay, Timeline, Want},
 };
@@ -16,7 +16,7 @@ pub(crate) struct Choice<'a> {
     pub avoids: Option<usize>,
     /// Its bookings are only a preference.
     pub is_released: bool,
-    /// Set if it takes turns with the classes that begin with it: what each seat counts against it.
+    /// Set if it takes turns with the classes that begin with it: what a seat of its usual size counts against it.
     pub weight: Option<f64>,
 }
 
@@ -87,12 +87,9 @@ impl<'a> Seating<'a> {
 
     /// Admits the students whose seats are ready.
     pub fn admit(&self, quotas: &Quotas<'_>, plan: &mut Plan) {
-        for Student { pod, want, seat } in &self.students {
+        for Student { pod, seat, .. } in &self.students {
             if let Some((seat, None)) = seat {
-                let terms = Terms {
-                    class: want.class.map(|class| class.window.start),
-                    ..seat.usual_terms(pod, &self.timeline)
-                };
+                let terms = seat.usual_terms(pod, &self.timeline);
                 seat.admit(pod, terms, &self.timeline, quotas, plan);
             }
         }

@@ -13,7 +13,7 @@ use crate::{
     demand::Kind,
     fair_share::{Order, Ranking},
     model::{Plan, Profile, Wait},
-    queue::Unseated,
+    queue::{Request, Unseated},
     reserve::Student,
     timeline::{Delay, Holder, Reservation, Timeline},
 };
@@ -54,58 +54,37 @@ pub(super) fn tell_places<'a>(
     mut ranking: Ranking<'a>,
     plan: &mut Plan,
 ) {
-    let mut tell = |it: &Unseated<'a>, wait: Wait| {
-        (plan.waits).extend(
-            it.workload
-                .pods
-                .iter()
-                .map(|(pod, _)| (pod.id.clone(), wait.clone())),
-        );
-    };
     let (timeline, mut in_class, mut by_share) = (causes.timeline, Vec::new(), Vec::new());
-    for it in unseated {
-        match it
-            .cause
-            .clone()
-            .map_or_else(|| causes.why_refused(&it.want), Err)
-        {
-            Ok(wait) => tell(&it, wait),
-            Err(cause) if it.want.class.is_some() => in_class.push((it, cause)),
+    for (it, cause) in unseated {
+        match cause.map_or_else(|| causes.why_refused(&it.wants[0].1), Err) {
+            Ok(wait) => plan.tell(it.workload.members(), &wait),
+            Err(cause) if it.wants[0].1.class.is_some() => in_class.push((it, cause)),
             Err(cause) => by_share.push((it.workload.work(), (it, cause))),
         }
     }
-    let mut order = Order::of(
-        by_share,
-        |(it, _)| it.workload.is_quick(timeline.inventory.pool),
-        &ranking,
-    );
+    let is_quick = |(it, _): &(Request<'_>, _)| it.workload.is_quick(timeline.inventory.pool);
+    let mut order = Order::of(by_share, is_quick, &ranking);
     let (mut in_class, mut seats, mut position) = (in_class.into_iter(), BTreeMap::new(), 0);
     let to_the_minute = (TimestampRound::new().smallest(Unit::Minute)).mode(RoundMode::Ceil);
     while let Some((it, cause)) = in_class.next().or_else(|| order.next(&ranking)) {
-        ranking.charge(it.workload.work(), it.firm);
+        ranking.charge(it.workload.work(), it.least.firm);
         position += 1;
-        let (profile, count) = (it.want.profile, it.workload.seats() as usize);
-        let free = (seats.entry(&profile.name)).or_insert_with(|| seats_to_come(timeline, profile));
+        let (want, count) = (&it.wants[0].1, it.workload.seats() as usize);
+        let to_come = || seats_to_come(timeline, want.profile);
+        let free = seats.entry(&want.profile.name).or_insert_with(to_come);
         let taken = if free.len() >= count { count } else { 0 };
-        let start = iter::from_fn(|| free.pop())
-            .take(taken)
-            .last()
-            .map(|it| it.0);
+        let start = (0..taken).filter_map(|_| free.pop()).map(|it| it.0).max();
         if let Some(start) = start.filter(|_| it.workload.kind != Kind::Notebook) {
-            free.extend(iter::repeat_n(
-                Reverse(it.want.starting_at(start).span.end),
-                count,
-            ));
+            let end = want.starting_at(start).span.end;
+            free.extend(iter::repeat_n(Reverse(end), count));
         }
         let expected = start.and_then(|start| start.round(to_the_minute).ok());
-        tell(
-            &it,
-            Wait::NoSeat {
-                position,
-                cause,
-                expected,
-            },
-        );
+        let place = Wait::NoSeat {
+            position,
+            cause,
+            expected,
+        };
+        plan.tell(it.workload.members(), &place);
     }
 }
 

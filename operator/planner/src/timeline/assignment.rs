@@ -131,6 +131,7 @@ impl<'a> Assignment<'a> {
             budget: pod.work.budget.clone(),
             rate: self.rate(timeline),
             contract: contract_of(pod, &self.want, timeline.inventory.pool),
+            class: self.want.class.map(|class| class.window.start),
             ..Terms::default()
         }
     }

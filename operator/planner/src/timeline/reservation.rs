@@ -30,7 +30,8 @@ pub(crate) struct Want<'a> {
 
 /// Wants that are equal in this fit the same machines, whatever their class.
 pub(crate) type WantKey<'a> = (
-    (*const Profile, Range<Timestamp>, u32, Resources),
+    Range<Timestamp>,
+    (*const Profile, u32, Resources),
     (Option<&'a Placement>, Option<&'a str>, u64),
 );
 
@@ -67,14 +68,21 @@ impl<'a> Want<'a> {
         }
     }
 
+    /// This seat of a class, as one of its students wants it from `now`.
+    pub fn for_student(&self, pod: &'a Pod, now: Timestamp) -> Self {
+        Self {
+            span: now..self.span.end,
+            unit: pod.gpus,
+            each: pod.requests,
+            placement: Some(&pod.placement).filter(|it| !it.is_anywhere()),
+            ..*self
+        }
+    }
+
     pub fn key(&self) -> WantKey<'a> {
-        let seats = (
-            ptr::from_ref(self.profile),
-            self.span.clone(),
-            self.unit,
-            self.each,
-        );
-        (seats, (self.placement, self.budget, self.scarce))
+        let size = (ptr::from_ref(self.profile), self.unit, self.each);
+        let rest = (self.placement, self.budget, self.scarce);
+        (self.span.clone(), size, rest)
     }
 
     pub fn class_id(&self) -> Option<ClassId> {

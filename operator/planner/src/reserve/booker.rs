@@ -1,0 +1,181 @@
+//! Books the seats of one class.
+
+use std::cmp::Reverse;
+
+use jiff::SignedDuration;
+
+use super::{
+    search::Search,
+    seating::{Choice, Student},
+};
+use crate::{
+    demand::{Class, ClassBooking},
+    model::{Profile, Scaling},
+    timeline::{
+        Holder, MachineId, Outlook, Readiness, Reservation, TakesBack, Timeline, View, Want,
+    },
+};
+
+/// A booking holds for as long as its seats can be had in time.
+pub(super) const AS_BOOKED: View = View::taking_back(TakesBack::InTime, SignedDuration::ZERO);
+
+pub(super) struct Booker<'a, 'b> {
+    pub class: &'a Class<'a>,
+    pub choice: Choice<'a>,
+    pub booking: &'b ClassBooking,
+    /// One seat.
+    pub want: Want<'a>,
+    pub students: Vec<Student<'a>>,
+    /// The nodes on which its booking holds, in the order that students fill them.
+    pub kept: Vec<(Readiness, MachineId)>,
+    /// All the nodes that are ready for it, once a student has needed another.
+    pub ready: Option<Vec<MachineId>>,
+    /// Seats that its students have or wait on.
+    pub claimed: u32,
+    /// Seats that no student has come for.
+    booked: u32,
+    /// Where its latest seat was found.
+    latest: Option<(MachineId, View)>,
+}
+
+impl<'a, 'b> Booker<'a, 'b> {
+    pub fn new(
+        class: &'a Class<'a>,
+        choice: Choice<'a>,
+        booking: &'b ClassBooking,
+        timeline: &Timeline<'a>,
+    ) -> Self {
+        let want = Want::in_class(class, choice.profile, timeline.inventory);
+        let student = |&pod| Student {
+            pod,
+            want: want.for_student(pod, timeline.inventory.clock.now),
+            seat: None,
+        };
+        Self {
+            class,
+            choice,
+            booking,
+            students: class.waiting.iter().map(student).collect(),
+            want,
+            kept: Vec::new(),
+            ready: None,
+            claimed: class.taken,
+            booked: 0,
+            latest: None,
+        }
+    }
+
+    /// How well off it is among those with whom it takes turns. Positive floats sort as their bits do.
+    pub fn level(&self) -> u64 {
+        let density = |it: &Profile| f64::from(it.cut.sharers().unwrap_or(1));
+        let size = density(self.class.profile) / density(self.choice.profile);
+        let seats = size * f64::from(self.claimed + self.booked);
+        (self.choice.weight.unwrap_or(0.0) * seats).to_bits()
+    }
+
+    pub fn carry_over(&mut self, timeline: &mut Timeline<'a>) {
+        let class = self.class;
+        let needed = class.waiting.iter().map(|pod| pod.gpus).sum::<u32>() + class.spare;
+        if self.choice.is_released || !class.is_active() || needed == 0 {
+            return;
+        }
+        // If it now needs fewer seats, it keeps those on nodes that are in use anyway.
+        let mut nodes = self.booking.nodes.clone();
+        nodes.sort_by_cached_key(|&(id, seats)| {
+            let machine = timeline.machine(id);
+            let record = machine.info.node.and_then(|node| node.record.as_ref());
+            let is_shared = record.is_some_and(|it| it.bookings.len() > 1);
+            let in_use = machine.seats_of(|it| it.is_present() && it.outlook == Outlook::Staying);
+            Reverse((in_use, is_shared && class.wanted() < class.seats, seats))
+        });
+        let is_ours = |it: &Class<'_>| it.booked_as == class.booked_as;
+        for (id, recorded) in nodes {
+            let machine = timeline.machine(id);
+            let taken = machine.seats_of(|it| it.class.is_some_and(is_ours));
+            let most = recorded.saturating_sub(taken).min(needed - self.booked);
+            let readiness = (most > 0 && !self.students.is_empty())
+                .then(|| timeline.readiness(id, &machine.fitted(&self.want)));
+            if self.book(timeline, (id, AS_BOOKED), most) {
+                self.kept.push((readiness.unwrap_or(Readiness::Ready), id));
+            }
+        }
+        self.kept.sort_by_key(|(readiness, _)| *readiness);
+    }
+
+    /// Gives up each rented node that has only its free seats, if those fit on its other nodes.
+    pub fn close_up(&mut self, timeline: &mut Timeline<'a>) {
+        let gently = View::of(Outlook::Staying, timeline.inventory.pool.timing.switch());
+        while let Some(&(_, last)) = self.kept.last() {
+            let machine = timeline.machine(last);
+            let is_ours = |it: &Reservation<'_>| it.is_booking() && it.is_of(self.class);
+            if machine.info.group.scaling == Scaling::Fixed || !machine.live().all(is_ours) {
+                return;
+            }
+            let gap = |&(id, _): &(MachineId, u32)| {
+                let room = timeline.room(id, &self.want, gently).ok()?;
+                let is_ready = timeline.readiness(id, &self.want) == Readiness::Ready;
+                (id != last && is_ready && timeline.machine(id).is_live()).then_some((id, room))
+            };
+            let gaps: Vec<_> = self.booking.nodes.iter().filter_map(gap).collect();
+            if gaps.iter().map(|(_, room)| room).sum::<u32>() < machine.seats_of(is_ours) {
+                return;
+            }
+            let booked = self.booked;
+            self.unbook(timeline, last);
+            for (id, _) in gaps {
+                if self.book(timeline, (id, gently), booked - self.booked) {
+                    self.kept.insert(0, (Readiness::Ready, id));
+                }
+            }
+            self.kept.pop();
+        }
+    }
+
+    /// Returns whether it lacked a seat, and got one.
+    pub fn book_more(&mut self, timeline: &mut Timeline<'a>, search: &mut Search<'a>) -> bool {
+        let missing = self.class.spare.saturating_sub(self.booked);
+        let most = self.choice.weight.map_or(missing, |_| missing.min(1));
+        if most == 0 || self.latest.is_some_and(|at| self.book(timeline, at, most)) {
+            return most > 0;
+        }
+        self.latest = search.find(timeline, &self.want, &self.choice, self.booking);
+        self.latest.is_some_and(|at| self.book(timeline, at, most))
+    }
+
+    /// Returns whether any seat was booked.
+    pub fn book(&mut self, timeline: &mut Timeline<'a>, at: (MachineId, View), most: u32) -> bool {
+        let want = (most > 0).then(|| timeline.machine(at.0).fitted(&self.want));
+        let Some((room, want)) =
+            want.and_then(|it| timeline.room(at.0, &it, at.1).ok().zip(Some(it)))
+        else {
+            return false;
+        };
+        let holder = self.class.is_active().then_some(Holder::Booked);
+        timeline.reserve(
+            at.0,
+            &want,
+            most.min(room),
+            holder.unwrap_or(Holder::Foreseen),
+        );
+        self.booked += most.min(room);
+        true
+    }
+
+    /// Returns how many seats that frees.
+    pub fn unbook(&mut self, timeline: &mut Timeline<'a>, id: MachineId) -> u32 {
+        let seats = timeline.unbook(id, self.class);
+        self.booked -= seats;
+        seats
+    }
+
+    /// Gives up the seats of students who have sat elsewhere.
+    pub fn trim(&mut self, timeline: &mut Timeline<'a>) {
+        while self.booked > self.class.spare
+            && let Some((_, id)) = self.kept.pop()
+        {
+            self.unbook(timeline, id);
+            let missing = self.class.spare.saturating_sub(self.booked);
+            self.book(timeline, (id, AS_BOOKED), missing);
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Finds each waiting student a seat: one to be had at once, else one of the class's, else any.
+
+use std::cmp::Reverse;
+
+use jiff::SignedDuration;
+
+use super::{
+    booker::{AS_BOOKED, Booker},
+    search::Search,
+};
+use crate::timeline::{
+    Assignment, MachineId, Outlook, Readiness, Reservation, Timeline, View, Want, fit,
+};
+
+const AT_ONCE: View = View::of(Outlook::Terminating, SignedDuration::ZERO);
+
+pub(super) fn seat<'a>(
+    booker: &mut Booker<'a, '_>,
+    index: usize,
+    timeline: &mut Timeline<'a>,
+    search: &mut Search<'a>,
+) {
+    let student = &booker.students[index];
+    if student.seat.is_some() {
+        return;
+    }
+    let (pod, want) = (student.pod, &student.want.clone());
+    let own = own_seat(booker, want, AT_ONCE, timeline);
+    let at_once = own.or_else(|| ready_seat(booker, want, timeline));
+    // A student who is early has a right to a seat only from the bell.
+    let want = &want.starting_at(at_once.map_or(booker.want.span.start, |_| want.span.start));
+    let own = at_once.or_else(|| own_seat(booker, want, AS_BOOKED, timeline));
+    let any = || search.find(timeline, want, &booker.choice, booker.booking);
+    let Some(id) = own.or_else(|| Some({ any }()?.0)) else {
+        return;
+    };
+    let booked = booker.unbook(timeline, id);
+    let seat = Assignment::on(id, timeline.machine(id).fitted(want));
+    let delay = seat.delay(pod, timeline);
+    seat.reserve(timeline, delay.is_some());
+    booker.claimed += pod.gpus;
+    booker.students[index].seat = Some((seat, delay));
+    if !booker.book(timeline, (id, AS_BOOKED), booked.saturating_sub(pod.gpus)) {
+        booker.kept.retain(|(_, other)| *other != id);
+    }
+}
+
+fn own_seat<'a>(
+    booker: &Booker<'a, '_>,
+    want: &Want<'a>,
+    view: View,
+    timeline: &Timeline<'a>,
+) -> Option<MachineId> {
+    let end_of = |it: &Reservation<'_>| {
+        let is_ours = it.is_booking() && it.is_of(booker.class);
+        (view.end_of(it, want, timeline.gangs())).filter(|_| !is_ours)
+    };
+    let near = (booker.kept.iter()).take_while(|it| view != AT_ONCE || it.0 == Readiness::Ready);
+    near.map(|(_, id)| *id).find(|id| {
+        let machine = timeline.machine(*id);
+        fit(machine, &machine.fitted(want), view.gap, end_of).is_ok()
+    })
+}
+
+fn ready_seat<'a>(
+    booker: &mut Booker<'a, '_>,
+    want: &Want<'a>,
+    timeline: &Timeline<'a>,
+) -> Option<MachineId> {
+    let gap = timeline.inventory.pool.timing.switch();
+    let (view, fitted) = (View { gap, ..AT_ONCE }, |id| {
+        timeline.machine(id).fitted(want)
+    });
+    let ready = booker.ready.get_or_insert_with(|| {
+        let mut ready: Vec<_> = (0..timeline.inventory.nodes.len()).collect();
+        ready.retain(|id| timeline.readiness(*id, &fitted(*id)) == Readiness::Ready);
+        ready.sort_by_cached_key(|id| Reverse(timeline.machine(*id).seats_of(|it| it.is_live())));
+        ready
+    });
+    (ready.iter().copied()).find(|id| timeline.room(*id, &fitted(*id), view).is_ok())
+}
