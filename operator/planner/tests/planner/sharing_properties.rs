@@ -144,6 +144,26 @@ fn taken(teams: &[Team], share: u32, trick: Option<Trick>) -> i64 {
         .gpu_minutes("sly", time("08:00")..time("18:00"))
 }
 
+/// The most that a budget's pods can use while they are being stopped, in millionths of a GPU-hour.
+/// Work may use a budget up, and only then has 60 s until that is noticed, 120 s of warning and 10 s
+/// to end. To stop it sooner would leave hours that nobody could use. Days do reach this bound.
+fn used_while_stopping(campus: &Campus, budget: &str) -> u64 {
+    let parent = |name: &&str| {
+        let mut budgets = campus.snapshot.budgets.iter();
+        budgets.find(|it| it.name == *name)?.parent.as_deref()
+    };
+    let runs = campus.runs.iter().filter(|run| {
+        std::iter::successors(Some(&*run.pod.work.budget), parent).any(|it| it == budget)
+    });
+    let gpus_at = |at| {
+        let running =
+            (runs.clone()).filter(|it| it.start <= at && it.end.is_none_or(|end| at < end));
+        running.map(|it| u64::from(it.pod.gpus)).sum::<u64>()
+    };
+    let peak = runs.clone().map(|it| gpus_at(it.start)).max().unwrap_or(0);
+    (peak * (60 + 120 + 10) * Amount::ONE).div_ceil(3600)
+}
+
 /// `PROPTEST_CASES`, which is 256 unless set, multiplies `cases` in proportion.
 fn config(cases: u32) -> Config {
     Config {
@@ -156,7 +176,7 @@ fn config(cases: u32) -> Config {
 }
 
 #[test]
-fn work_that_fills_anothers_wait_settles_and_every_job_finishes() {
+fn a_warning_stands_for_work_that_filled_anothers_wait() {
     let teams = [(2, 3), (4, 4), (3, 2)].map(|(parent, share)| Team { parent, share });
     #[rustfmt::skip]
     let tasks = [
@@ -186,6 +206,16 @@ fn work_that_fills_anothers_wait_settles_and_every_job_finishes() {
         submit(&mut campus, serial, &task);
     }
     assert!(campus.at("48:00").jobs.is_empty());
+    let diary = campus.diary.join("\n");
+    assert!(
+        !diary.contains(" spare job-"),
+        "a warning is taken back:\n{diary}"
+    );
+    assert!(!campus.evictions.is_empty(), "no work gives way");
+    for (name, _, stopped) in &campus.evictions {
+        let warning = format!("{} warn {name} ", (*stopped - minutes(2)).strftime("%T"));
+        assert!(diary.contains(&warning), "no {warning:?} in:\n{diary}");
+    }
 }
 
 proptest! {
@@ -242,10 +272,9 @@ proptest! {
             submit(&mut campus, serial, task);
         }
         campus.at("24:00");
-        // Eight GPUs, for one recheck, the warning and the time that a pod takes to stop.
-        let slack = 8 * (60 + 120 + 10) * Amount::ONE / 3600;
         for budget in campus.snapshot.budgets.iter().filter(|it| it.when_spent == WhenSpent::Block) {
             let used = campus.plan.budgets[&budget.name].used.gpu;
+            let slack = used_while_stopping(&campus, &budget.name);
             prop_assert!(used <= budget.limit.gpu.unwrap() + slack, "{}: {used}", budget.name);
         }
     }
