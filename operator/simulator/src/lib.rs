@@ -26,7 +26,7 @@ pub use log::{Log, NodeLife, Outcome, Reversal, Run};
 pub use policy::Policy;
 pub use report::Report;
 pub use scenario::{Conditions, Job, Refusal, Scenario, Seconds};
-pub use simulate::simulate;
+pub use simulate::{simulate, simulate_in_full};
 pub use workload::Role;
 
 use scenario::HOUR;

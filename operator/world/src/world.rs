@@ -101,6 +101,11 @@ impl World<'_> {
         kubelet.pull_all(images, now, self.delays.pull) - now
     }
 
+    pub fn has_images(&mut self, node: &str, images: &[String], now: Timestamp) -> bool {
+        let (kubelet, now) = (&self.cloud.machine(node).kubelet, now.as_second());
+        kubelet.would_have(images, now, self.delays.pull) == now
+    }
+
     pub fn delete_pod(&mut self, pod: &mut Pod, now: Timestamp) {
         let gone_by = now + SignedDuration::from_secs(self.delays.goodbye);
         pod.gone_by.get_or_insert(gone_by);
@@ -125,11 +130,28 @@ impl World<'_> {
         }
     }
 
-    /// An admitted pod starts at once. A caller that models its images holds it back.
+    /// The seat of a pod that starts at once. A caller that models its images holds it back.
+    pub fn bind(&mut self, admission: Admission) -> Seat {
+        self.cloud.machine(&admission.node).removed_at = None;
+        Seat {
+            node: admission.node,
+            since: admission.at,
+            bound: !self.scheduler_stuck,
+            started: (!self.scheduler_stuck).then_some(admission.at),
+            terms: admission.terms,
+            leave_by: admission.leave_by,
+            notice: None,
+            usage: GpuUse::default(),
+        }
+    }
+
     pub fn apply(&mut self, snapshot: &mut Snapshot, action: Action, now: Timestamp) {
         self.clock.now = now;
         match action {
-            Action::Admit(admission) => self.admit(snapshot, admission),
+            Action::Admit(admission) => {
+                let pod = find(snapshot, &admission.pod).expect("a pod of the snapshot");
+                pod.state = PodState::Seated(self.bind(admission));
+            }
             Action::Ungate { pod } => snapshot.pods.retain(|it| it.id != pod),
             Action::Notify { pod, notice } => {
                 if let Some(PodState::Seated(seat)) = find(snapshot, &pod).map(|it| &mut it.state) {
@@ -234,21 +256,6 @@ impl World<'_> {
             name: ObjectName::new(namespace, format!("{kind}-{uid}")),
             uid,
         }
-    }
-
-    fn admit(&mut self, snapshot: &mut Snapshot, admission: Admission) {
-        self.cloud.machine(&admission.node).removed_at = None;
-        let pod = find(snapshot, &admission.pod).expect("the plan was made from this snapshot");
-        pod.state = PodState::Seated(Seat {
-            node: admission.node,
-            since: admission.at,
-            bound: !self.scheduler_stuck,
-            started: (!self.scheduler_stuck).then_some(admission.at),
-            terms: admission.terms,
-            leave_by: admission.leave_by,
-            notice: None,
-            usage: GpuUse::default(),
-        });
     }
 
     fn warm(&mut self, snapshot: &mut Snapshot, order: WarmOrder) {
@@ -408,6 +415,5 @@ fn find<'s>(snapshot: &'s mut Snapshot, pod: &PodId) -> Option<&'s mut Pod> {
 }
 
 fn named<'s>(snapshot: &'s mut Snapshot, node: &str) -> &'s mut Node {
-    (snapshot.nodes.iter_mut().find(|it| it.name == node))
-        .expect("the plan was made from this snapshot")
+    (snapshot.nodes.iter_mut().find(|it| it.name == node)).expect("a node of the snapshot")
 }

@@ -11,7 +11,7 @@ mod timetable;
 
 use jiff::Timestamp;
 use schoolbell_planner::{
-    Action, Plan, Stopwatch, check, plan,
+    Action, Plan, Snapshot, Stopwatch, Wait, check, plan,
     reversals::{Change, Reversals},
 };
 
@@ -22,7 +22,9 @@ use self::{
     readings::Readings,
     timetable::Timetable,
 };
-use crate::{Error, Log, Outcome, Reversal, Scenario, Seconds, workload::Workload};
+use crate::{
+    Error, Log, Outcome, Reversal, Scenario, Seconds, scenario::standing_nodes, workload::Workload,
+};
 
 /// The longest chain of plans that one instant may set off.
 const MOST_ROUNDS: usize = 100;
@@ -38,10 +40,21 @@ struct Simulation<'a> {
     stopwatch: Stopwatch,
     /// When the latest plan asked to be looked at again.
     wake: Option<Seconds>,
+    /// Whether the latest plan had to do with work outside class.
+    is_contested: bool,
+    /// Until then, each second in which a student comes gets a plan of its own.
+    one_by_one_until: Seconds,
+    takes_shortcuts: bool,
+    /// Whether every course with a limit stays in view.
+    watches_all: bool,
 }
 
-pub(crate) fn run(scenario: &Scenario, workload: &Workload<'_>) -> Result<Log, Error> {
-    let mut simulation = Simulation::new(scenario, workload);
+pub(crate) fn run(
+    scenario: &Scenario,
+    workload: &Workload<'_>,
+    takes_shortcuts: bool,
+) -> Result<Log, Error> {
+    let mut simulation = Simulation::new(scenario, workload, takes_shortcuts);
     loop {
         simulation.settle()?;
         let next = simulation.next_event().unwrap_or(Seconds::MAX);
@@ -51,32 +64,76 @@ pub(crate) fn run(scenario: &Scenario, workload: &Workload<'_>) -> Result<Log, E
         simulation
             .readings
             .before_moving_to(next, &simulation.cluster);
-        simulation.cluster.now = next;
+        simulation.cluster.now = simulation.seat_together()?.unwrap_or(next);
     }
 }
 
 impl<'a> Simulation<'a> {
-    fn new(scenario: &'a Scenario, workload: &'a Workload<'a>) -> Self {
+    fn new(scenario: &'a Scenario, workload: &'a Workload<'a>, takes_shortcuts: bool) -> Self {
         let cluster = Cluster::new(scenario, &workload.tasks);
+        // A node that is always up is cut for the next class in view, however far off that is.
+        let mut groups = scenario.pools.iter().flat_map(|pool| &pool.groups);
+        let watches_all = !takes_shortcuts || groups.any(|it| standing_nodes(it) > 0);
         Self {
             pods: Pods::new(&workload.tasks),
             queues: Queues::new(&workload.tasks),
-            timetable: Timetable::new(scenario),
+            timetable: Timetable::new(scenario, watches_all),
             readings: Readings::new(&cluster, workload),
             stopwatch: Stopwatch::default(),
             wake: Some(cluster.now),
+            is_contested: false,
+            one_by_one_until: Seconds::MIN,
+            takes_shortcuts,
+            watches_all,
             cluster,
         }
     }
 
     fn next_event(&self) -> Option<Seconds> {
+        let events = [self.pods.next_event(), self.next_event_but_arrivals()];
+        events.into_iter().flatten().min()
+    }
+
+    fn next_event_but_arrivals(&self) -> Option<Seconds> {
         let events = [
             self.wake,
             (self.cluster.world.next_event()).map(|at| self.cluster.scenario.seconds(at)),
-            self.pods.next_event(),
+            self.pods.next_timer(),
             self.timetable.next_event(),
         ];
         events.into_iter().flatten().min()
+    }
+
+    /// Tries one plan for all the students who come before anything else happens. It stands only if
+    /// it gives each a booked seat, or none for want of hours, and does nothing more: the second in
+    /// which they came then makes no difference. Returns when the last of them comes.
+    fn seat_together(&mut self) -> Result<Option<Seconds>, Error> {
+        let is_calm = !self.is_contested && !self.pods.has_jobs();
+        if !(self.takes_shortcuts && is_calm) || self.cluster.now < self.one_by_one_until {
+            return Ok(None);
+        }
+        let until = self.next_event_but_arrivals().unwrap_or(Seconds::MAX);
+        let (cluster, pods) = (&mut self.cluster, &mut self.pods);
+        let Some(last) = pods.invite(cluster, until) else {
+            return Ok(None);
+        };
+        self.readings.before_moving_to(last, cluster);
+        let at = cluster.scenario.instant(last);
+        let plan = plan(&cluster.snapshot, at);
+        checked(&cluster.snapshot, at, &plan)?;
+        let is_plain = !is_contested(&plan);
+        let admissions = plan.steps.into_iter().map(|step| match step.action {
+            Action::Admit(admission) => Some(admission),
+            _ => None,
+        });
+        let admissions: Option<Vec<_>> = admissions.collect();
+        if is_plain && admissions.is_some_and(|all| pods.welcome(cluster, all)) {
+            self.wake = Some(last);
+            return Ok(Some(last));
+        }
+        pods.recall(cluster);
+        self.one_by_one_until = last;
+        Ok(None)
     }
 
     /// Plans and applies until nothing more happens at this instant.
@@ -91,10 +148,7 @@ impl<'a> Simulation<'a> {
             }
             if has_changed || self.wake.is_some_and(|wake| wake <= now) {
                 let plan = self.next_plan();
-                let violations = check(&self.cluster.snapshot, at, &plan);
-                if !violations.is_empty() {
-                    return Err(Error::PromiseBroken { at, violations });
-                }
+                checked(&self.cluster.snapshot, at, &plan)?;
                 if round > MOST_ROUNDS {
                     let steps = format!("{:?}", &plan.steps[..plan.steps.len().min(5)]);
                     return Err(Error::NeverSettled { at, steps });
@@ -146,12 +200,14 @@ impl<'a> Simulation<'a> {
             self.readings.see(cluster);
         }
         has_changed |= cluster.world.advance(&mut cluster.snapshot, at);
-        let looks_far = self.pods.has_jobs() || self.readings.has_limits;
-        let has_new_courses = self.timetable.advance(cluster, looks_far);
-        if has_new_courses && !self.readings.is_needed {
-            timetable::keep_budgets_of_courses(cluster);
-        }
-        has_changed || has_new_courses
+        let looks_far = self.looks_far();
+        has_changed | self.timetable.advance(&mut self.cluster, looks_far)
+    }
+
+    /// What far classes commit against a limit matters only to work outside class.
+    fn looks_far(&self) -> bool {
+        self.pods.has_jobs()
+            || (self.readings.has_limits && (self.is_contested || self.watches_all))
     }
 
     fn next_plan(&mut self) -> Plan {
@@ -159,10 +215,16 @@ impl<'a> Simulation<'a> {
         self.stopwatch.see(&mut cluster.snapshot, at);
         self.readings.keep(cluster, &mut self.pods);
         loop {
-            let plan = plan(&cluster.snapshot, at);
-            if !self.queues.show_more(&plan, cluster, &mut self.pods) {
+            let plan = plan(&self.cluster.snapshot, at);
+            if (self.queues).show_more(&plan, &mut self.cluster, &mut self.pods) {
+                continue;
+            }
+            let looked_far = self.looks_far();
+            self.is_contested = is_contested(&plan);
+            if looked_far || !self.looks_far() {
                 return plan;
             }
+            self.timetable.advance(&mut self.cluster, true);
         }
     }
 
@@ -200,4 +262,20 @@ impl<'a> Simulation<'a> {
         self.pods.advance(&mut self.cluster, |_| {});
         self.cluster.into_log()
     }
+}
+
+fn checked(snapshot: &Snapshot, at: Timestamp, plan: &Plan) -> Result<(), Error> {
+    let violations = check(snapshot, at, plan);
+    if violations.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::PromiseBroken { at, violations })
+    }
+}
+
+/// Whether any pod has or wants a seat that is not booked for it. One that its budget refuses does
+/// not count, as it would be refused whatever else were in view.
+fn is_contested(plan: &Plan) -> bool {
+    (plan.waits.values()).any(|wait| !matches!(wait, Wait::Unpaid(_)))
+        || (plan.actions()).any(|it| matches!(it, Action::Admit(it) if it.terms.class.is_none()))
 }

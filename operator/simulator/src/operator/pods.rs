@@ -4,8 +4,8 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use jiff::SignedDuration;
 use schoolbell_planner::{
-    Action, Admission, Group, JobId, Node, ObjectName, Placement, Pod, PodId, PodState, Seat, Tier,
-    Work, ledger,
+    Admission, Group, JobId, Node, ObjectName, Placement, Pod, PodId, PodState, Seat, Tier, Work,
+    ledger,
 };
 
 use super::cluster::Cluster;
@@ -67,8 +67,74 @@ impl<'a> Pods<'a> {
 
     pub fn next_event(&self) -> Option<Seconds> {
         let arrival = self.tasks.get(self.arrived).map(|task| task.arrival);
-        let timer = self.timers.peek().map(|timer| timer.0.at);
-        arrival.into_iter().chain(timer).min()
+        arrival.into_iter().chain(self.next_timer()).min()
+    }
+
+    pub fn next_timer(&self) -> Option<Seconds> {
+        self.timers.peek().map(|timer| timer.0.at)
+    }
+
+    /// Makes the pods of the students who come before `until` and before any job, unless they all
+    /// come in one second. Returns when the last does. [`Self::welcome`] or [`Self::recall`] follows.
+    pub fn invite(&mut self, cluster: &mut Cluster<'_>, until: Seconds) -> Option<Seconds> {
+        let coming = &self.tasks[self.arrived..];
+        let coming = &coming[..coming.partition_point(|it| it.arrival < until)];
+        let job = coming.iter().find(|it| it.course.is_none());
+        let until = job.map_or(until, |job| job.arrival);
+        let coming = &coming[..coming.partition_point(|it| it.arrival < until)];
+        let last = coming.last().filter(|it| it.arrival > coming[0].arrival)?;
+        for (id, task) in (self.arrived..).zip(coming) {
+            self.create(cluster, id, task.arrival);
+        }
+        Some(last.arrival)
+    }
+
+    /// Has those who were invited come, and seats each as of the second in which they came. Does
+    /// nothing, and returns `false`, unless each admission is of one of them to a warm node.
+    pub fn welcome(&mut self, cluster: &mut Cluster<'_>, admissions: Vec<Admission>) -> bool {
+        let (first, at) = (self.first_invited(), cluster.instant());
+        let invited = &cluster.snapshot.pods[first..];
+        let mut seats = Vec::new();
+        for admission in admissions {
+            let Ok(nth) = invited.binary_search_by_key(&&admission.pod.uid, |it| &it.id.uid) else {
+                return false;
+            };
+            let task = &self.tasks[self.arrived + nth];
+            if !(cluster.world).has_images(&admission.node, task.need.images, at) {
+                return false;
+            }
+            seats.push((first + nth, task.arrival, admission));
+        }
+        for _ in invited {
+            self.note_arrival();
+        }
+        for (index, arrival, admission) in seats {
+            cluster.now = arrival;
+            let at = cluster.instant();
+            self.seat(cluster, index, Admission { at, ..admission });
+        }
+        true
+    }
+
+    /// Takes back the pods of those who were invited.
+    pub fn recall(&mut self, cluster: &mut Cluster<'_>) {
+        let first = self.first_invited();
+        self.owners.truncate(first);
+        cluster.snapshot.pods.truncate(first);
+    }
+
+    fn first_invited(&self) -> usize {
+        self.owners.partition_point(|it| *it < self.arrived)
+    }
+
+    fn note_arrival(&mut self) {
+        if let Role::Student {
+            class_ends, leaves, ..
+        } = self.tasks[self.arrived].role
+        {
+            self.set(class_ends, Event::ClassEnds { leaves }, self.arrived);
+        }
+        self.arrived += 1;
     }
 
     pub fn has_jobs(&self) -> bool {
@@ -91,17 +157,13 @@ impl<'a> Pods<'a> {
             }
         }
         while let Some(task) = self.tasks.get(self.arrived).filter(|it| it.arrival <= now) {
-            if let Role::Student {
-                class_ends, leaves, ..
-            } = task.role
-            {
+            if task.course.is_some() {
                 self.create(cluster, self.arrived, now);
-                self.set(class_ends, Event::ClassEnds { leaves }, self.arrived);
                 has_changed = true;
             } else {
                 queue(self.arrived);
             }
-            self.arrived += 1;
+            self.note_arrival();
         }
         has_changed
     }
@@ -184,15 +246,19 @@ impl<'a> Pods<'a> {
 
     pub fn admit(&mut self, cluster: &mut Cluster<'_>, admission: Admission) {
         let index = index_of(cluster, &admission.pod).expect("the checker knows the pod");
+        self.seat(cluster, index, admission);
+    }
+
+    fn seat(&mut self, cluster: &mut Cluster<'_>, index: usize, admission: Admission) {
         let id = self.owners[index];
         let task = &self.tasks[id];
         let at = cluster.instant();
         let pulling = cluster.world.pull(&admission.node, task.need.images, at);
-        cluster.apply(Action::Admit(admission));
         // It starts once its images are there, and the rest of its job is seated.
-        if let PodState::Seated(seat) = &mut cluster.snapshot.pods[index].state {
-            seat.started = None;
-        }
+        cluster.snapshot.pods[index].state = PodState::Seated(Seat {
+            started: None,
+            ..cluster.world.bind(admission)
+        });
         if pulling > 0 {
             self.set(cluster.now + pulling, Event::Start, id);
         } else if self.seats(cluster, id).count() == task.pods.len() {

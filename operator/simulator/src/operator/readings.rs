@@ -13,7 +13,7 @@ pub(super) struct Readings {
     /// Whether any budget bounds what may be used.
     pub has_limits: bool,
     /// With no limit and no job, no decision depends on usage.
-    pub is_needed: bool,
+    is_needed: bool,
     accounts: Accounts,
     /// How long usage may go unread while decisions depend on it.
     shelf_life: Seconds,
@@ -72,7 +72,7 @@ impl Readings {
             .see(&cluster.snapshot, &std::mem::take(&mut pods.finished), at);
         if needs_checkpoint {
             self.accounts.checkpoint(&mut cluster.snapshot, at);
-            let renewals = (cluster.snapshot.budgets.iter()).filter_map(|it| it.period_at(at).ends);
+            let renewals = (cluster.scenario.budgets.iter()).filter_map(|it| it.period_at(at).ends);
             let renewals = renewals.map(|at| cluster.scenario.seconds(at));
             self.checkpoint_due = renewals.fold(now + self.checkpoint_every, Seconds::min);
         }

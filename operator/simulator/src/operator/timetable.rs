@@ -1,4 +1,4 @@
-//! Keeps in the snapshot only the courses and windows that can affect a decision.
+//! Keeps in the snapshot only the courses, windows and budgets that can affect a decision.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -6,16 +6,18 @@ use std::{
 };
 
 use jiff::{SignedDuration, Timestamp};
-use schoolbell_planner::{Budget, Course, Learnt, Pool, Window};
+use schoolbell_planner::{Course, Learnt, Pool, Window};
 
 use super::cluster::Cluster;
 use crate::{Scenario, Seconds, workload::held};
 
 pub(super) struct Timetable {
     entries: Vec<Entry>,
+    /// The budgets whose limits are in view whenever it looks far.
+    watched: BTreeSet<usize>,
     /// By pool, what the horizons were worked out from.
     learnt: Vec<Arc<Learnt>>,
-    /// Whether the snapshot reaches as far as a contract could.
+    /// Whether the snapshot has all that matters to work outside class.
     looks_far: bool,
     /// When a window next ends, or comes into view.
     next_event: Option<Seconds>,
@@ -28,12 +30,21 @@ struct Entry {
     pool: usize,
     /// By start, those that are not over.
     windows: Vec<Window>,
-    /// Its classes are committed against a limit, however far off they are.
-    is_limited: bool,
+    /// See [`chain`].
+    budgets: Vec<usize>,
+    /// Those of them against whose limits its classes are committed, however far off they are.
+    limits: Vec<usize>,
 }
 
 impl Timetable {
-    pub fn new(scenario: &Scenario) -> Self {
+    /// Unless it `watches_all` limits, it minds only those of jobs and of near classes.
+    pub fn new(scenario: &Scenario, watches_all: bool) -> Self {
+        let names = scenario.budgets.iter().map(|it| it.name.as_str());
+        let indexes: BTreeMap<_, _> = names.zip(0..).collect();
+        let limits = |budget: &str| {
+            let chain = chain(scenario, &indexes, budget).into_iter();
+            chain.filter(|it| scenario.budgets[*it].limit.is_set())
+        };
         let entry = |course: &Course| {
             Some(Entry {
                 course: Course {
@@ -45,11 +56,19 @@ impl Timetable {
                     .iter()
                     .position(|it| it.name == course.pool)?,
                 windows: held(scenario, course).cloned().collect(),
-                is_limited: chain(scenario, course).any(|it| it.limit.is_set()),
+                budgets: chain(scenario, &indexes, &course.budget),
+                limits: limits(&course.budget).collect(),
             })
         };
+        let of_courses = scenario
+            .courses
+            .iter()
+            .filter(|_| watches_all)
+            .map(|it| &it.budget);
+        let payers = scenario.jobs.iter().map(|it| &it.budget).chain(of_courses);
         Self {
             entries: scenario.courses.iter().filter_map(entry).collect(),
+            watched: payers.flat_map(|it| limits(it)).collect(),
             learnt: Vec::new(),
             looks_far: false,
             next_event: Some(Seconds::MIN),
@@ -84,7 +103,7 @@ impl Timetable {
         let with_pods: BTreeSet<_> = (snapshot.pods.iter())
             .filter_map(|it| it.course.as_ref())
             .collect();
-        let (mut changes, mut courses) = (Vec::new(), Vec::new());
+        let (mut changes, mut views) = (Vec::new(), Vec::new());
         for entry in &self.entries {
             let (windows, pool) = (&entry.windows, &snapshot.pools[entry.pool]);
             let [near, _] = [horizons[entry.pool], pool.horizon_of_classes()].map(|horizon| {
@@ -93,13 +112,33 @@ impl Timetable {
                 near
             });
             changes.extend(windows[..near].iter().map(|window| window.end));
-            if near > 0 || entry.is_limited || with_pods.contains(&entry.course.name) {
-                let shown = near.max(entry.is_limited.into());
-                courses.push(Course {
-                    windows: windows.iter().take(shown).cloned().collect(),
-                    ..entry.course.clone()
-                });
-            }
+            views.push((
+                entry,
+                near,
+                near > 0 || with_pods.contains(&entry.course.name),
+            ));
+        }
+        let busy = || views.iter().filter(|(.., is_busy)| *is_busy).map(|it| it.0);
+        let mut limits = BTreeSet::<usize>::new();
+        if looks_far {
+            limits.extend(busy().flat_map(|it| &it.limits).chain(&self.watched));
+        }
+        let shown = |&(entry, near, is_busy): &(&Entry, usize, bool)| {
+            let is_committed = entry.limits.iter().any(|it| limits.contains(it));
+            let windows = entry.windows.iter().take(near.max(is_committed.into()));
+            (is_busy || is_committed).then(|| Course {
+                windows: windows.cloned().collect(),
+                ..entry.course.clone()
+            })
+        };
+        let courses: Vec<Course> = views.iter().filter_map(shown).collect();
+        // Fair share counts the recent use of every budget, but ranks only work outside class.
+        let all = &cluster.scenario.budgets;
+        if !looks_far && cluster.scenario.jobs.is_empty() {
+            let budgets: BTreeSet<_> = busy().flat_map(|it| &it.budgets).collect();
+            snapshot.budgets = budgets.into_iter().map(|it| all[*it].clone()).collect();
+        } else if snapshot.budgets.len() < all.len() {
+            snapshot.budgets.clone_from(all);
         }
         let has_changed = courses != snapshot.courses;
         snapshot.courses = courses;
@@ -131,22 +170,13 @@ impl Timetable {
     }
 }
 
-/// For a run with no job and no limit, in which a budget matters only for its classes' shares.
-pub(super) fn keep_budgets_of_courses(cluster: &mut Cluster<'_>) {
-    let (scenario, snapshot) = (cluster.scenario, &mut cluster.snapshot);
-    let chains = (snapshot.courses.iter()).flat_map(|course| chain(scenario, course));
-    let by_name: BTreeMap<_, _> = chains.map(|budget| (&budget.name, budget)).collect();
-    snapshot.budgets = by_name.into_values().cloned().collect();
-}
-
-/// A course's budget, and those above it.
-fn chain<'a>(
-    scenario: &'a Scenario,
-    course: &Course,
-) -> impl Iterator<Item = &'a Budget> + use<'a> {
-    let budget = |name: &str| scenario.budgets.iter().find(|it| it.name == name);
-    std::iter::successors(budget(&course.budget), move |it| {
-        budget(it.parent.as_ref()?)
-    })
-    .take(scenario.budgets.len())
+/// Indexes into the scenario's budgets: the named one, and those above it.
+fn chain(scenario: &Scenario, indexes: &BTreeMap<&str, usize>, name: &str) -> Vec<usize> {
+    let parent = |it: &usize| {
+        indexes
+            .get(scenario.budgets[*it].parent.as_deref()?)
+            .copied()
+    };
+    let chain = std::iter::successors(indexes.get(name).copied(), parent);
+    chain.take(indexes.len()).collect()
 }

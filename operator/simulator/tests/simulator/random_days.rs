@@ -1,8 +1,10 @@
 //! Seeded days of classes and jobs. `DAYS=20000` plays more of them.
 
+use std::fmt::Debug;
+
 use fastrand::Rng;
-use schoolbell_planner::{Money, Scaling};
-use schoolbell_simulator::{Policy, Report, simulate};
+use schoolbell_planner::{Amount, Money, Scaling, WhenSpent};
+use schoolbell_simulator::{Policy, Report, simulate, simulate_in_full};
 
 use crate::world::{HOUR, MINUTE, World, group, minutes};
 
@@ -90,4 +92,42 @@ fn with_too_few_nodes_every_plan_settles_and_keeps_its_promises() {
         (report.contracts_broken > 0).then(|| "a contract was broken".to_owned())
     });
     assert!(failures.is_empty(), "{failures:#?}");
+}
+
+/// Each course has a budget below one that pays for the jobs too, and any of them may run out.
+fn day_with_limits(seed: u64) -> World {
+    let rng = &mut Rng::with_seed(!seed);
+    let mut world = day(seed, rng.bool()).budget("school", None, 1);
+    for name in ["a", "c0", "c1", "c2", "c3"] {
+        world = world.budget(name, Some("school"), rng.u32(1..4));
+    }
+    world.with(|it| {
+        it.jobs.truncate(pick(rng, &[0, 0, 1, 5]));
+        it.conditions.linger = pick(rng, &[0.0, 0.3]);
+        for budget in &mut it.budgets {
+            let hours = pick(rng, &[None, None, Some(0), Some(4), Some(12), Some(100)]);
+            budget.limit.gpu = hours.map(|hours| hours * Amount::ONE);
+            budget.when_spent = pick(rng, &[WhenSpent::Block, WhenSpent::BestEffort]);
+        }
+    })
+}
+
+#[test]
+fn the_shortcuts_change_no_run_and_no_node() {
+    let days = std::env::var("DAYS").map_or(40, |it| it.parse().unwrap());
+    let difference = |seed: u64| {
+        let World(scenario) = day_with_limits(seed);
+        let quick = simulate(&scenario, Policy::Schoolbell).unwrap();
+        let full = simulate_in_full(&scenario).unwrap();
+        let runs = first_difference(&quick.runs, &full.runs);
+        let difference = runs.or_else(|| first_difference(&quick.nodes, &full.nodes))?;
+        Some(format!("day {seed}: {difference}"))
+    };
+    let differences: Vec<_> = (0..days).filter_map(difference).collect();
+    assert!(differences.is_empty(), "{differences:#?}");
+}
+
+fn first_difference<T: PartialEq + Debug>(one: &[T], other: &[T]) -> Option<String> {
+    let at = (0..one.len().max(other.len())).find(|at| one.get(*at) != other.get(*at))?;
+    Some(format!("{:?}, not {:?}", one.get(at), other.get(at)))
 }
