@@ -1,4 +1,5 @@
-//! Times a planning pass on a large campus, and on one ten times as large.
+//! Times a planning pass on a large campus, and on one ten times as large. The argument
+//! `room` or `shortage` picks those moments alone.
 
 mod campus;
 #[expect(dead_code, reason = "the tests use the rest")]
@@ -22,11 +23,16 @@ fn main() {
     println!(
         "| Moment | Pods that wait | 400 courses | 4,000 courses | Ratio |\n|---|---|---|---|---|"
     );
-    let [small, large] = [1, 10].map(campus::with_room);
-    for (small, large) in small.iter().zip(large) {
-        print_row(small, || large);
+    let wants_only = |part: &str| std::env::args().any(|it| it == part);
+    if !wants_only("shortage") {
+        let [small, large] = [1, 10].map(campus::with_room);
+        for (small, large) in small.iter().zip(large) {
+            print_row(small, || large);
+        }
     }
-    print_row(&campus::in_a_shortage(1), || campus::in_a_shortage(10));
+    if !wants_only("room") {
+        print_row(&campus::in_a_shortage(1), || campus::in_a_shortage(10));
+    }
 }
 
 /// The first figure is printed before the large campus is made, which can take long.
