@@ -1,12 +1,14 @@
 //! The stages of one pass, in order.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 use jiff::Timestamp;
 
 use crate::{
     actions, capacity,
     clock::Clock,
-    demand::Demand,
+    demand::{ClassBooking, Demand},
     fair_share::Ranking,
     inventory::Inventory,
     model::{Action, Plan, PodState, Pool, Snapshot},
@@ -17,26 +19,29 @@ use crate::{
 
 /// Decides what to do now, and when to look again.
 pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
-    let mut first = pass(snapshot, now);
-    let admitted: HashMap<_, _> = first.admissions().map(|it| (&it.pod, it)).collect();
-    if admitted.is_empty() || admitted.len() == first.steps.len() {
-        return first;
-    }
-    // A seat is given for good, and can change where all else goes. So the rest is planned around it.
-    let mut seated = snapshot.clone();
-    for pod in &mut seated.pods {
-        if let Some(admission) = admitted.get(&pod.id) {
-            pod.state = PodState::Seated(admission.seat());
+    let (mut snapshot, mut bookings) = (Cow::Borrowed(snapshot), Vec::new());
+    let mut admissions = Vec::new();
+    loop {
+        let mut plan = pass(&snapshot, now, &mut bookings);
+        let admitted: HashMap<_, _> = plan.admissions().map(|it| (&it.pod, it)).collect();
+        if admitted.is_empty() || admitted.len() == plan.steps.len() {
+            plan.steps.splice(..0, admissions);
+            return plan;
         }
+        // A seat is given for good, and can change where all else goes. So the rest is planned around it.
+        for pod in &mut snapshot.to_mut().pods {
+            if let Some(admission) = admitted.get(&pod.id) {
+                pod.state = PodState::Seated(admission.seat());
+            }
+        }
+        admissions
+            .extend((plan.steps.into_iter()).filter(|it| matches!(it.action, Action::Admit(_))));
     }
-    drop(admitted);
-    (first.steps).retain(|step| matches!(step.action, Action::Admit(_)));
-    let mut rest = plan(&seated, now);
-    rest.steps.splice(..0, first.steps);
-    rest
 }
 
-fn pass(snapshot: &Snapshot, now: Timestamp) -> Plan {
+/// `bookings` are each pool's, from the pass before if there was one, and are replaced by this one's.
+fn pass(snapshot: &Snapshot, now: Timestamp, bookings: &mut Vec<Vec<ClassBooking>>) -> Plan {
+    let mut earlier = std::mem::take(bookings).into_iter();
     let (clock, mut plan) = (&Clock::at(now), Plan::default());
     actions::collect_garbage(snapshot, &mut plan);
 
@@ -56,7 +61,9 @@ fn pass(snapshot: &Snapshot, now: Timestamp) -> Plan {
     for (inventory, demand) in inventories.iter().zip(&demands) {
         let mut ranking = Ranking::of(inventory, demand, quotas);
         let occupied = timeline::occupy(inventory, demand, &ranking, quotas);
-        let mut seating = capacity::seat_classes(&occupied, demand, quotas);
+        let booked = earlier.next();
+        let booked = booked.as_ref().unwrap_or(&demand.bookings);
+        let mut seating = capacity::seat_classes(&occupied, &demand.classes, booked, quotas);
         seating.admit(quotas, &mut plan);
         let (holds, unseated) =
             queue::serve(&mut seating, demand, (quotas, &mut ranking), &mut plan);
@@ -75,6 +82,7 @@ fn pass(snapshot: &Snapshot, now: Timestamp) -> Plan {
             (quotas, ranking),
             &mut plan,
         );
+        bookings.push(seating.bookings);
     }
     plan.wake = clock.next_alarm();
     plan

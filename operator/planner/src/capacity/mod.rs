@@ -12,7 +12,7 @@ mod shortage;
 
 use self::{fairness::Fairness, shortage::Shortage};
 use crate::{
-    demand::{Class, ClassBooking, Demand},
+    demand::{Class, ClassBooking},
     quota::Quotas,
     reserve::{Choice, Seating, reserve},
     timeline::{Timeline, preempt_for_classes},
@@ -23,10 +23,10 @@ const MOST_ROUNDS: usize = 8;
 
 pub(crate) fn seat_classes<'a>(
     occupied: &Timeline<'a>,
-    demand: &'a Demand<'a>,
+    classes: &'a [Class<'a>],
+    recorded: &[ClassBooking],
     quotas: &Quotas<'_>,
 ) -> Seating<'a> {
-    let classes = &demand.classes[..];
     let fairness = &Fairness::of(classes, quotas);
     let seat = |bookings: &[ClassBooking], released: &[bool]| {
         let attempt = |choices| {
@@ -70,7 +70,7 @@ pub(crate) fn seat_classes<'a>(
             .then(|| seat(&kept.bookings, &released));
         Some(settle(&moved.filter(improves)?.bookings)).filter(improves)
     };
-    let mut seating = settle(&demand.bookings);
+    let mut seating = settle(recorded);
     while let Some(fairer) = afresh(&seating) {
         seating = fairer;
     }

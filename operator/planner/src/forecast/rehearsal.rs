@@ -62,7 +62,7 @@ pub(super) fn rehearse(pool: &Pool, courses: &[Course]) -> Vec<(Timestamp, Holdi
             .filter(|it| now < it.0)
             .map(|it| it.1)
             .collect();
-        let (holding, nodes, alarm) = {
+        snapshot.nodes = {
             let clock = &Clock::at(now);
             let inventory = &Inventory::of(&snapshot.pools[0], &snapshot, clock);
             let quotas = &mut Quotas::open(&snapshot, clock);
@@ -73,22 +73,19 @@ pub(super) fn rehearse(pool: &Pool, courses: &[Course]) -> Vec<(Timestamp, Holdi
                 &Ranking::of(inventory, demand, quotas),
                 quotas,
             );
-            let seating = seat_classes(&occupied, demand, quotas);
+            let seating = seat_classes(&occupied, &demand.classes, &demand.bookings, quotas);
             let is_short = demand
                 .classes
                 .iter()
                 .any(|it| it.is_active() && seating.lack(it) > 0);
-            let nodes = write_down(&seating, &mut students);
-            (
-                Holding::of(&seating, demand),
-                nodes,
-                clock.next_alarm().filter(|_| is_short),
-            )
+            let mut new = seating.timeline.machines().skip(inventory.nodes.len());
+            // The planner looks again when nodes come. And as its bell draws near, a class that is
+            // short may yet get other seats.
+            edges.extend(new.any(|(_, it)| it.is_live()).then_some(now));
+            edges.extend(clock.next_alarm().filter(|_| is_short));
+            holdings.push((now, Holding::of(&seating, demand)));
+            write_down(&seating, &mut students)
         };
-        // As its bell draws near, a class that is short may yet get other seats.
-        edges.extend(alarm);
-        snapshot.nodes = nodes;
-        holdings.push((now, holding));
     }
     holdings
 }

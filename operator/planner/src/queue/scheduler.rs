@@ -124,13 +124,14 @@ impl<'a> Scheduler<'a, '_> {
     /// A seat for each pod, with nothing reserved yet.
     fn offers_from(&mut self, request: &Request<'a>, from: Timestamp) -> Option<Vec<Offer<'a>>> {
         let (Progress { search, kept, .. }, ranking) = (&mut self.progress, &*self.ranking);
+        let holds = &self.holds.held_for(request.workload);
+        let right = Right {
+            request,
+            ranking,
+            holds,
+        };
         let mut offer = |timeline: &Timeline<'a>, (pod, want): &(&'a Pod, Want<'a>)| {
-            let (want, hold) = (&want.starting_at(from), self.holds.of_pod(pod));
-            let right = Right {
-                request,
-                ranking,
-                hold,
-            };
+            let want = &want.starting_at(from);
             let seat = match request.turn {
                 Turn::Spare => spare_seat(timeline, want, kept),
                 _ => search.find(timeline, (pod, want), Some(&right)),
@@ -158,8 +159,8 @@ impl<'a> Scheduler<'a, '_> {
             }
         }
         if gravest.is_some() {
-            let (seats, now) = (offers.iter().map(|it| &it.0), timeline.inventory.clock.now);
-            self.holds.renew(it.workload, seats, now);
+            let seats: Vec<_> = offers.iter().map(|(seat, ..)| seat).collect();
+            (self.holds).renew(it.workload, &seats, timeline.inventory.clock.now);
         }
         if let Some(Delay::Hopeless(cause)) = gravest {
             return self.progress.unseated.push((it, Some(cause.clone())));

@@ -23,7 +23,7 @@ use crate::{
 pub(super) struct Right<'a, 'r> {
     pub request: &'r Request<'a>,
     pub ranking: &'r Ranking<'a>,
-    pub hold: Option<Hold>,
+    pub holds: &'r [Hold<'a>],
 }
 
 /// How soon a machine has a seat with nobody made to leave.
@@ -78,18 +78,24 @@ impl<'a> Search<'a> {
             let is_due = gang.safe_until <= soon || request.wants.len() > 1 || pod.gpus > 1;
             gang.is_best_effort || (is_due && *known().get_or_init(ask) && gang.key != pod.gang())
         };
-        if let Some((right, hold)) = right.and_then(|right| Some((right, right.hold?))) {
+        if let Some(right @ Right { holds: [_, ..], .. }) = right {
             let is_free = |it: &Assignment<'_>| {
-                it.machine == hold.machine
+                right.holds.iter().any(|hold| hold.machine == it.machine)
                     || timeline.machine(it.machine).info.held_for().is_empty()
             };
-            // Those who filled the pod's wait give way to it, whatever their rank.
-            let gives_way = |id: GangId| {
-                gangs[id].seats().all(|(_, it)| it.since >= hold.since) || may_preempt(right, id)
-            };
-            let held = (within(Reach::Now).filter(is_free))
-                .or_else(|| opening(timeline, hold.machine, want, gives_way));
-            if held.is_some() || right.request.turn == Turn::Early {
+            // Those who filled the wait give way, whatever their rank.
+            let openings = right.holds.iter().filter_map(|hold| {
+                let is_filler =
+                    |id: GangId| gangs[id].seats().all(|it| it.1.since >= hold.record.since);
+                let gives_way = |id| is_filler(id) || may_preempt(right, id);
+                let seat = opening(timeline, hold.machine, want, gives_way)?;
+                Some(((seat.want.span.start, hold.record.uid != pod.id.uid), seat))
+            });
+            let soonest = || Some(openings.min_by_key(|(order, _)| *order)?.1);
+            let held = within(Reach::Now).filter(is_free).or_else(soonest);
+            // A pod whose seat was on a new node has no hold.
+            let has_own = right.holds.iter().any(|it| it.record.uid == pod.id.uid);
+            if held.is_some() || (has_own && right.request.turn == Turn::Early) {
                 return held;
             }
         }

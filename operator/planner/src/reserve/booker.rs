@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use jiff::SignedDuration;
 
 use super::{
-    search::Search,
+    search::{Search, Time, time_left},
     seating::{Choice, Student},
 };
 use crate::{
@@ -112,9 +112,11 @@ impl<'a, 'b> Booker<'a, 'b> {
                 return;
             }
             let gap = |&(id, _): &(MachineId, u32)| {
-                let room = timeline.room(id, &self.want, gently).ok()?;
-                let is_ready = timeline.readiness(id, &self.want) == Readiness::Ready;
-                (id != last && is_ready && timeline.machine(id).is_live()).then_some((id, room))
+                let is_kept = id != last && timeline.machine(id).is_live();
+                let room = is_kept.then(|| timeline.room(id, &self.want, gently).ok())??;
+                let is_in_time = timeline.readiness(id, &self.want) == Readiness::Ready
+                    || time_left(self.class, timeline.inventory) == Time::Ample;
+                is_in_time.then_some((id, room))
             };
             let gaps: Vec<_> = self.booking.nodes.iter().filter_map(gap).collect();
             if gaps.iter().map(|(_, room)| room).sum::<u32>() < machine.seats_of(is_ours) {
@@ -124,7 +126,8 @@ impl<'a, 'b> Booker<'a, 'b> {
             self.unbook(timeline, last);
             for (id, _) in gaps {
                 if self.book(timeline, (id, gently), booked - self.booked) {
-                    self.kept.insert(0, (Readiness::Ready, id));
+                    self.kept
+                        .insert(0, (timeline.readiness(id, &self.want), id));
                 }
             }
             self.kept.pop();

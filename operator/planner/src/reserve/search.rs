@@ -38,7 +38,7 @@ struct Rank {
 
 /// How long it is until the bell.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Time {
+pub(super) enum Time {
     /// The class is not being warmed yet.
     Later,
     Ample,
@@ -104,7 +104,7 @@ impl<'a> Search<'a> {
     }
 }
 
-fn time_left(class: &Class<'_>, inventory: &Inventory<'_>) -> Time {
+pub(super) fn time_left(class: &Class<'_>, inventory: &Inventory<'_>) -> Time {
     let last_moment = class.window.start - inventory.pool.timing.switch();
     match () {
         () if !class.is_active() => Time::Later,
