@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 use schoolbell_planner::{
-    Action, Admission, AgentPhase, Cordon, GpuUse, HoldTarget, Node, NodeGroup, ObjectName,
+    Action, Admission, AgentPhase, Cordon, HoldTarget, Node, NodeGroup, ObjectName,
     PROFILE_LABEL, Placeholder, Placement, Pod, PodId, PodState, Pool, Resources, Seat, Snapshot,
     WarmOrder, Warmer, Warmth, defer_upgrade,
 };
@@ -137,7 +137,60 @@ impl World<'_> {
             bound: !self.scheduler_stuck,
             started: (!self.scheduler_stuck).then_some(admission.at),
             ..admission.seat()
-        });
+        }
+    }
+
+    pub fn apply(&mut self, snapshot: &mut Snapshot, action: Action, now: Timestamp) {
+        self.clock.now = now;
+        match action {
+            Action::Admit(admission) => {
+                let pod = find(snapshot, &admission.pod).expect("a pod of the snapshot");
+                pod.state = PodState::Seated(self.bind(admission));
+            }
+            Action::Ungate { pod } => snapshot.pods.retain(|it| it.id != pod),
+            Action::Notify { pod, notice } => {
+                if let Some(PodState::Seated(seat)) = find(snapshot, &pod).map(|it| &mut it.state) {
+                    seat.notice = notice;
+                }
+                if let Some(notice) = notice.filter(|it| !it.cause.is_preemption()) {
+                    self.clock.wake_at(notice.evict_at.as_second());
+                }
+            }
+            Action::Evict { pod, .. } => {
+                if let Some(pod) = find(snapshot, &pod) {
+                    self.delete_pod(pod, now);
+                }
+            }
+            Action::Suspend { job, .. } => {
+                let pods = snapshot.pods.iter_mut();
+                for pod in pods.filter(|it| it.work.job.as_ref() == Some(&job)) {
+                    self.delete_pod(pod, now);
+                }
+                snapshot.suspended_jobs.push(job);
+            }
+            Action::Resume { job } => snapshot.suspended_jobs.retain(|it| *it != job),
+            Action::Hold {
+                pool,
+                group,
+                target,
+                until,
+            } => {
+                let (node, placement) = match target {
+                    HoldTarget::Node(node) => (Some(node), Placement::default()),
+                    HoldTarget::NewNode(placement) => (None, placement),
+                };
+                snapshot.placeholders.push(Placeholder {
+                    id: self.own_pod("schoolbell-system", "placeholder"),
+                    pool,
+                    group,
+                    created: now,
+                    node,
+                    running: false,
+                    placement,
+                    exits_at: until,
+                    spent: false,
+                    autoscaler_says: None,
+                });
                 self.clock.wake_at(now.as_second());
             }
             Action::Warm(order) => self.warm(snapshot, order),

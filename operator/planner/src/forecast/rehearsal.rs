@@ -1,6 +1,6 @@
 //! Plays a run of classes through the planner's own stages, on nodes that come at once.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
 use jiff::Timestamp;
 
@@ -50,18 +50,20 @@ pub(super) fn rehearse(pool: &Pool, courses: &[Course]) -> Vec<(Timestamp, Holdi
             .collect(),
         ..Snapshot::default()
     };
-    let (mut holdings, mut students) = (Vec::new(), Vec::<(Timestamp, Pod)>::new());
+    let (mut holdings, mut students) = (Vec::new(), Vec::<(Range<Timestamp>, Pod)>::new());
     while let Some(now) = edges.pop_first() {
         for (shown, course) in snapshot.courses.iter_mut().zip(courses) {
             let near = (course.windows.iter())
                 .filter(|it| now < it.end && it.start <= now + pool.horizon());
             shown.windows = near.cloned().collect();
         }
-        snapshot.pods = students
-            .drain(..)
-            .filter(|it| now < it.0)
-            .map(|it| it.1)
-            .collect();
+        // Nobody knows where the students of a longer section with the same bell sit. So a shorter one
+        // frees its seats, and leaves no node empty.
+        for (_, pod) in students.iter_mut().filter(|(ends, _)| ends.start <= now) {
+            (pod.gpus, pod.requests) = Default::default();
+        }
+        students.retain(|(ends, _)| now < ends.end);
+        snapshot.pods = students.drain(..).map(|(_, pod)| pod).collect();
         snapshot.nodes = {
             let clock = &Clock::at(now);
             let inventory = &Inventory::of(&snapshot.pools[0], &snapshot, clock);
@@ -121,9 +123,9 @@ fn node(pool: &Pool, group: &NodeGroup, number: u32) -> Node {
     }
 }
 
-/// The nodes that there are once the seating is carried out. Adds one pod to `students` for all those
-/// of a running class on a node, with when they leave.
-fn write_down(seating: &Seating<'_>, students: &mut Vec<(Timestamp, Pod)>) -> Vec<Node> {
+/// The nodes that there are once the seating is carried out. Adds the `students` of running classes,
+/// with when their section ends and when the longest with that bell does.
+fn write_down(seating: &Seating<'_>, students: &mut Vec<(Range<Timestamp>, Pod)>) -> Vec<Node> {
     let (pool, mut nodes) = (seating.timeline.inventory.pool, Vec::new());
     let mut counts = vec![0; pool.groups.len()];
     for (_, machine) in seating.timeline.machines() {
@@ -141,7 +143,8 @@ fn write_down(seating: &Seating<'_>, students: &mut Vec<(Timestamp, Pod)>) -> Ve
                 packed_to: class.packed_to(seating.choices[class.id].profile),
             });
             if class.stage == Stage::Running {
-                students.push((class.window.end, students_on(&node, class, it)));
+                let ends = class.window.end..class.window.end + class.overrun;
+                students.extend(students_on(&node, class, it).map(|pod| (ends.clone(), pod)));
                 node.agent.found = it.cut.cloned();
             }
         }
@@ -160,13 +163,20 @@ fn write_down(seating: &Seating<'_>, students: &mut Vec<(Timestamp, Pod)>) -> Ve
     nodes
 }
 
-fn students_on(node: &Node, class: &Class<'_>, seats: &Reservation<'_>) -> Pod {
+/// One pod stands for them all, unless they may have to be sorted into sections.
+fn students_on(
+    node: &Node,
+    class: &Class<'_>,
+    seats: &Reservation<'_>,
+) -> impl Iterator<Item = Pod> {
     let (course, bell) = (class.course, class.window.start);
     let terms = Terms {
         class: Some(bell),
         ..Terms::default()
     };
-    Pod {
+    let sections = course.windows.iter().filter(|it| it.start == bell).count();
+    let pods = if sections > 1 { seats.seats.max(1) } else { 1 };
+    let pod = Pod {
         id: PodId {
             name: course.name.clone(),
             uid: format!("{:05}", class.id),
@@ -177,12 +187,16 @@ fn students_on(node: &Node, class: &Class<'_>, seats: &Reservation<'_>) -> Pod {
         profile: None,
         notebook: true,
         work: Work::default(),
-        gpus: seats.seats,
-        requests: seats.resources,
+        gpus: seats.seats / pods,
+        requests: Resources {
+            pods: 1,
+            ..course.seat_resources
+        } * (seats.seats / pods),
         placement: Placement::default(),
         state: PodState::Seated(Seat::on(node.name.clone(), bell, terms)),
         gone_by: None,
-    }
+    };
+    std::iter::repeat_n(pod, pods as usize)
 }
 
 impl Holding {
@@ -225,6 +239,6 @@ fn split_price(machine: &Machine<'_>, costs: &mut [u64]) {
         .filter(|it| pays(it))
         .filter_map(|it| Some((it, it.class?)))
     {
-        costs[class.id] += price.saturating_mul(it.seats.into()) / u64::from(seats);
+        costs[class.id] += price.saturating_mul(it.seats.into()) / u64::from(seats.max(1));
     }
 }

@@ -134,15 +134,31 @@ impl<'a, 'b> Booker<'a, 'b> {
         }
     }
 
+    /// It fills one machine before it looks for the next.
+    pub fn find(
+        &mut self,
+        want: &Want<'a>,
+        timeline: &Timeline<'a>,
+        search: &mut Search<'a>,
+    ) -> Option<(MachineId, View)> {
+        let has_room = |&(id, view): &_| {
+            timeline
+                .room(id, &timeline.machine(id).fitted(want), view)
+                .is_ok()
+        };
+        let next = || search.find(timeline, want, &self.choice, self.booking);
+        self.latest = self.latest.filter(has_room).or_else(next);
+        self.latest
+    }
+
     /// Returns whether it lacked a seat, and got one.
     pub fn book_more(&mut self, timeline: &mut Timeline<'a>, search: &mut Search<'a>) -> bool {
         let missing = self.class.spare.saturating_sub(self.booked);
         let most = self.choice.weight.map_or(missing, |_| missing.min(1));
-        if most == 0 || self.latest.is_some_and(|at| self.book(timeline, at, most)) {
-            return most > 0;
-        }
-        self.latest = search.find(timeline, &self.want, &self.choice, self.booking);
-        self.latest.is_some_and(|at| self.book(timeline, at, most))
+        let found = (most > 0).then(|| self.find(&self.want.clone(), timeline, search));
+        found
+            .flatten()
+            .is_some_and(|at| self.book(timeline, at, most))
     }
 
     /// Returns whether any seat was booked.

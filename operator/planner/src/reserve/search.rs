@@ -24,7 +24,7 @@ use crate::{
 struct Rank {
     is_avoided: bool,
     /// With little time left, what is nearer comes first.
-    distance: Option<(Supply, Option<Readiness>)>,
+    distance: Option<(Supply, bool, bool)>,
     /// A later class goes where other classes are, which leaves the most for work that wants a seat now.
     is_apart: bool,
     /// Fuller machines come first, so that classes share nodes. Those that take turns keep apart.
@@ -176,8 +176,12 @@ impl Way {
             is_avoided: self.avoids == Some(info.preference),
             distance: match self.time {
                 Time::Later | Time::Ample => None,
-                Time::Short => Some((supply, None)),
-                Time::Up => Some((supply, Some(readiness))),
+                Time::Short => Some((supply, false, false)),
+                Time::Up => Some((
+                    supply,
+                    readiness != Readiness::Open,
+                    readiness > Readiness::NeedsSwitch,
+                )),
             },
             is_apart: is_later && machine.reservations.iter().all(|it| it.class.is_none()),
             load: if self.takes_turns { load } else { -load },

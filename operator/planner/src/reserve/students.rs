@@ -30,8 +30,7 @@ pub(super) fn seat<'a>(
     // A student who is early has a right to a seat only from the bell.
     let want = &want.starting_at(at_once.map_or(booker.want.span.start, |_| want.span.start));
     let own = at_once.or_else(|| own_seat(booker, want, AS_BOOKED, timeline));
-    let any = || search.find(timeline, want, &booker.choice, booker.booking);
-    let Some(id) = own.or_else(|| Some({ any }()?.0)) else {
+    let Some(id) = own.or_else(|| Some(booker.find(want, timeline, search)?.0)) else {
         return;
     };
     let booked = booker.unbook(timeline, id);
