@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use futures::future::try_join_all;
+use futures::{TryStreamExt, future::try_join_all};
 use k8s_openapi::api::core::v1::Pod;
-use kube::Api;
+use kube::api::{WatchEvent, WatchParams};
+use kube::{Api, ResourceExt};
+use schoolbell_crds::CourseSchedule;
 use schoolbell_crds::conditions::SEATS_READY;
 use schoolbell_crds::names::{COURSE_LABEL, NODE_ANNOTATION};
 use schoolbell_e2e::campus::{Class, Course, Handle, LAB_IMAGE, Pool, Student, gpu_pod};
@@ -131,25 +133,40 @@ async fn a_settled_cluster_gets_no_writes(cluster: &Cluster, course: &Course<'_>
         writes.retain(|write| !["leases", "usagerecords"].contains(&write.resource.as_str()));
         anyhow::Ok(writes)
     };
-    let usage = async || anyhow::Ok(course.get().await?.status.map(|it| it.usage));
-    let (settled, used) = wait::until("the writes to stop", async || {
-        let used = usage().await?;
+    let (settled, as_settled) = wait::until("the writes to stop", async || {
         let before = writes()?.len();
+        let course = course.get().await?;
         sleep(Duration::from_secs(5)).await;
         let since = writes()?.split_off(before);
         ensure!(since.is_empty(), "{since:?}");
-        Ok((before, used))
+        Ok((before, course))
     })
     .await?;
     ensure!(settled > 0, "the audit log records nothing");
     cluster.operator().restart().await?;
     sleep(Duration::from_secs(12)).await;
-    let mut since = writes()?.split_off(settled);
+    let since = writes()?.split_off(settled);
+
     // New figures of use wait for their turn, which may come after the other writes have stopped.
-    if usage().await? != used {
-        since.retain(|write| write.resource != "courseschedules");
+    // Each write must be one of those: it made a version that differs in `usage` and nothing else.
+    let courses = Api::<CourseSchedule>::namespaced(cluster.client(), course.namespace());
+    let from = as_settled.resource_version().unwrap_or_default();
+    let events = courses
+        .watch(&WatchParams::default().timeout(1), &from)
+        .await?;
+    let mut statuses = vec![as_settled.status.unwrap_or_default()];
+    for event in events.try_collect::<Vec<_>>().await? {
+        if let WatchEvent::Modified(course) = event {
+            statuses.push(course.status.unwrap_or_default());
+        }
     }
-    ensure!(since.is_empty(), "{since:?}");
+    for [before, after] in statuses.array_windows() {
+        let mut with_old_usage = after.clone();
+        with_old_usage.usage.clone_from(&before.usage);
+        assert_eq!(with_old_usage, *before);
+    }
+    let is_to_course = since.iter().all(|it| it.resource == "courseschedules");
+    ensure!(is_to_course && since.len() < statuses.len(), "{since:?}");
     Ok(())
 }
 
