@@ -6,10 +6,7 @@ use kube::KubeSchema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    course_schedule::{SEATS_MESSAGE, SEATS_RULE},
-    scalars::DurationOrNever,
-};
+use crate::scalars::{DurationOrNever, SEATS_MESSAGE, SEATS_RULE};
 
 /// An iCalendar feed or file whose events are the course's classes.
 #[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]

@@ -8,13 +8,11 @@ use serde::{Deserialize, Serialize};
 use crate::{
     calendar::{Calendar, CalendarStatus},
     class_use::ClassUse,
-    scalars::{ClockTime, Cpu, Day, Duration, DurationOrNever, Memory, ZoneName},
+    scalars::{
+        ClockTime, Cpu, Day, Duration, DurationOrNever, Memory, SEATS_MESSAGE, SEATS_RULE, ZoneName,
+    },
     under_way::UnderWayStatus,
 };
-
-pub const SEATS_RULE: &str = "self >= 1 && self <= 5000";
-pub const SEATS_MESSAGE: &str =
-    "must be from 1 to 5000; to pause a course, set spec.suspend to true";
 
 /// The course's timetable, and what each seat needs.
 #[derive(CustomResource, KubeSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]

@@ -12,6 +12,10 @@ use serde_json::{Value, json};
 
 use crate::quantity;
 
+pub(crate) const SEATS_RULE: &str = "self >= 1 && self <= 5000";
+pub(crate) const SEATS_MESSAGE: &str =
+    "must be from 1 to 5000; to pause a course, set spec.suspend to true";
+
 const DURATION: &str = "self.matches('^(0|([0-9]{1,5}[dhms]){1,4})$')";
 
 macro_rules! scalar {

@@ -79,7 +79,7 @@ pub async fn send<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T
     }
 }
 
-/// A generated name differs at each attempt, and would make one refusal look like many.
+/// A new pod's name differs at each attempt, and would make one refusal look like many.
 fn without_name(message: &str) -> &str {
     message
         .split_once(" is forbidden: ")

@@ -12,6 +12,7 @@ mod cache;
 mod calendars;
 mod clock;
 mod dashboard;
+mod durations;
 mod election;
 mod events;
 mod health;
@@ -23,6 +24,8 @@ mod reconcile;
 mod replica;
 mod report;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod webhook;
 
 use std::io::IsTerminal;

@@ -17,7 +17,7 @@ use crate::{
     clock,
     election::Term,
     health::Health,
-    ledger::Bookkeeper,
+    ledger::LedgerSync,
     metrics::Metrics,
     observe::{Observer, Seen},
     pass::Pass,
@@ -47,7 +47,9 @@ pub struct Operator {
     /// The windows saved before this process began are back. A later schedule has none to wait for.
     restored: bool,
     observer: Observer,
-    bookkeeper: Bookkeeper,
+    /// What the pass before the last one saw. The last is on show in metrics and pages.
+    spare: Option<Seen>,
+    ledger: LedgerSync,
     applier: Applier,
     reporter: Reporter,
     metrics: Metrics,
@@ -70,9 +72,24 @@ impl Operator {
         settings: &Settings,
         metrics: Metrics,
     ) -> Result<Self, SetupError> {
-        let namespace = &settings.own_pods.namespace;
         let changed = Arc::new(Notify::new());
-        let (cache, watches) = Cache::watch(&client, namespace, &changed);
+        let (cache, watches) = Cache::watch(&client, &settings.own_pods.namespace, &changed);
+        let operator = Self::on(cache, changed, client, settings, metrics)?;
+        Ok(Self {
+            watches,
+            ..operator
+        })
+    }
+
+    /// With nothing that feeds the cache.
+    pub fn on(
+        cache: Arc<Cache>,
+        changed: Arc<Notify>,
+        client: kube::Client,
+        settings: &Settings,
+        metrics: Metrics,
+    ) -> Result<Self, SetupError> {
+        let namespace = &settings.own_pods.namespace;
         let writer = Writer::new(client.clone());
         Ok(Self {
             calendars: Calendars::start(client, namespace, &settings.calendars, changed.clone())?,
@@ -80,7 +97,7 @@ impl Operator {
             rests_until: Instant::now(),
             restored: false,
             observer: Observer::new(namespace),
-            bookkeeper: Bookkeeper::new(writer.clone(), cache.clone(), changed.clone()),
+            ledger: LedgerSync::new(writer.clone(), cache.clone(), changed.clone()),
             applier: Applier::new(
                 writer.clone(),
                 cache.clone(),
@@ -89,7 +106,8 @@ impl Operator {
             ),
             reporter: Reporter::new(writer, cache.clone()),
             cache,
-            watches,
+            watches: JoinSet::new(),
+            spare: None,
             changed,
             metrics,
         })
@@ -120,10 +138,10 @@ impl Operator {
                 tokio::time::sleep_until(self.rests_until).await;
             }
         }
-        self.bookkeeper.settle().await;
+        self.ledger.settle().await;
         let now = clock::now();
         if self.look(now).is_ok() {
-            self.bookkeeper.close(now).await;
+            self.ledger.close(now).await;
         }
         Ok(if self.applier.is_in_doubt() {
             Ending::InDoubt
@@ -151,22 +169,26 @@ impl Operator {
         if !self.restored {
             return Err(HEARTBEAT);
         }
-        let mut seen =
-            self.observer
-                .observe(&self.cache, schedules, &|it| self.calendars.of(it), now);
-        self.bookkeeper.meter(&mut seen, now);
+        let mut seen = self.observer.observe(
+            &self.cache,
+            &schedules,
+            &|it| self.calendars.of(it),
+            self.spare.take(),
+            now,
+        );
+        self.ledger.meter(&mut seen, now);
         self.applier.add_own_knowledge(&mut seen);
         Ok(seen)
     }
 
     /// One pass. Returns how long the next can wait if nothing changes.
-    async fn reconcile(&mut self) -> Duration {
+    pub async fn reconcile(&mut self) -> Duration {
         let (now, began) = (clock::now(), Instant::now());
         let seen = match self.look(now) {
             Ok(seen) => seen,
             Err(pause) => return pause,
         };
-        let checkpoint_due = self.bookkeeper.checkpoint(now);
+        let checkpoint_due = self.ledger.checkpoint(now);
         let pass = Pass::plan(seen, now);
         let (took, Pass { seen, plan, .. }) = (began.elapsed(), &pass);
         self.rests_until = Instant::now() + (took * REST_PER_PASS).min(LONGEST_REST);
@@ -176,7 +198,7 @@ impl Operator {
         let planned = plan
             .wake
             .map(|wake| Duration::try_from(wake.duration_since(clock::now())).unwrap_or_default());
-        self.metrics.passed(pass, took);
+        self.spare = self.metrics.passed(pass, took).map(|pass| pass.seen);
         let pending = [applied.retry_at, report_due, checkpoint_due]
             .into_iter()
             .flatten()

@@ -3,9 +3,11 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, ValueEnum};
-use schoolbell_crds::scalars;
 
-use crate::{calendars, dashboard};
+use crate::{
+    calendars, dashboard,
+    durations::{duration, period},
+};
 
 /// Has GPU seats ready when a class starts, and gives the GPUs back when it ends.
 #[derive(Debug, Parser)]
@@ -120,14 +122,4 @@ pub struct Webhook {
 pub enum LogFormat {
     Text,
     Json,
-}
-
-pub fn period(text: &str) -> Result<Duration, &'static str> {
-    let period = duration(text).ok().filter(|period| !period.is_zero());
-    period.ok_or("use a duration above zero, such as 90s or 15m")
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let duration = scalars::Duration::from(text).read();
-    (duration.map(jiff::SignedDuration::unsigned_abs)).ok_or("use a duration such as 0s or 15m")
 }

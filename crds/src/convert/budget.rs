@@ -16,26 +16,26 @@ use crate::{
 pub const MAX_DEPTH: usize = 8;
 
 #[derive(Debug, Default)]
-pub struct BudgetTree<'a> {
-    specs: BTreeMap<&'a str, &'a BudgetSpec>,
-    converted: BTreeMap<&'a str, Result<planner::Budget, Invalid>>,
+pub struct BudgetTree {
+    specs: BTreeMap<String, BudgetSpec>,
+    converted: BTreeMap<String, Result<planner::Budget, Invalid>>,
 }
 
-impl<'a> BudgetTree<'a> {
-    pub fn of(budgets: impl IntoIterator<Item = &'a Budget>) -> Self {
-        let named = |budget: &'a Budget| Some((budget.metadata.name.as_deref()?, &budget.spec));
+impl BudgetTree {
+    pub fn of<'a>(budgets: impl IntoIterator<Item = &'a Budget>) -> Self {
+        let named = |budget: &Budget| Some((budget.metadata.name.clone()?, budget.spec.clone()));
         let mut tree = Self {
             specs: budgets.into_iter().filter_map(named).collect(),
             converted: BTreeMap::new(),
         };
         let mut by_depth: Vec<_> = (tree.specs.iter())
-            .map(|(&name, &spec)| (tree.depth(name), name, spec))
+            .map(|(name, spec)| (tree.depth(name), name, spec))
             .collect();
         // Each inherits from its parent, which must therefore come first.
         by_depth.sort_by_key(|(depth, ..)| depth.as_ref().ok().copied());
         for (depth, name, spec) in by_depth {
             let budget = depth.and_then(|_| to_budget(name, spec, tree.parent_of(spec)?));
-            tree.converted.insert(name, budget);
+            tree.converted.insert(name.clone(), budget);
         }
         tree
     }
@@ -90,7 +90,10 @@ impl<'a> BudgetTree<'a> {
             } else if !self.specs.contains_key(parent) {
                 let advice = suggest(
                     parent,
-                    self.specs.keys().copied().filter(|other| *other != child),
+                    self.specs
+                        .keys()
+                        .map(String::as_str)
+                        .filter(|other| *other != child),
                     "Create it, or correct the name.",
                 );
                 (
@@ -133,7 +136,7 @@ impl<'a> BudgetTree<'a> {
             }
             let advice = suggest(
                 name,
-                self.specs.keys().copied(),
+                self.specs.keys().map(String::as_str),
                 "Correct the name, or ask the platform team to create it.",
             );
             return Err(Invalid::new(

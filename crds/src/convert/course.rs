@@ -35,7 +35,7 @@ pub struct Surroundings<'a> {
     pub pools: &'a [planner::Pool],
     /// Pools that exist and cannot be used, by name.
     pub refused_pools: &'a [(String, Invalid)],
-    pub budgets: &'a BudgetTree<'a>,
+    pub budgets: &'a BudgetTree,
 }
 
 impl CourseSchedule {

@@ -11,7 +11,7 @@ use std::{collections::BTreeSet, fmt, sync::Arc};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::{Resource, core::DeserializeGuard};
-use schoolbell_planner::ledger::{Head, Ledger, Lesson, Line, Page, Price, Second};
+use schoolbell_planner::ledger::{ClassWindow, Head, Ledger, Line, Page, Price, Second};
 
 use crate::usage_record::{self as stored, FORMAT, UsageRecord, UsageRecordSpec};
 
@@ -138,7 +138,7 @@ fn content(spec: UsageRecordSpec, place: Option<Place>) -> Result<Content, Strin
         group: price.node_group,
         per_hour: price.micro_cost_per_hour,
     };
-    let lesson = |class: stored::Class| Lesson {
+    let class = |class: stored::Class| ClassWindow {
         course: class.course.into(),
         budget: class.budget.into(),
         profile: class.profile,
@@ -152,7 +152,7 @@ fn content(spec: UsageRecordSpec, place: Option<Place>) -> Result<Content, Strin
         next_page: head.next_page,
         parents: head.parents,
         prices: head.prices.into_iter().map(price).collect(),
-        lessons: head.classes.into_iter().map(lesson).collect(),
+        classes: head.classes.into_iter().map(class).collect(),
     })))
 }
 
@@ -169,13 +169,13 @@ impl UsageRecord {
             node_group: price.group.clone(),
             micro_cost_per_hour: price.per_hour,
         };
-        let class = |lesson: &Lesson| stored::Class {
-            course: lesson.course.to_string(),
-            budget: lesson.budget.to_string(),
-            profile: lesson.profile.clone(),
-            warm_from: time(lesson.span.start),
-            start: time(lesson.start),
-            end: time(lesson.span.end),
+        let class = |class: &ClassWindow| stored::Class {
+            course: class.course.to_string(),
+            budget: class.budget.to_string(),
+            profile: class.profile.clone(),
+            warm_from: time(class.span.start),
+            start: time(class.start),
+            end: time(class.span.end),
         };
         let stored = stored::Head {
             accounted_until: head.until.map(time),
@@ -183,7 +183,7 @@ impl UsageRecord {
             next_page: head.next_page,
             parents: head.parents.clone(),
             prices: head.prices.iter().map(price).collect(),
-            classes: head.lessons.iter().map(class).collect(),
+            classes: head.classes.iter().map(class).collect(),
         };
         Self::holding(Place { series, page: None }, &head.lines, Some(stored))
     }

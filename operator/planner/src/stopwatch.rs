@@ -11,7 +11,7 @@ use std::{
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{
+use crate::model::{
     AgentPhase, GroupTimes, Learnt, Node, Pool, Sample, Samples, Scaling, Snapshot, Warmer, Warmth,
 };
 
@@ -147,7 +147,8 @@ impl Stopwatch {
         let mut free: BTreeMap<&str, &Node> = idle.map(|it| (it.name.as_str(), it)).collect();
         let held = snapshot.placeholders.iter().filter(|it| !it.spent);
         let held = held.filter_map(|it| it.node.as_deref());
-        for node in held.chain(snapshot.pods.iter().filter_map(|pod| pod.node())) {
+        let mut in_use = held.chain(snapshot.pods.iter().filter_map(|pod| pod.node()));
+        while let Some(node) = in_use.next().filter(|_| !free.is_empty()) {
             free.remove(node);
         }
         for (name, node) in std::mem::take(&mut self.let_go) {

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use schoolbell_planner::{Action, PodState, Snapshot, Wait};
+use schoolbell_planner::{Action, Admission, PodState, Snapshot, Wait};
 use tokio::time::Instant;
 
 use crate::api::WriteError;
@@ -62,6 +62,13 @@ impl Failing {
     fn lasting_refusal(&self) -> Option<&String> {
         (self.refusal.as_ref()).filter(|_| self.times >= FAILURES_WORTH_TELLING)
     }
+
+    fn refused_admission(&self) -> Option<&Admission> {
+        match &self.action {
+            Action::Admit(admission) => self.lasting_refusal().map(|_| admission),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -76,10 +83,12 @@ impl Backoff {
                 .is_none_or(|failing| failing.retry_at <= Instant::now())
     }
 
+    /// Refused admissions are kept too.
     pub fn forget_all_but<'a>(&mut self, actions: impl Iterator<Item = &'a Action>) {
         if !self.0.is_empty() {
             let wanted: BTreeSet<Subject> = actions.map(Subject::of).collect();
-            self.0.retain(|subject, _| wanted.contains(subject));
+            (self.0)
+                .retain(|subject, it| wanted.contains(subject) || it.refused_admission().is_some());
         }
     }
 
@@ -123,10 +132,11 @@ impl Backoff {
     }
 
     /// Their pods are out of line, so no plan repeats them. They are tried out until one would pass.
-    pub fn refused_admissions(&self) -> Vec<Action> {
-        let refused = self.0.values().filter(|it| it.lasting_refusal().is_some());
-        let admissions = refused.filter(|it| matches!(it.action, Action::Admit(_)));
-        admissions.map(|it| it.action.clone()).collect()
+    pub fn admissions_to_try_out(&self) -> Vec<Admission> {
+        let due = self.0.values().filter(|it| it.retry_at <= Instant::now());
+        due.filter_map(Failing::refused_admission)
+            .cloned()
+            .collect()
     }
 
     pub fn add_refusals(&self, snapshot: &mut Snapshot) {

@@ -8,13 +8,13 @@ use schoolbell_crds::names::PREEMPTED_ANNOTATION;
 use schoolbell_planner::{EvictionCause, JobId, PodId};
 use serde_json::json;
 
-use super::Applier;
+use super::executor::Executor;
 use crate::{
     api::{self, WriteError},
     events::{self, Note},
 };
 
-impl Applier {
+impl Executor {
     pub(super) async fn suspend(
         &self,
         id: &JobId,

@@ -1,6 +1,7 @@
 //! Carries out a plan's steps. Nothing here chooses.
 
 mod backoff;
+mod executor;
 mod flapping;
 mod jobs;
 mod namespaces;
@@ -16,7 +17,12 @@ use jiff::Timestamp;
 use schoolbell_planner::{Action, HoldTarget, Plan, Step, reversals::Change};
 use tokio::time::Instant;
 
-use self::{backoff::Backoff, flapping::Flapping, unconfirmed::Unconfirmed};
+use self::{
+    backoff::Backoff,
+    executor::Executor,
+    flapping::Flapping,
+    unconfirmed::{Attempt, Unconfirmed},
+};
 use crate::{
     api::{WIDTH, WriteError, Writer},
     cache::Cache,
@@ -26,9 +32,7 @@ use crate::{
 };
 
 pub struct Applier {
-    writer: Writer,
-    cache: Arc<Cache>,
-    own: OwnPods,
+    executor: Executor,
     metrics: Metrics,
     /// When a namespace may next be labelled, after a failure.
     mark_from: Instant,
@@ -46,9 +50,7 @@ pub struct Applied {
 impl Applier {
     pub fn new(writer: Writer, cache: Arc<Cache>, own: OwnPods, metrics: Metrics) -> Self {
         Self {
-            writer,
-            cache,
-            own,
+            executor: Executor { writer, cache, own },
             metrics,
             mark_from: Instant::now(),
             backoff: Backoff::default(),
@@ -59,49 +61,38 @@ impl Applier {
 
     /// Adds what only the writer can know: writes that may have been made, and refusals.
     pub fn add_own_knowledge(&mut self, seen: &mut Seen) {
-        self.unconfirmed.assume_made(seen);
+        self.unconfirmed.assume_made(seen, &self.executor.cache);
         self.backoff.add_refusals(&mut seen.snapshot);
     }
 
     /// Whether a write whose reply was lost may yet land.
     pub fn is_in_doubt(&self) -> bool {
-        !self.unconfirmed.steps().is_empty()
+        self.unconfirmed.attempts().next().is_some()
     }
 
     pub async fn apply(&mut self, plan: &Plan, seen: &Seen, now: Timestamp) -> Applied {
-        self.mark_namespaces(seen).await;
-        let repeats = self.unconfirmed.steps();
-        let steps = || repeats.iter().chain(&plan.steps);
-        let refused = self.backoff.refused_admissions();
-        self.backoff
-            .forget_all_but(steps().map(|step| &step.action).chain(&refused));
-        self.flapping.begin_pass(now);
-        let change = |step: &Step| Change::of(step, &seen.snapshot);
-        // Students first. Then removals, so that an autoscaler never sees an old request beside its successor.
-        let (admissions, rest): (Vec<&Step>, Vec<&Step>) = steps()
-            .filter(|step| self.backoff.allows(&step.action))
-            .filter(|step| change(step).is_none_or(|it| self.flapping.allows(&it, now)))
-            .partition(|step| matches!(step.action, Action::Admit(_)));
-        self.metrics.flapping(self.flapping.count());
-        let (removals, rest) = rest
-            .into_iter()
-            .partition(|step| matches!(step.action, Action::Remove { .. }));
-
+        self.executor
+            .mark_namespaces(seen, &mut self.mark_from)
+            .await;
+        let waves = self.due(plan, seen, now);
         let mut outcomes = Vec::new();
-        for wave in [admissions, removals, rest] {
-            let writes =
-                stream::iter(wave).map(async |step| (step, self.write(&step.action, seen).await));
+        for wave in waves {
+            let writes = stream::iter(wave).map(async |(attempt, change)| {
+                let outcome = self.write(&attempt, seen).await;
+                let is_settled = self.settles(&attempt, &outcome).await;
+                (attempt, change, outcome, is_settled)
+            });
             outcomes.extend(writes.buffered(WIDTH).collect::<Vec<_>>().await);
         }
-        let due = refused.iter().filter(|action| self.backoff.allows(action));
-        let trials =
-            stream::iter(due).map(async |action| (action, self.try_out(action, seen).await));
+        let trials = stream::iter(self.backoff.admissions_to_try_out()).map(async |admission| {
+            let outcome = self.executor.try_out(&admission, seen).await;
+            (Action::Admit(admission), outcome)
+        });
         let trials: Vec<_> = trials.buffered(WIDTH).collect().await;
-        let is_mended = trials.iter().any(|(_, outcome)| outcome.is_ok());
-        let written = outcomes
-            .iter()
-            .map(|(step, outcome)| (&step.action, outcome));
-        let tried = trials.iter().map(|(action, outcome)| (*action, outcome));
+        let mut has_news = trials.iter().any(|(_, outcome)| outcome.is_ok());
+        let written =
+            (outcomes.iter()).map(|(attempt, _, outcome, _)| (&attempt.step.action, outcome));
+        let tried = trials.iter().map(|(action, outcome)| (action, outcome));
         self.backoff.learn(
             written
                 .chain(tried)
@@ -109,17 +100,22 @@ impl Applier {
         );
 
         let mut done = Vec::new();
-        for (step, outcome) in outcomes {
-            let (what, why) = (describe(&step.action), &step.why);
-            self.unconfirmed.learn(step, outcome.as_ref().err(), seen);
-            let action = kind(&step.action);
+        for (attempt, change, outcome, is_settled) in outcomes {
+            if let Some(pod) = attempt.creates.as_ref().filter(|_| is_settled) {
+                self.unconfirmed.settle(pod);
+                has_news = true;
+            } else if matches!(outcome, Err(WriteError::Uncertain(_))) {
+                self.unconfirmed.add(&attempt, seen, now);
+            }
+            let step = attempt.step;
+            let (action, what, why) = (kind(&step.action), describe(&step.action), &step.why);
             let outcome = match outcome {
                 Ok(()) => {
                     tracing::info!(action, "{what} {why}");
-                    if let Some(change) = change(step) {
+                    if let Some(change) = change {
                         self.flapping.note(change, now);
                     }
-                    done.push(step.clone());
+                    done.push(step);
                     "done"
                 }
                 Err(WriteError::Outdated) => {
@@ -133,7 +129,7 @@ impl Applier {
             };
             self.metrics.acted(action, outcome);
         }
-        let retry_at = if done.is_empty() && !is_mended {
+        let retry_at = if done.is_empty() && !has_news {
             self.backoff.next_retry()
         } else {
             Some(Instant::now())
@@ -141,28 +137,95 @@ impl Applier {
         Applied { done, retry_at }
     }
 
-    async fn write(&self, action: &Action, seen: &Seen) -> Result<(), WriteError> {
-        match action {
-            Action::Admit(admission) => self.admit(admission, seen).await,
-            Action::Ungate { pod } => self.ungate(pod, seen).await,
-            Action::Notify { pod, notice } => self.notify(pod, *notice, seen).await,
-            Action::Evict { pod, cause } => self.evict(pod, *cause, seen).await,
+    /// The writes to make now, in waves. Students are first. Then come removals, so that an
+    /// autoscaler never sees an old request beside its successor.
+    fn due(
+        &mut self,
+        plan: &Plan,
+        seen: &Seen,
+        now: Timestamp,
+    ) -> [Vec<(Attempt, Option<Change>)>; 3] {
+        let planned =
+            (plan.steps.iter()).filter(|step| !self.unconfirmed.is_needed_for(&step.action));
+        let planned = planned.map(|step| Attempt {
+            creates: self.executor.new_name(&step.action),
+            step: step.clone(),
+        });
+        let attempts: Vec<Attempt> = self
+            .unconfirmed
+            .attempts()
+            .cloned()
+            .chain(planned)
+            .collect();
+        (self.backoff).forget_all_but(attempts.iter().map(|it| &it.step.action));
+        self.flapping.begin_pass(now);
+        let mut waves = [const { Vec::new() }; 3];
+        for attempt in attempts
+            .into_iter()
+            .filter(|it| self.backoff.allows(&it.step.action))
+        {
+            let change = Change::of(&attempt.step, &seen.snapshot);
+            let wave = match attempt.step.action {
+                Action::Admit(_) => 0,
+                Action::Remove { .. } => 1,
+                _ => 2,
+            };
+            if (change.as_ref()).is_none_or(|it| self.flapping.allows(it, now)) {
+                waves[wave].push((attempt, change));
+            }
+        }
+        self.metrics.flapping(self.flapping.count());
+        waves
+    }
+
+    /// Whether it is now known what became of a create that had no clear answer before.
+    async fn settles(&self, attempt: &Attempt, outcome: &Result<(), WriteError>) -> bool {
+        let Some(pod) = (attempt.creates.as_ref()).filter(|_| self.unconfirmed.has(attempt)) else {
+            return false;
+        };
+        match outcome {
+            Ok(()) => true,
+            // A quota that the first attempt has filled refuses the second.
+            Err(WriteError::Outdated | WriteError::Refused(_)) => {
+                self.executor.look_up(pod).await.is_ok()
+            }
+            Err(WriteError::Throttled(_) | WriteError::Uncertain(_)) => false,
+        }
+    }
+
+    async fn write(&self, attempt: &Attempt, seen: &Seen) -> Result<(), WriteError> {
+        let executor = &self.executor;
+        let name = || {
+            attempt
+                .creates
+                .as_ref()
+                .expect("each new pod is given a name")
+        };
+        match &attempt.step.action {
+            Action::Admit(admission) => executor.admit(admission, seen).await,
+            Action::Ungate { pod } => executor.ungate(pod, seen).await,
+            Action::Notify { pod, notice } => executor.notify(pod, *notice, seen).await,
+            Action::Evict { pod, cause } => executor.evict(pod, *cause, seen).await,
             Action::Hold {
                 pool,
                 group,
                 target,
                 until,
-            } => self.hold(pool, group, target, *until, seen).await,
-            Action::Suspend { job, pods, cause } => self.suspend(job, pods, *cause).await,
-            Action::Resume { job } => self.resume(job).await,
-            Action::Warm(order) => self.warm(order, seen).await,
-            Action::Remove { pod } => self.remove(pod).await,
-            Action::Record { node, record } => self.record(node, record, seen).await,
-            Action::Label { node, profile } => self.label(node, profile.as_deref(), seen).await,
-            Action::DeferUpgrade { node, deferred } => {
-                self.defer_upgrade(node, *deferred, seen).await
+            } => {
+                executor
+                    .hold(name(), (pool, group), target, *until, seen)
+                    .await
             }
-            Action::Forget { node } => self.forget(node, seen).await,
+            Action::Suspend { job, pods, cause } => executor.suspend(job, pods, *cause).await,
+            Action::Resume { job } => executor.resume(job).await,
+            Action::Warm(order) => executor.warm(name(), order, seen).await,
+            Action::Remove { pod } => executor.remove(pod).await,
+            Action::Record { node, record } => executor.record(node, record, seen).await,
+            Action::Label { node, profile } => executor.label(node, profile.as_deref(), seen).await,
+            Action::DeferUpgrade { node, deferred } => {
+                executor.defer_upgrade(node, *deferred, seen).await
+            }
+            Action::Forget { node } => executor.forget(node, seen).await,
         }
     }
 }

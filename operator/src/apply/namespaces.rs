@@ -8,7 +8,7 @@ use schoolbell_crds::names::OBSERVED_LABEL;
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::Applier;
+use super::executor::Executor;
 use crate::{
     api::{self, WriteError},
     observe::Seen,
@@ -16,9 +16,10 @@ use crate::{
 
 const AFTER_FAILURE: Duration = Duration::from_secs(5);
 
-impl Applier {
-    pub(super) async fn mark_namespaces(&mut self, seen: &Seen) {
-        for namespace in self.cache.namespaces.all() {
+impl Executor {
+    /// A failure puts off `not_before`.
+    pub(super) async fn mark_namespaces(&self, seen: &Seen, not_before: &mut Instant) {
+        for namespace in self.cache.namespaces.all().iter() {
             let pool = namespace.membership.pool.as_ref();
             let wanted = match pool.map(|name| seen.pools.object(name)) {
                 Some(Some(pool)) => pool.spec.observe_only,
@@ -26,7 +27,7 @@ impl Applier {
                 Some(None) => continue,
                 None => false,
             };
-            if wanted == namespace.is_marked_observed || Instant::now() < self.mark_from {
+            if wanted == namespace.is_marked_observed || Instant::now() < *not_before {
                 continue;
             }
             let labels = json!({OBSERVED_LABEL: wanted.then_some("true")});
@@ -41,7 +42,7 @@ impl Applier {
                 Err(WriteError::Outdated) => {}
                 Err(error) => {
                     tracing::warn!(namespace = name, %error, "cannot label a namespace");
-                    self.mark_from = Instant::now() + AFTER_FAILURE;
+                    *not_before = Instant::now() + AFTER_FAILURE;
                 }
             }
         }

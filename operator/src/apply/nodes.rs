@@ -8,25 +8,25 @@ use schoolbell_planner::{
 };
 use serde_json::json;
 
-use super::Applier;
+use super::executor::Executor;
 use crate::{
     api::{self, WriteError},
     observe::Seen,
 };
 
-impl Applier {
+impl Executor {
     pub(super) async fn record(
         &self,
         name: &str,
         record: &NodeRecord,
         seen: &Seen,
     ) -> Result<(), WriteError> {
-        let node = seen.nodes.get(name).ok_or(WriteError::Outdated)?;
+        let node = seen.nodes.named(name).ok_or(WriteError::Outdated)?;
         let gpu_nodes = self.writer.cluster::<GpuNode>();
         let spec = GpuNodeSpec::from_record(record);
         let written = if let Some(known) = seen
             .gpu_nodes
-            .get(name)
+            .named(name)
             .filter(|known| node.is_described_by(known))
         {
             // Not the resource version, which the agent's reports move all the time.
@@ -61,7 +61,7 @@ impl Applier {
         profile: Option<&str>,
         seen: &Seen,
     ) -> Result<(), WriteError> {
-        let node = seen.nodes.get(name).ok_or(WriteError::Outdated)?;
+        let node = seen.nodes.named(name).ok_or(WriteError::Outdated)?;
         let patch = Patch::Merge(
             json!({"metadata": {"uid": node.uid, "labels": {PROFILE_LABEL: profile}}}),
         );
@@ -82,7 +82,7 @@ impl Applier {
         deferred: bool,
         seen: &Seen,
     ) -> Result<(), WriteError> {
-        let node = seen.nodes.get(name).ok_or(WriteError::Outdated)?;
+        let node = seen.nodes.named(name).ok_or(WriteError::Outdated)?;
         let mut labels = node.labels.clone();
         defer_upgrade(&mut labels, deferred);
         if labels == node.labels {
@@ -99,7 +99,7 @@ impl Applier {
     pub(super) async fn forget(&self, name: &str, seen: &Seen) -> Result<(), WriteError> {
         self.defer_upgrade(name, false, seen).await?;
         self.label(name, None, seen).await?;
-        if let Some(uid) = seen.gpu_nodes.get(name).and_then(|known| known.uid()) {
+        if let Some(uid) = seen.gpu_nodes.named(name).and_then(ResourceExt::uid) {
             api::send(
                 self.writer
                     .cluster::<GpuNode>()

@@ -1,12 +1,15 @@
 //! Placeholders and warmers. Both pass the restricted Pod Security level.
 
+use std::hash::{BuildHasher, RandomState};
+
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
+use kube::api::ListParams;
 use schoolbell_crds::names;
-use schoolbell_planner::{HoldTarget, PodId, WarmOrder};
+use schoolbell_planner::{Action, HoldTarget, ObjectName, PodId, WarmOrder};
 use serde_json::{Value, json};
 
-use super::Applier;
+use super::executor::Executor;
 use crate::{
     api::{self, WriteError},
     cache::{Size, to_node_selector},
@@ -16,16 +19,44 @@ use crate::{
 const HOLD_IN_OUR_IMAGE: &str = "/schoolbell-hold";
 const HOLD_IN_A_WARMER: &str = "/schoolbell/schoolbell-hold";
 
-impl Applier {
+impl Executor {
+    /// For the pod that `action` makes, if it makes one. The API server could choose it, but then a
+    /// create that is sent again would make a second pod.
+    pub(super) fn new_name(&self, action: &Action) -> Option<ObjectName> {
+        /// As in Kubernetes' own generated names, no vowels and so no words.
+        const LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+        let (namespace, role) = match action {
+            Action::Hold { .. } => (&self.own.namespace, names::PLACEHOLDER_ROLE),
+            Action::Warm(order) => (&order.namespace, names::WARMER_ROLE),
+            _ => return None,
+        };
+        let random = RandomState::new().hash_one(role).to_le_bytes();
+        let letter = |byte: u8| char::from(LETTERS[usize::from(byte) % LETTERS.len()]);
+        let suffix = String::from_iter(random.map(letter));
+        Some(ObjectName::new(
+            namespace,
+            format!("schoolbell-{role}-{suffix}"),
+        ))
+    }
+
+    /// Asks the API server whether the pod exists, and tells the cache if it does.
+    pub(super) async fn look_up(&self, name: &ObjectName) -> Result<(), WriteError> {
+        let only_it = ListParams::default().fields(&format!("metadata.name={}", name.name));
+        for pod in api::send(self.writer.within::<Pod>(&name.namespace).list(&only_it)).await? {
+            self.cache.pods.wrote(pod);
+        }
+        Ok(())
+    }
+
     pub(super) async fn hold(
         &self,
-        pool: &str,
-        group: &str,
+        name: &ObjectName,
+        (pool, group): (&str, &str),
         target: &HoldTarget,
         until: Timestamp,
         seen: &Seen,
     ) -> Result<(), WriteError> {
-        let size = self.cache.smallest_size(&self.own.namespace);
+        let size = self.cache.smallest_size(&name.namespace);
         let mut pod = own_pod(names::PLACEHOLDER_ROLE, pool, group, until, seen);
         // It has no owner: the garbage collector would not wait for a deleted pool to be applied again.
         pod["metadata"]["annotations"][names::SAFE_TO_EVICT_ANNOTATION] = json!("false");
@@ -53,10 +84,15 @@ impl Applier {
                 });
             }
         }
-        self.create_pod(&self.own.namespace, pod).await
+        self.create_pod(name, pod).await
     }
 
-    pub(super) async fn warm(&self, order: &WarmOrder, seen: &Seen) -> Result<(), WriteError> {
+    pub(super) async fn warm(
+        &self,
+        name: &ObjectName,
+        order: &WarmOrder,
+        seen: &Seen,
+    ) -> Result<(), WriteError> {
         let size = self.cache.smallest_size(&order.namespace);
         let mut copy = container(
             "copy",
@@ -84,7 +120,7 @@ impl Applier {
         pod["spec"]["volumes"] = json!([{"name": "schoolbell", "emptyDir": {}}]);
         // With none of its own, the pod gets those of the namespace's service account.
         pod["spec"]["imagePullSecrets"] = references(&order.pull_secrets);
-        self.create_pod(&order.namespace, pod).await
+        self.create_pod(name, pod).await
     }
 
     pub(super) async fn remove(&self, id: &PodId) -> Result<(), WriteError> {
@@ -98,7 +134,9 @@ impl Applier {
         }
     }
 
-    async fn create_pod(&self, namespace: &str, mut manifest: Value) -> Result<(), WriteError> {
+    async fn create_pod(&self, name: &ObjectName, mut manifest: Value) -> Result<(), WriteError> {
+        let namespace = &name.namespace;
+        manifest["metadata"]["name"] = json!(name.name);
         let facts = self.cache.namespaces.get("", namespace);
         if !facts.is_some_and(|facts| facts.assigns_users) {
             // A number, so that it works in an image that runs as root or has no /etc/passwd.
@@ -118,7 +156,6 @@ impl Applier {
 fn own_pod(role: &str, pool: &str, group: &str, until: Timestamp, seen: &Seen) -> Value {
     json!({
         "metadata": {
-            "generateName": format!("schoolbell-{role}-"),
             // A service mesh's proxy would bring a token, which the operator's pods may not have.
             "labels": {"app.kubernetes.io/managed-by": "schoolbell", "sidecar.istio.io/inject": "false", names::ROLE_LABEL: role, names::POOL_LABEL: pool, names::NODE_GROUP_LABEL: group},
             "annotations": {"linkerd.io/inject": "disabled", names::EXITS_AT_ANNOTATION: format!("{until:.0}")},

@@ -3,10 +3,10 @@
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{EvictParams, Patch};
 use schoolbell_crds::{names, terms};
-use schoolbell_planner::{Action, Admission, EvictionCause, Notice, PodId};
+use schoolbell_planner::{Admission, EvictionCause, Notice, PodId};
 use serde_json::{Value, json};
 
-use super::Applier;
+use super::executor::Executor;
 use crate::{
     api::{self, WriteError},
     cache::GpuPod,
@@ -14,7 +14,7 @@ use crate::{
     observe::Seen,
 };
 
-impl Applier {
+impl Executor {
     pub(super) async fn admit(&self, admission: &Admission, seen: &Seen) -> Result<(), WriteError> {
         self.patch_pod(&admission.pod, seating(admission, seen)?)
             .await?;
@@ -33,10 +33,11 @@ impl Applier {
     }
 
     /// Asks whether the API server would take this admission now, and changes nothing.
-    pub(super) async fn try_out(&self, action: &Action, seen: &Seen) -> Result<(), WriteError> {
-        let Action::Admit(admission) = action else {
-            return Ok(());
-        };
+    pub(super) async fn try_out(
+        &self,
+        admission: &Admission,
+        seen: &Seen,
+    ) -> Result<(), WriteError> {
         if !planned_on(&admission.pod, seen)?.gated {
             return Err(WriteError::Outdated);
         }
@@ -137,7 +138,7 @@ fn seating(admission: &Admission, seen: &Seen) -> Result<Value, WriteError> {
     let pod = planned_on(&admission.pod, seen)?;
     let hostname = seen
         .nodes
-        .get(&admission.node)
+        .named(&admission.node)
         .and_then(|node| node.labels.get(names::HOSTNAME_LABEL))
         .unwrap_or(&admission.node);
     let mut tolerations = seen.pools.tolerations(&admission.pool, &admission.group);

@@ -12,6 +12,7 @@ use schoolbell_planner::Resources;
 /// What one LimitRange demands of a pod with one container.
 #[derive(Debug, Default, PartialEq)]
 pub struct Limits {
+    pub namespace: String,
     cpu: Bounds,
     memory: Bounds,
 }
@@ -59,6 +60,7 @@ impl Limits {
             each.fold(Bounds::default(), Bounds::and)
         };
         Self {
+            namespace: range.metadata.namespace.clone().unwrap_or_default(),
             cpu: bounds("cpu", quantity::millis),
             memory: bounds("memory", quantity::units),
         }
@@ -74,10 +76,11 @@ pub struct Size {
 }
 
 impl Size {
-    pub(super) fn within<'a>(ranges: impl Iterator<Item = &'a Limits>) -> Self {
+    pub fn within<'a>(ranges: impl Iterator<Item = &'a Limits>) -> Self {
         let all = ranges.fold(Limits::default(), |all, range| Limits {
             cpu: all.cpu.and(range.cpu),
             memory: all.memory.and(range.memory),
+            ..all
         });
         Self {
             cpu_millis: all.cpu.fit(50),

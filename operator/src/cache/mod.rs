@@ -5,6 +5,7 @@ mod autoscaler;
 mod finished;
 mod job;
 mod limits;
+mod listing;
 mod node;
 mod placement;
 mod pod;
@@ -30,6 +31,7 @@ use tokio::{sync::Notify, task::JoinSet};
 pub use autoscaler::{Verdict, last_word};
 pub use job::PreemptedJob;
 pub use limits::{Limits, Size};
+pub use listing::{Listing, Named};
 pub use node::NodeFacts;
 pub use placement::to_node_selector;
 pub use pod::{GpuPod, PodFacts, PodKind};
@@ -75,16 +77,11 @@ pub struct NamespaceFacts {
 }
 
 impl Cache {
-    /// Starts the watches. `changed` is notified of each change that could alter a plan.
-    pub fn watch(
-        client: &Client,
-        own_namespace: &str,
-        changed: &Arc<Notify>,
-    ) -> (Arc<Self>, JoinSet<()>) {
-        let cache = Arc::new(Self {
-            pools: Store::new(readable),
-            schedules: Store::new(readable),
-            budgets: Store::new(readable),
+    pub fn empty() -> Self {
+        Self {
+            pools: Store::new(readable).unless(only_status_differs),
+            schedules: Store::new(readable).unless(only_status_differs),
+            budgets: Store::new(readable).unless(only_status_differs),
             gpu_nodes: Store::new(readable).unless(only_use_differs),
             usage_records: Store::new(|record| Some(Record::read(record))),
             namespaces: Store::new(|namespace| Some(NamespaceFacts::of(&namespace))),
@@ -104,7 +101,16 @@ impl Cache {
                 (class.volume_binding_mode? == "WaitForFirstConsumer").then_some(())
             }),
             verdicts: Store::new(Verdict::of),
-        });
+        }
+    }
+
+    /// Starts the watches. `changed` is notified of each change that could alter a plan.
+    pub fn watch(
+        client: &Client,
+        own_namespace: &str,
+        changed: &Arc<Notify>,
+    ) -> (Arc<Self>, JoinSet<()>) {
+        let cache = Arc::new(Self::empty());
         let mut watches = Watches {
             client,
             cache: &cache,
@@ -219,6 +225,14 @@ fn readable<K: Resource<DynamicType = ()>>(object: DeserializeGuard<K>) -> Optio
     Some(object)
 }
 
+/// The operator writes these statuses itself. One that another has overwritten is put right in the
+/// next pass.
+fn only_status_differs<K: Resource>(before: &K, after: &K) -> bool {
+    let (before, after) = (before.meta(), after.meta());
+    (&before.uid, before.generation, &before.annotations)
+        == (&after.uid, after.generation, &after.annotations)
+}
+
 /// Every busy node reports its pods' use each minute, and the next pass is soon enough for that. Only a
 /// pod that is over its memory, or is about to be evicted, cannot wait.
 fn only_use_differs(before: &GpuNode, after: &GpuNode) -> bool {
@@ -231,6 +245,18 @@ fn only_use_differs(before: &GpuNode, after: &GpuNode) -> bool {
         (node.uid(), node.metadata.generation, status)
     };
     gist(before) == gist(after)
+}
+
+impl Named for GpuNode {
+    fn name(&self) -> &str {
+        self.metadata.name.as_deref().unwrap_or_default()
+    }
+}
+
+impl Named for NamespaceFacts {
+    fn name(&self) -> &str {
+        &self.name
+    }
 }
 
 impl NamespaceFacts {

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use schoolbell_crds::{GpuNode, gpu_node::CORDONED_ANNOTATION};
 use schoolbell_planner::{Cordon, Labels, Resources};
 
-use super::pod::Amounts;
+use super::{listing::Named, pod::Amounts};
 
 /// Put on a node that cluster-autoscaler or Karpenter has begun to remove.
 const REMOVAL_TAINTS: [&str; 3] = [
@@ -28,6 +28,12 @@ pub struct NodeFacts {
     pub leaving: bool,
     pub allocatable: Resources,
     pub advertised: u32,
+}
+
+impl Named for NodeFacts {
+    fn name(&self) -> &str {
+        &self.name
+    }
 }
 
 impl NodeFacts {

@@ -18,7 +18,11 @@ use kube::{
 use schoolbell_planner::ObjectName;
 use serde::de::DeserializeOwned;
 
+use super::listing::Listing;
 use crate::clock;
+
+/// A page of a list is held whole, and an object takes many times the room of what is kept of it.
+const PAGE_SIZE: u32 = 50;
 
 /// Fed by a watch, and by the replies to the operator's own writes, so that no pass plans on a
 /// state from before the last pass's writes. Of two versions of an object, the later one stays.
@@ -30,6 +34,8 @@ pub struct Store<K, T> {
 
 struct State<T> {
     entries: Entries<T>,
+    /// The visible entries, until one of them changes.
+    all: Option<Listing<T>>,
     /// What a list that is under way has brought so far.
     listing: Option<Entries<T>>,
     /// The latest version that the watch has delivered.
@@ -72,6 +78,7 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
             is_alike: T::eq,
             state: Mutex::new(State {
                 entries: Entries::new(),
+                all: None,
                 listing: None,
                 watched_to: 0,
                 filled: false,
@@ -96,13 +103,10 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
     }
 
     /// By namespace and name.
-    pub fn all(&self) -> Vec<Arc<T>> {
-        self.state()
-            .entries
-            .values()
-            .filter_map(Entry::visible)
-            .cloned()
-            .collect()
+    pub fn all(&self) -> Listing<T> {
+        let State { entries, all, .. } = &mut *self.state();
+        let visible = || entries.values().filter_map(Entry::visible).cloned();
+        all.get_or_insert_with(|| visible().collect()).clone()
     }
 
     pub fn within(&self, namespace: &str) -> Vec<Arc<T>> {
@@ -132,7 +136,9 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
     ) where
         K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static,
     {
-        let mut events = watcher::watcher(api, config).default_backoff().boxed();
+        let mut events = watcher::watcher(api, config.page_size(PAGE_SIZE))
+            .default_backoff()
+            .boxed();
         while let Some(event) = events.next().await {
             match event.inspect(&first).map(|event| self.watched(event)) {
                 Ok(true) => changed(),
@@ -148,7 +154,7 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
     }
 
     /// Takes an event from the watch, and says whether anything of interest changed.
-    fn watched(&self, event: Event<K>) -> bool {
+    pub(crate) fn watched(&self, event: Event<K>) -> bool {
         let (object, deleted) = match event {
             Event::Apply(object) | Event::InitApply(object) => (object, false),
             Event::Delete(object) => (object, true),
@@ -160,7 +166,7 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
             Event::InitDone => {
                 let mut state = self.state();
                 (state.entries, state.filled) = (state.listing.take().unwrap_or_default(), true);
-                state.expired_at = None;
+                (state.expired_at, state.all) = (None, None);
                 return true;
             }
         };
@@ -168,21 +174,16 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
         let mut state = self.state();
         state.watched_to = state.watched_to.max(entry.version);
         if let Some(listing) = &mut state.listing {
-            self.keep_later(listing, name, entry);
-            false
-        } else if deleted {
-            let is_latest = state
-                .entries
-                .get(&name)
-                .is_some_and(|known| known.version <= entry.version);
-            is_latest
-                && state
-                    .entries
-                    .remove(&name)
-                    .is_some_and(|known| known.visible().is_some())
-        } else {
-            self.keep_later(&mut state.entries, name, entry)
+            keep_later(listing, name, entry);
+            return false;
         }
+        self.change(&mut state, &name, |entries| {
+            if !deleted {
+                keep_later(entries, name.clone(), entry);
+            } else if (entries.get(&name)).is_some_and(|known| known.version <= entry.version) {
+                entries.remove(&name);
+            }
+        })
     }
 
     /// Takes the reply to a write.
@@ -190,23 +191,40 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
         let (name, entry) = self.entry(object);
         let mut state = self.state();
         if let Some(listing) = &mut state.listing {
-            self.keep_later(listing, name.clone(), entry.clone());
+            keep_later(listing, name.clone(), entry.clone());
         } else if entry.version <= state.watched_to {
             // The watch has passed this write, and perhaps the object's deletion too.
             return;
         }
-        self.keep_later(&mut state.entries, name, entry);
+        self.change(&mut state, &name, |entries| {
+            keep_later(entries, name.clone(), entry)
+        });
     }
 
     pub fn deleted(&self, name: &ObjectName, uid: &str) {
-        if let Some(entry) = self
-            .state()
-            .entries
-            .get_mut(name)
-            .filter(|entry| entry.uid == uid)
-        {
-            entry.deleted = true;
+        self.change(&mut self.state(), name, |entries| {
+            if let Some(entry) = entries.get_mut(name).filter(|entry| entry.uid == uid) {
+                entry.deleted = true;
+            }
+        });
+    }
+
+    /// Says whether `edit` changed anything of interest in the object `name`.
+    fn change(
+        &self,
+        state: &mut State<T>,
+        name: &ObjectName,
+        edit: impl FnOnce(&mut Entries<T>),
+    ) -> bool {
+        let visible = |entries: &Entries<T>| entries.get(name)?.visible().cloned();
+        let before = visible(&state.entries);
+        edit(&mut state.entries);
+        let after = visible(&state.entries);
+        if before.as_ref().map(Arc::as_ptr) == after.as_ref().map(Arc::as_ptr) {
+            return false;
         }
+        state.all = None;
+        (before.zip(after)).is_none_or(|(before, after)| !(self.is_alike)(&before, &after))
     }
 
     fn entry(&self, object: K) -> (ObjectName, Entry<T>) {
@@ -216,34 +234,36 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
             meta.name.clone().unwrap_or_default(),
         );
         let (uid, version) = (meta.uid.clone().unwrap_or_default(), version_of(&object));
-        (
-            name,
-            Entry {
-                uid,
-                version,
-                value: (self.project)(object).map(Arc::new),
-                deleted: false,
-            },
-        )
-    }
-
-    fn keep_later(&self, entries: &mut Entries<T>, name: ObjectName, mut entry: Entry<T>) -> bool {
-        let known = entries.get(&name);
-        if known.is_some_and(|known| known.version > entry.version) {
-            return false;
-        }
-        entry.deleted = known.is_some_and(|known| known.deleted && known.uid == entry.uid);
-        let changed = match (known.and_then(Entry::visible), entry.visible()) {
-            (Some(before), Some(after)) => !(self.is_alike)(before, after),
-            (before, after) => before.is_some() != after.is_some(),
+        // Each write comes back twice, as a reply and on the watch.
+        let known = (self.state().entries.get(&name))
+            .filter(|known| version > 0 && (&known.uid, known.version) == (&uid, version))
+            .map(|known| known.value.clone());
+        let entry = Entry {
+            uid,
+            version,
+            value: known.unwrap_or_else(|| (self.project)(object).map(Arc::new)),
+            deleted: false,
         };
-        entries.insert(name, entry);
-        changed
+        (name, entry)
     }
 
     fn state(&self) -> MutexGuard<'_, State<T>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// A value that has not changed keeps its address, by which a pass knows that.
+fn keep_later<T: PartialEq>(entries: &mut Entries<T>, name: ObjectName, mut entry: Entry<T>) {
+    if let Some(known) = entries.get(&name) {
+        if known.version > entry.version {
+            return;
+        }
+        entry.deleted = known.deleted && known.uid == entry.uid;
+        if known.version < entry.version && known.value == entry.value {
+            entry.value.clone_from(&known.value);
+        }
+    }
+    entries.insert(name, entry);
 }
 
 /// Kubernetes promises that the resource versions of one kind are numbers that rise.

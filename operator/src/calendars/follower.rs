@@ -17,7 +17,7 @@ use super::last_good::LastGood;
 use super::review::{Memory, Terms};
 use super::source::{KeyOf, Origin, Sources};
 use super::store::Store;
-use super::{View, off_thread};
+use super::{limits::off_thread, view::View};
 use crate::clock;
 
 const STORE_RETRY: Duration = Duration::from_secs(5);

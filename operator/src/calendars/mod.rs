@@ -11,32 +11,30 @@ mod fetch;
 mod follower;
 mod guard;
 mod last_good;
+mod limits;
 mod options;
 mod review;
 mod rule_edits;
 mod saved;
 mod source;
 mod store;
+mod view;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
 
 use kube::{Client, ResourceExt};
 use schoolbell_crds::CourseSchedule;
-use schoolbell_crds::calendar::CalendarStatus;
 use schoolbell_crds::names::REFRESH_ANNOTATION;
-use schoolbell_timetable::{Timetable, Window};
-use tokio::sync::{Notify, Semaphore, watch};
+use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 
-use self::error::ReadError;
 use self::follower::{Follower, Wish};
-use self::last_good::LastGood;
 pub use self::options::{Options, SetupError};
 pub use self::saved::Saved;
 use self::source::Sources;
 use self::store::Store;
+pub use self::view::View;
 
 /// Log directives that outrank the user's, for libraries that would print a feed's host.
 pub const SILENCED: [&str; 4] = [
@@ -45,37 +43,6 @@ pub const SILENCED: [&str; 4] = [
     "rustls=off",
     "rustls_platform_verifier=off",
 ];
-
-const API_DEADLINE: Duration = Duration::from_secs(10);
-
-/// What is known of one course's calendar.
-#[derive(Debug, Clone, Default)]
-pub struct View {
-    /// False until what was saved before a restart is back. No windows then does not mean no classes.
-    pub loaded: bool,
-    /// Changes whenever the rest does.
-    pub revision: u64,
-    good: Option<Arc<LastGood>>,
-    status: Option<CalendarStatus>,
-}
-
-impl View {
-    /// What [`Timetable::windows`] takes from the calendar.
-    pub fn windows(&self, timetable: &Timetable) -> Vec<Window> {
-        self.good
-            .as_ref()
-            .map(|good| good.windows(timetable))
-            .unwrap_or_default()
-    }
-
-    /// The schedule's `status.calendar`, which after a restart stays as it is until the first read.
-    pub fn status(&self, schedule: &CourseSchedule) -> Option<CalendarStatus> {
-        schedule.spec.calendar.as_ref()?;
-        self.status
-            .clone()
-            .or_else(|| schedule.status.as_ref()?.calendar.clone())
-    }
-}
 
 /// The loop's end of a [`Follower`]. Dropping it ends the task.
 struct Followed {
@@ -122,9 +89,11 @@ impl Calendars {
     pub fn follow<'a>(&mut self, schedules: impl IntoIterator<Item = &'a CourseSchedule>) {
         let mut uids = BTreeSet::new();
         for schedule in schedules {
-            let (Some(calendar), Some(uid)) = (&schedule.spec.calendar, schedule.uid()) else {
+            let (Some(calendar), Some(uid)) = (&schedule.spec.calendar, &schedule.metadata.uid)
+            else {
                 continue;
             };
+            let uid = uid.clone();
             let mut followed = self
                 .by_uid
                 .remove(&uid)
@@ -145,7 +114,7 @@ impl Calendars {
     }
 
     pub fn of(&self, schedule: &CourseSchedule) -> View {
-        match schedule.uid().and_then(|uid| self.by_uid.get(&uid)) {
+        match (schedule.metadata.uid.as_ref()).and_then(|uid| self.by_uid.get(uid)) {
             Some(followed) => followed.view.borrow().clone(),
             None => View {
                 loaded: schedule.spec.calendar.is_none(),
@@ -175,17 +144,4 @@ impl Calendars {
             _task: task,
         }
     }
-}
-
-/// Runs `work` where it cannot delay the loop. Two at a time bounds the memory that calendars take.
-async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, ReadError> {
-    static TURNS: Semaphore = Semaphore::const_new(2);
-    let turn = TURNS.acquire().await;
-    let done = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
-        work()
-    });
-    done.await.map_err(|_| ReadError::Crashed)
 }

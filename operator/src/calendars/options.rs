@@ -6,7 +6,7 @@ use reqwest::{Certificate, Url};
 
 use super::fetch::Fetcher;
 use super::guard::{AllowedHost, Guard};
-use crate::settings::period;
+use crate::durations::period;
 
 #[derive(Debug, Clone, clap::Args)]
 #[group(id = "calendars")]

@@ -21,7 +21,7 @@ use tokio::time::{sleep, timeout};
 use super::address::Address;
 use super::error::ReadError;
 use super::fetch::{Fetched, Fetcher};
-use super::{API_DEADLINE, off_thread};
+use super::limits::{API_DEADLINE, off_thread};
 use crate::clock;
 
 /// Bounds the memory that bodies take while they arrive.

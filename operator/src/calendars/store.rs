@@ -11,8 +11,8 @@ use schoolbell_crds::names::{CALENDAR_OF_LABEL, COURSE_LABEL};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::API_DEADLINE;
 use super::last_good::LastGood;
+use super::limits::API_DEADLINE;
 
 /// The key names the format, so that another version can be kept beside it.
 const KEY: &str = "v1.json";

@@ -10,12 +10,13 @@ mod now;
 mod page;
 mod parts;
 mod plot;
+mod settings;
 mod source;
 mod visit;
 mod week;
 mod words;
 
-use std::{net::SocketAddr, sync::Arc};
+use std::sync::Arc;
 
 use axum::{
     Router,
@@ -27,38 +28,8 @@ use axum::{
 };
 use tokio::sync::Mutex;
 
-pub use self::source::Source;
 use self::{page::Refusal, visit::Visit};
-
-#[derive(Debug, Clone, clap::Args)]
-#[command(next_help_heading = "Dashboard")]
-#[group(id = "dashboard")]
-pub struct Settings {
-    /// Where to serve the dashboard, which has no login [default: nowhere]
-    #[arg(
-        long = "dashboard-address",
-        env = "SCHOOLBELL_DASHBOARD_ADDRESS",
-        value_name = "ADDRESS"
-    )]
-    pub listen: Option<SocketAddr>,
-
-    /// The host names under which it may be asked for, beside localhost and IP addresses
-    #[arg(
-        long = "dashboard-hosts",
-        env = "SCHOOLBELL_DASHBOARD_HOSTS",
-        value_name = "NAMES",
-        value_delimiter = ','
-    )]
-    hosts: Vec<String>,
-
-    /// Show the names of users and their pods
-    #[arg(long = "dashboard-names", env = "SCHOOLBELL_DASHBOARD_NAMES")]
-    show_names: bool,
-
-    /// The sign or code of the currency that prices are in
-    #[arg(long, env = "SCHOOLBELL_CURRENCY", default_value = "")]
-    currency: String,
-}
+pub use self::{settings::Settings, source::Source};
 
 struct Dashboard {
     source: Source,

@@ -6,8 +6,6 @@ use axum::{
 };
 use maud::{DOCTYPE, Markup, html};
 
-use super::visit::Visit;
-
 const TABS: [(&str, &str); 4] = [
     ("", "Week"),
     ("now", "Now"),
@@ -40,17 +38,12 @@ impl IntoResponse for Refusal {
     }
 }
 
-impl Visit<'_> {
-    pub fn page(&self, tab: &str, title: &str, content: &Markup) -> Response {
-        let content = html! {
-            (content)
-            p.note.as-of { "As of " (self.local(self.now, "%H:%M:%S")) ". Times are in " (self.zone.name()) "." }
-        };
-        frame(title, tab, |page| self.link(page, &[]), &content).into_response()
-    }
-}
-
-fn frame(title: &str, tab: &str, link: impl Fn(&str) -> String, content: &Markup) -> Html<String> {
+pub(super) fn frame(
+    title: &str,
+    tab: &str,
+    link: impl Fn(&str) -> String,
+    content: &Markup,
+) -> Html<String> {
     let page = html! {
         (DOCTYPE)
         html lang="en" {

@@ -106,8 +106,9 @@ impl Standby {
         drop(cache.finished.take());
         let mut seen = (self.observer).observe(
             cache,
-            cache.schedules.all(),
+            &cache.schedules.all(),
             &|it| self.calendars.of(it),
+            None,
             now,
         );
         seen.ledger = Shelf::of(&cache.usage_records.all()).ledger;

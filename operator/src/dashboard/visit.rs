@@ -1,13 +1,20 @@
 //! One request: what is asked for, and how its viewer reads times and money.
 
-use axum::http::{HeaderMap, Uri, header::COOKIE};
+use axum::{
+    http::{HeaderMap, Uri, header::COOKIE},
+    response::{IntoResponse, Response},
+};
 use jiff::{Timestamp, civil::Date};
 use maud::{Markup, html};
 use schoolbell_planner::{ObjectName, Plan};
 use schoolbell_timetable::Zone;
 use serde::Deserialize;
 
-use super::{Settings, page::Refusal, words};
+use super::{
+    page::{Refusal, frame},
+    settings::Settings,
+    words,
+};
 use crate::{observe::Seen, pass::Pass};
 
 /// Set by the page's script.
@@ -69,6 +76,14 @@ impl<'a> Visit<'a> {
 
     pub fn shows_names(&self) -> bool {
         self.settings.show_names
+    }
+
+    pub fn page(&self, tab: &str, title: &str, content: &Markup) -> Response {
+        let content = html! {
+            (content)
+            p.note.as-of { "As of " (self.local(self.now, "%H:%M:%S")) ". Times are in " (self.zone.name()) "." }
+        };
+        frame(title, tab, |page| self.link(page, &[]), &content).into_response()
     }
 
     /// A zone that was asked for by name goes along. Empty values are left out.

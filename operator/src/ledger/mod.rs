@@ -1,26 +1,28 @@
 //! Meters each snapshot, gives the planner the totals, and checkpoints them on a task of its own.
 
+mod unwritten;
 mod write;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::Resource;
 use schoolbell_crds::{
     UsageRecord,
+    convert::BudgetTree,
     ledger::{Problem, Record, Shelf},
 };
 use schoolbell_planner::{
-    Amount, Usage,
+    Usage,
     ledger::{INTERVAL, Ledger, Meter, Rules, Run, Second, Sighting, usage},
 };
 use tokio::{sync::Notify, task::JoinHandle, time::Instant};
 
-use self::write::Scribe;
+use self::{unwritten::Unwritten, write::LedgerWriter};
 use crate::{
     api::Writer,
-    cache::Cache,
+    cache::{Cache, Listing},
     events::{self, Note},
     observe::Seen,
 };
@@ -30,13 +32,13 @@ const RETRY: Duration = Duration::from_secs(2);
 /// For how long records that were deleted stay so. They may be on their way back from a backup.
 const RESTORE_TIME: Duration = Duration::from_secs(2 * INTERVAL.unsigned_abs());
 
-pub struct Bookkeeper {
+pub struct LedgerSync {
     writer: Writer,
     cache: Arc<Cache>,
     changed: Arc<Notify>,
     meter: Meter,
     /// Those that `ledger` was put together from.
-    records: Vec<Arc<Record>>,
+    records: Listing<Record>,
     /// With any part that has since been deleted.
     ledger: Ledger,
     series: Option<u64>,
@@ -46,26 +48,31 @@ pub struct Bookkeeper {
     repair_at: Option<Instant>,
     problems: Vec<Problem>,
     rules: Arc<Rules>,
+    /// The budgets and the pools' lookbacks that `rules` is for. `None` after a new head.
+    ruled: Option<(Arc<BudgetTree>, Vec<(String, SignedDuration)>)>,
+    unwritten: Unwritten,
     /// With the tick of the clock for which it holds.
     written: Option<(Second, Arc<Usage>)>,
     writing: Option<JoinHandle<()>>,
     next_attempt: Instant,
 }
 
-impl Bookkeeper {
+impl LedgerSync {
     pub fn new(writer: Writer, cache: Arc<Cache>, changed: Arc<Notify>) -> Self {
         Self {
             writer,
             cache,
             changed,
             meter: Meter::default(),
-            records: Vec::new(),
+            records: Listing::default(),
             ledger: Ledger::default(),
             series: None,
             head: None,
             repair_at: None,
             problems: Vec::new(),
             rules: Arc::default(),
+            ruled: None,
+            unwritten: Unwritten::default(),
             written: None,
             writing: None,
             next_attempt: Instant::now(),
@@ -75,21 +82,21 @@ impl Bookkeeper {
     /// Fills in the snapshot's usage.
     pub fn meter(&mut self, seen: &mut Seen, now: Timestamp) {
         let records = self.cache.usage_records.all();
-        let versions = |records: &[Arc<Record>]| -> Vec<String> {
-            records.iter().map(|it| it.version.clone()).collect()
-        };
-        if versions(&records) != versions(&self.records) {
+        if !records.is(&self.records) {
             self.load(records);
         }
 
         // Anyone can write a seat's annotations in a namespace that has not joined.
         let joined = |(namespace, run): (String, Run)| {
-            let pool = seen.namespaces.get(&namespace)?.pool.clone()?;
+            let pool = seen.membership(&namespace).pool.clone()?;
             Some(Run { pool, ..run })
         };
         let finished: Vec<Run> =
             (self.cache.finished.take().into_iter().filter_map(joined)).collect();
-        let ready = seen.nodes.values().filter(|it| it.ready_since.is_some());
+        let mut in_pools = seen.snapshot.nodes.iter().peekable();
+        let others = (seen.nodes.iter())
+            .filter(|node| in_pools.next_if(|it| it.name == node.name).is_none());
+        let ready = others.filter(|it| it.ready_since.is_some());
         let ready: BTreeSet<&str> = ready.map(|node| node.name.as_str()).collect();
         seen.ledger.clone_from(&self.ledger);
         let snapshot = &mut seen.snapshot;
@@ -100,26 +107,25 @@ impl Bookkeeper {
         };
         self.meter.see(sighting, seen.pods_as_of.unwrap_or(now));
 
-        let rules = Rules::new(
-            &snapshot.budgets,
-            &snapshot.pools,
-            &self.ledger.head.parents,
-        );
-        if rules != *self.rules {
-            (self.rules, self.written) = (Arc::new(rules), None);
+        let (tree, pools) = (&seen.budgets.tree, &snapshot.pools);
+        let lookbacks: Vec<_> = (pools.iter().map(|it| (it.name.clone(), it.lookback))).collect();
+        if !(self.ruled.as_ref()).is_some_and(|it| Arc::ptr_eq(&it.0, tree) && it.1 == lookbacks) {
+            let rules = Rules::new(&snapshot.budgets, pools, &self.ledger.head.parents);
+            if rules != *self.rules {
+                (self.rules, self.written) = (Arc::new(rules), None);
+                self.unwritten = Unwritten::default();
+            }
+            self.ruled = Some((tree.clone(), lookbacks));
         }
         let tick = now.as_second() / self.rules.shelf_life();
         self.written.take_if(|(summed_at, _)| *summed_at != tick);
         let (_, written) = (self.written)
             .get_or_insert_with(|| (tick, Arc::new(usage(self.ledger.lines(), &self.rules, now))));
         snapshot.written = written.clone();
-        snapshot.unwritten = usage(&self.meter.unwritten(&self.rules), &self.rules, now);
-        for spent in snapshot.unwritten.spent.values_mut() {
-            spent.pace = Amount::default();
-        }
+        self.unwritten.fill_in(seen, &self.meter, &self.rules, now);
     }
 
-    fn load(&mut self, records: Vec<Arc<Record>>) {
+    fn load(&mut self, records: Listing<Record>) {
         let mut stored = Shelf::of(&records);
         let series = stored.series();
         let is_lost = self.ledger.head.until.is_some()
@@ -141,8 +147,8 @@ impl Bookkeeper {
             let unwritten = self.series.filter(|_| self.head.is_none());
             (self.head, self.series) = (stored.head, series.or(unwritten));
         }
-        (self.records, self.written) = (records, None);
-        let needs_repair = is_lost || self.scribe(0).lost_pages().next().is_some();
+        (self.records, self.written, self.ruled) = (records, None, None);
+        let needs_repair = is_lost || self.ledger_writer(0).lost_pages().next().is_some();
         self.repair_at =
             needs_repair.then(|| self.repair_at.unwrap_or(Instant::now() + RESTORE_TIME));
         for problem in (stored.problems.iter()).filter(|it| !self.problems.contains(it)) {
@@ -169,7 +175,7 @@ impl Bookkeeper {
         tokio::spawn(async move { events::mention(&writer, about, note).await });
     }
 
-    /// Starts a checkpoint if one is due. Returns when to call again.
+    /// Starts a checkpoint if one is due. Returns when to call again, unless its end will bring a pass.
     pub fn checkpoint(&mut self, now: Timestamp) -> Option<Instant> {
         if self.head.as_ref().is_some_and(|head| !head.is_readable()) {
             return None;
@@ -186,14 +192,14 @@ impl Bookkeeper {
         }
 
         let reading = self.meter.read(&self.rules);
-        let (scribe, changed) = (self.scribe(now.as_second()), self.changed.clone());
-        self.series = Some(scribe.series);
+        let (writer, changed) = (self.ledger_writer(now.as_second()), self.changed.clone());
+        self.series = Some(writer.series);
         self.next_attempt = clock + RETRY;
         self.writing = Some(tokio::spawn(async move {
-            scribe.write(reading).await;
+            writer.write(reading).await;
             changed.notify_one();
         }));
-        Some(self.next_attempt)
+        None
     }
 
     /// Waits for the checkpoint that is under way.
@@ -208,13 +214,15 @@ impl Bookkeeper {
         if self.head.as_ref().is_none_or(|head| head.is_readable())
             && let Some(reading) = self.meter.read_early(&self.rules)
         {
-            self.scribe(now.as_second()).write(Some(reading)).await;
+            self.ledger_writer(now.as_second())
+                .write(Some(reading))
+                .await;
         }
     }
 
     /// `now` names the series if there is none yet.
-    fn scribe(&self, now: Second) -> Scribe {
-        Scribe {
+    fn ledger_writer(&self, now: Second) -> LedgerWriter {
+        LedgerWriter {
             api: self.writer.cluster(),
             cache: self.cache.clone(),
             rules: self.rules.clone(),

@@ -14,21 +14,21 @@ use schoolbell_planner::{
 
 use crate::{
     api::{self, WriteError},
-    cache::Cache,
+    cache::{Cache, Listing},
 };
 
 /// The ledger as it was when a reading was taken.
-pub(super) struct Scribe {
+pub(super) struct LedgerWriter {
     pub api: Api<UsageRecord>,
     pub cache: Arc<Cache>,
     pub rules: Arc<Rules>,
-    pub records: Vec<Arc<Record>>,
+    pub records: Listing<Record>,
     pub ledger: Ledger,
     pub series: u64,
     pub head: Option<Arc<Record>>,
 }
 
-impl Scribe {
+impl LedgerWriter {
     /// With no reading, it only puts back what was deleted.
     pub async fn write(self, reading: Option<Reading>) {
         let (ledger, rules) = (self.ledger.clone(), self.rules.clone());

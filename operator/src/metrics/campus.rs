@@ -8,7 +8,8 @@ use schoolbell_planner::{
     AgentPhase, BudgetReport, CourseReport, CourseState, Node, ObjectName, PoolReport, Trouble,
 };
 
-use super::{Labels, Pass, Sheet, seconds};
+use super::sheet::{Labels, Sheet, seconds};
+use crate::pass::Pass;
 
 pub(super) fn describe(pass: &Pass, sheet: &mut Sheet) {
     pools(pass, sheet);

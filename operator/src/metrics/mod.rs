@@ -1,9 +1,10 @@
 //! Prometheus metrics. Labels name pools, groups, courses and budgets, and never a pod or a person.
 
 mod campus;
+mod sheet;
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicU64},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
@@ -26,11 +27,10 @@ use prometheus_client::{
     registry::Registry,
 };
 
+use self::sheet::{Sheet, seconds};
 use crate::{clock, election::Term, pass::Pass, webhook::certificate::Served};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-
-type Labels = Vec<(&'static str, String)>;
 
 #[derive(Clone)]
 pub struct Metrics(Arc<Shared>);
@@ -95,11 +95,11 @@ impl Metrics {
         *self.leader() = None;
     }
 
-    pub fn passed(&self, pass: Pass, took: Duration) {
+    /// Gives back the pass that this one replaces, unless it is still being read.
+    pub fn passed(&self, pass: Pass, took: Duration) -> Option<Pass> {
         self.0.pass_duration.observe(took.as_secs_f64());
-        if let Some(leader) = &mut *self.leader() {
-            leader.latest = Some(Arc::new(pass));
-        }
+        let replaced = self.leader().as_mut()?.latest.replace(Arc::new(pass));
+        Arc::into_inner(replaced?)
     }
 
     /// The last pass of a replica that leads.
@@ -172,30 +172,4 @@ impl Metrics {
     fn leader(&self) -> MutexGuard<'_, Option<Leader>> {
         self.0.leader.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// The metrics of one scrape, so that an object that has gone leaves no series behind.
-struct Sheet(Registry);
-
-impl Sheet {
-    fn gauge(&mut self, name: &str, help: &str, value: Option<f64>) {
-        if let Some(value) = value {
-            let gauge = Gauge::<f64, AtomicU64>::default();
-            gauge.set(value);
-            self.0.register(name, help, gauge);
-        }
-    }
-
-    /// Label values are Kubernetes names, so need no escaping.
-    fn gauges(&mut self, name: &str, help: &str, series: impl IntoIterator<Item = (Labels, f64)>) {
-        let family = Family::<Labels, Gauge<f64, AtomicU64>>::default();
-        for (labels, value) in series {
-            family.get_or_create(&labels).set(value);
-        }
-        self.0.register(name, help, family);
-    }
-}
-
-fn seconds(time: Timestamp) -> f64 {
-    time.as_duration().as_secs_f64()
 }

@@ -8,9 +8,49 @@ use schoolbell_crds::{
     convert::{BudgetTree, Invalid},
 };
 
+use super::in_force::{as_last_valid, have_same_specs};
+
+#[derive(Clone, Default)]
+pub struct SeenBudgets {
+    /// By name, each with the spec that it is run by.
+    pub objects: Vec<Arc<Budget>>,
+    /// What is wrong with those that are run by an earlier one.
+    pub refused_edits: BTreeMap<String, Invalid>,
+    pub tree: Arc<BudgetTree>,
+}
+
+impl SeenBudgets {
+    pub(super) fn of(budgets: Vec<Arc<Budget>>, before: &Self) -> Self {
+        if before.refused_edits.is_empty() && have_same_specs(&budgets, &before.objects) {
+            return Self {
+                objects: budgets,
+                refused_edits: BTreeMap::new(),
+                tree: before.tree.clone(),
+            };
+        }
+        let mut valid = before.objects.clone();
+        valid.retain(|it| before.tree.check(&it.name_any()).is_ok());
+        let (objects, refused_edits) = in_force(&budgets, &valid);
+        let tree = if have_same_specs(&objects, &before.objects) {
+            before.tree.clone()
+        } else {
+            Arc::new(BudgetTree::of(objects.iter().map(Arc::as_ref)))
+        };
+        Self {
+            objects,
+            refused_edits,
+            tree,
+        }
+    }
+
+    pub(super) fn is_run_like(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.tree, &other.tree)
+    }
+}
+
 /// Returns `budgets` with each faulty spec replaced by its last valid one, where that still works,
-/// and what is wrong with those that were replaced. `before` is what the last call returned.
-pub(super) fn in_force(
+/// and what is wrong with those that were replaced. `before` are those that were valid last time.
+fn in_force(
     budgets: &[Arc<Budget>],
     before: &[Arc<Budget>],
 ) -> (Vec<Arc<Budget>>, BTreeMap<String, Invalid>) {
@@ -20,10 +60,12 @@ pub(super) fn in_force(
     let tree = BudgetTree::of(budgets.iter().map(Arc::as_ref));
     let (mut in_force, mut replaced) = (budgets.to_vec(), Vec::new());
     for (index, budget) in budgets.iter().enumerate() {
+        let recorded = (budget.status.as_ref()).and_then(|it| it.last_valid_spec.as_deref());
         if tree.check(&budget.name_any()).is_err()
-            && let Some(earlier) = as_last_valid(budget, before).filter(|it| it.spec != budget.spec)
+            && let Some(earlier) = as_last_valid(&**budget, before, recorded)
+            && earlier.spec != budget.spec
         {
-            in_force[index] = Arc::new(earlier);
+            in_force[index] = earlier;
             replaced.push(index);
         }
     }
@@ -39,17 +81,6 @@ pub(super) fn in_force(
         }
     }
     (in_force, refused_edits)
-}
-
-fn as_last_valid(budget: &Budget, before: &[Arc<Budget>]) -> Option<Budget> {
-    let remembered = before
-        .iter()
-        .find(|it| it.metadata.name == budget.metadata.name);
-    let recorded = || serde_json::from_str(budget.status.as_ref()?.last_valid_spec.as_ref()?).ok();
-    Some(Budget {
-        spec: remembered.map(|it| it.spec.clone()).or_else(recorded)?,
-        ..budget.clone()
-    })
 }
 
 #[cfg(test)]

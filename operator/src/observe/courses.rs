@@ -1,47 +1,51 @@
-//! Schedules as courses, with their timetables expanded once rather than at each pass.
+//! Schedules as courses. Each is read again only when something that it depends on has changed.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, mem::take, ops::Range, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
-use kube::ResourceExt;
 use schoolbell_crds::{
     CourseSchedule,
-    calendar::CalendarStatus,
-    convert::{BudgetTree, Invalid, Membership, Surroundings},
-    under_way::UnderWayStatus,
+    convert::{Invalid, Surroundings},
 };
-use schoolbell_planner::{Course, ObjectName, Pool, SeatTime};
+use schoolbell_planner::{Course, Pool, Resources, SeatTime};
 use schoolbell_timetable::{Window, Zone};
 
-use super::{CalendarOf, Observer, Seen, under_way::UnderWay};
-use crate::{cache::Cache, calendars::View};
+use super::{Seen, SeenCourse, budgets::SeenBudgets, under_way::UnderWay};
+use crate::{
+    cache::{Cache, Limits, Listing, NamespaceFacts, Size},
+    calendars::View,
+};
 
+pub(super) type CalendarOf<'a> = dyn Fn(&CourseSchedule) -> View + 'a;
+
+const DAY: i64 = 86_400;
 /// Far enough back to know who has outstayed a class, and ahead to show next year's first.
 const BEHIND: SignedDuration = SignedDuration::from_hours(8 * 24);
 const AHEAD: SignedDuration = SignedDuration::from_hours(400 * 24);
 
-pub struct SeenCourse {
-    pub name: ObjectName,
-    pub object: Arc<CourseSchedule>,
-    /// Its pool and zone, if it is in the snapshot.
-    pub verdict: Result<(String, Zone), Invalid>,
-    /// What is wrong with its spec, if it is in the snapshot by an earlier one.
-    pub refused_edit: Option<Invalid>,
-    pub under_way: Option<UnderWayStatus>,
-    pub calendar: Option<CalendarStatus>,
-    /// All its windows by its present spec, if that is in force.
-    pub timetable: Option<Arc<[Window]>>,
+#[derive(Default)]
+pub(super) struct Courses {
+    /// By the schedule's UID.
+    known: HashMap<String, Known>,
+    // All else that they were read against.
+    namespaces: Listing<NamespaceFacts>,
+    limit_ranges: Listing<Limits>,
+    pools: Vec<Pool>,
+    refused_pools: Vec<(String, Invalid)>,
+    budgets: SeenBudgets,
 }
 
-impl SeenCourse {
-    /// The pool that serves it, or else the one that it names.
-    pub(super) fn pool(&self) -> Option<&String> {
-        let serving = self.verdict.as_ref().ok().map(|(pool, _)| pool);
-        serving.or(self.object.spec.pool.as_ref())
-    }
+struct Known {
+    seen: Arc<SeenCourse>,
+    course: Option<Course>,
+    calendar_revision: u64,
+    /// While the clock alone changes nothing.
+    holds: Range<Timestamp>,
+    expanded: Option<Expanded>,
+    under_way: Option<UnderWay>,
 }
 
-pub(super) struct Expanded {
+struct Expanded {
     inputs: Inputs,
     classes: Result<Classes, Invalid>,
 }
@@ -61,112 +65,182 @@ struct Inputs {
     day: i64,
 }
 
-impl Observer {
-    pub(super) fn add_courses(
+impl Courses {
+    pub fn add(
         &mut self,
         seen: &mut Seen,
-        schedules: Vec<Arc<CourseSchedule>>,
+        schedules: &Listing<CourseSchedule>,
         cache: &Cache,
         calendars: &CalendarOf<'_>,
-        budgets: &BudgetTree<'_>,
         now: Timestamp,
     ) {
-        let mut earlier = std::mem::take(&mut self.timetables);
-        let mut under_way = std::mem::take(&mut self.under_way);
-        let not_joined = Membership::default();
-        for object in schedules {
-            let name = object.object_name();
-            let view = calendars(&object);
-            let mut timetable = None;
-            let around = Surroundings {
-                namespace: seen.namespaces.get(&name.namespace).unwrap_or(&not_joined),
-                pools: &seen.snapshot.pools,
-                refused_pools: &seen.pools.refused,
-                budgets,
+        let limit_ranges = cache.limit_ranges.all();
+        let is_same_around = self.namespaces.is(&seen.namespaces)
+            && self.limit_ranges.is(&limit_ranges)
+            && self.pools == seen.snapshot.pools
+            && self.refused_pools == seen.pools.refused
+            && self.budgets.is_run_like(&seen.budgets);
+        if !is_same_around {
+            *self = Self {
+                known: take(&mut self.known),
+                namespaces: seen.namespaces.clone(),
+                limit_ranges,
+                pools: seen.snapshot.pools.clone(),
+                refused_pools: seen.pools.refused.clone(),
+                budgets: seen.budgets.clone(),
             };
-            let warmer_resources = cache.smallest_size(&name.namespace).requests();
-            let read = object.find_pool(around).and_then(|pool| {
-                let classes = self
-                    .expand(&mut earlier, &object, pool, &view, now)
-                    .as_ref()
-                    .map_err(Clone::clone)?;
-                let course = Course {
-                    warmer_resources,
-                    seat_time: classes.seat_time.clone(),
-                    ..object.to_course(pool, around.namespace, &classes.windows, Some(now))?
-                };
-                timetable = Some(classes.windows.clone());
-                Ok((course, classes.zone.clone()))
-            });
-
-            let uid = object.uid().unwrap_or_default();
-            // Status is read only at first sight: after that it lags behind what is known here.
-            let before = (under_way.remove(&uid))
-                .unwrap_or_else(|| UnderWay::recall(&object, around, warmer_resources))
-                .and_then(|before| before.still(around, now));
-            let refused_edit = (before.as_ref())
-                .and_then(|before| before.objection(&object, &read, &seen.snapshot, now));
-            let (kept, served) = if let Some(before) = before.filter(|_| refused_edit.is_some()) {
-                let served = (before.course.clone(), before.zone.clone());
-                (Some(before), Ok(served))
-            } else {
-                let accepted = read.as_ref().ok();
-                let kept = accepted.and_then(|it| UnderWay::of(&object, it, &seen.snapshot, now));
-                (kept, read)
+        }
+        let mut earlier =
+            std::mem::replace(&mut self.known, HashMap::with_capacity(schedules.len()));
+        for object in schedules.iter() {
+            let (view, uid) = (
+                calendars(object),
+                object.metadata.uid.as_deref().unwrap_or_default(),
+            );
+            let (uid, known) = earlier
+                .remove_entry(uid)
+                .map_or_else(|| (uid.to_owned(), None), |(uid, known)| (uid, Some(known)));
+            let known = match known {
+                Some(mut known) if is_same_around && known.is_of(object, &view, now) => {
+                    if !Arc::ptr_eq(&known.seen.object, object) {
+                        let seen = Arc::make_mut(&mut known.seen);
+                        (seen.object, seen.calendar) = (object.clone(), view.status(object));
+                    }
+                    if cfg!(debug_assertions) {
+                        let kept = (known.course.clone(), known.seen.clone());
+                        known = self.read(object, Some(known), &view, seen, now);
+                        assert!(
+                            kept == (known.course.clone(), known.seen.clone()),
+                            "{} is out of date",
+                            kept.1.name
+                        );
+                    }
+                    known
+                }
+                known => self.read(object, known, &view, seen, now),
             };
-            let kept_in_status = kept.as_ref().map(UnderWay::to_status);
-            self.under_way.insert(uid, kept);
-
-            let verdict = served.map(|(course, zone)| {
-                let pool = course.pool.clone();
-                seen.snapshot.courses.push(course);
-                (pool, zone)
-            });
-            let calendar = view.status(&object);
-            seen.courses.push(SeenCourse {
-                name,
-                object,
-                verdict,
-                timetable: timetable.filter(|_| refused_edit.is_none()),
-                refused_edit,
-                under_way: kept_in_status,
-                calendar,
-            });
+            seen.snapshot.courses.extend(known.course.clone());
+            seen.courses.push(known.seen.clone());
+            self.known.insert(uid, known);
         }
     }
 
-    fn expand(
-        &mut self,
-        earlier: &mut HashMap<String, Expanded>,
-        schedule: &CourseSchedule,
-        pool: &Pool,
+    fn read(
+        &self,
+        object: &Arc<CourseSchedule>,
+        earlier: Option<Known>,
         view: &View,
+        seen: &Seen,
         now: Timestamp,
-    ) -> &Result<Classes, Invalid> {
-        let uid = schedule.uid().unwrap_or_default();
-        let inputs = Inputs {
-            generation: schedule.metadata.generation,
-            default_profile: pool.profile(None).map(|profile| profile.name.clone()),
-            calendar_revision: view.revision,
-            day: now.as_second() / 86_400,
+    ) -> Known {
+        let (name, snapshot) = (object.object_name(), &seen.snapshot);
+        let around = Surroundings {
+            namespace: seen.membership(&name.namespace),
+            pools: &snapshot.pools,
+            refused_pools: &seen.pools.refused,
+            budgets: &seen.budgets.tree,
         };
-        let expanded = earlier
-            .remove(&uid)
-            .filter(|expanded| expanded.inputs == inputs)
-            .unwrap_or_else(|| {
-                let classes = schedule
-                    .timetable(inputs.default_profile.as_deref())
-                    .and_then(|timetable| {
-                        let windows = timetable
-                            .windows(&view.windows(&timetable), now - BEHIND..now + AHEAD)?;
-                        Ok(Classes {
-                            zone: timetable.zone,
-                            seat_time: Arc::new(schedule.seat_time(pool, &windows)),
-                            windows: windows.into(),
-                        })
-                    });
-                Expanded { inputs, classes }
-            });
-        &self.timetables.entry(uid).or_insert(expanded).classes
+        let warmer_resources = self.warmer_resources(&name.namespace);
+        // Status is read only at first sight: after that it lags behind what is known here.
+        let (mut expanded, before) = earlier.map_or_else(
+            || (None, UnderWay::recall(object, around, warmer_resources)),
+            |earlier| (earlier.expanded, earlier.under_way),
+        );
+        let mut timetable = None;
+        let mut until = Timestamp::from_second((now.as_second() / DAY + 1) * DAY).unwrap_or(now);
+        let read = object.find_pool(around).and_then(|pool| {
+            let classes = expand(&mut expanded, object, pool, view, now)?;
+            let course = Course {
+                warmer_resources,
+                seat_time: classes.seat_time.clone(),
+                ..object.to_course(pool, around.namespace, &classes.windows, Some(now))?
+            };
+            let edges = (classes.windows.iter()).flat_map(|it| [it.start - pool.horizon(), it.end]);
+            let edges = edges.chain(course.windows.iter().map(|it| pool.warm_from(&course, it)));
+            until = edges.filter(|edge| *edge > now).fold(until, Timestamp::min);
+            timetable = Some(classes.windows.clone());
+            Ok((course, classes.zone.clone()))
+        });
+
+        let before = before.and_then(|before| before.still(around, now));
+        let refused_edit =
+            (before.as_ref()).and_then(|before| before.objection(object, &read, snapshot, now));
+        let (under_way, served) = if let Some(before) = before.filter(|_| refused_edit.is_some()) {
+            // The objection rests on the nodes too.
+            (until, timetable) = (now, None);
+            let served = (before.course.clone(), before.zone.clone());
+            (Some(before), Ok(served))
+        } else {
+            let accepted = read.as_ref().ok();
+            (
+                accepted.and_then(|it| UnderWay::of(object, it, snapshot, now)),
+                read,
+            )
+        };
+        let mut course = None;
+        let verdict = served.map(|(served, zone)| (course.insert(served).pool.clone(), zone));
+        Known {
+            seen: Arc::new(SeenCourse {
+                name,
+                object: object.clone(),
+                verdict,
+                timetable,
+                refused_edit,
+                under_way: under_way.as_ref().map(UnderWay::to_status),
+                calendar: view.status(object),
+            }),
+            course,
+            calendar_revision: view.revision,
+            holds: now..until,
+            expanded,
+            under_way,
+        }
     }
+
+    fn warmer_resources(&self, namespace: &str) -> Resources {
+        let first = self
+            .limit_ranges
+            .partition_point(|it| *it.namespace < *namespace);
+        let ranges = self.limit_ranges[first..].iter().map(Arc::as_ref);
+        Size::within(ranges.take_while(|it| it.namespace == namespace)).requests()
+    }
+}
+
+impl Known {
+    fn is_of(&self, object: &Arc<CourseSchedule>, view: &View, now: Timestamp) -> bool {
+        let earlier = &self.seen.object;
+        (Arc::ptr_eq(earlier, object) || earlier.metadata.generation == object.metadata.generation)
+            && self.calendar_revision == view.revision
+            && self.holds.contains(&now)
+    }
+}
+
+fn expand<'a>(
+    expanded: &'a mut Option<Expanded>,
+    schedule: &CourseSchedule,
+    pool: &Pool,
+    view: &View,
+    now: Timestamp,
+) -> Result<&'a Classes, Invalid> {
+    let inputs = Inputs {
+        generation: schedule.metadata.generation,
+        default_profile: pool.profile(None).map(|profile| profile.name.clone()),
+        calendar_revision: view.revision,
+        day: now.as_second() / DAY,
+    };
+    expanded.take_if(|expanded| expanded.inputs != inputs);
+    let expanded = expanded.get_or_insert_with(|| {
+        let timetable = schedule.timetable(inputs.default_profile.as_deref());
+        let classes = timetable.and_then(|timetable| {
+            let windows =
+                timetable.windows(&view.windows(&timetable), now - BEHIND..now + AHEAD)?;
+            Ok(Classes {
+                zone: timetable.zone,
+                seat_time: Arc::new(schedule.seat_time(pool, &windows)),
+                windows: windows.into(),
+            })
+        });
+        Expanded { inputs, classes }
+    });
+    expanded.classes.as_ref().map_err(Clone::clone)
 }

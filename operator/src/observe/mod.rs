@@ -1,172 +1,128 @@
 //! Joins the cache's objects into one snapshot for the planner.
+//!
+//! Little changes from one pass to the next, so each part takes what still holds from an earlier
+//! snapshot. A debug build also makes every part from nothing, and panics if the two differ.
 
 mod budgets;
 mod courses;
+mod in_force;
 mod learning;
-mod lingering;
 mod nodes;
 mod pods;
 mod pools;
+mod seen;
 mod servable;
 mod under_way;
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::mem::take;
 
 use jiff::Timestamp;
-use kube::ResourceExt;
-use schoolbell_crds::{
-    Budget, CourseSchedule, GpuNode, GpuPool,
-    convert::{BudgetTree, Invalid, Membership},
-    gpu_node::PodUse,
-};
-use schoolbell_planner::{ObjectName, PodId, Snapshot, ledger::Ledger};
+use schoolbell_crds::{Budget, CourseSchedule, GpuPool};
+use schoolbell_planner::{Pod, PodState, Snapshot};
 
-pub use courses::SeenCourse;
-pub use pools::SeenPools;
+pub use in_force::is_deleted;
+pub use seen::{Seen, SeenCourse};
 pub use servable::cannot_be_served;
 
-use self::lingering::Lingering;
-use crate::{
-    cache::{Cache, NodeFacts, PodFacts},
-    calendars::View,
+use self::{
+    budgets::SeenBudgets,
+    courses::{CalendarOf, Courses},
+    in_force::Lingering,
+    learning::Learning,
+    pools::SeenPools,
 };
+use crate::cache::{Cache, Listing};
 
-type CalendarOf<'a> = dyn Fn(&CourseSchedule) -> View + 'a;
-
-/// The snapshot, and the objects that it was made from. Writes take their preconditions from these.
-pub struct Seen {
-    pub snapshot: Snapshot,
-    pub pools: SeenPools,
-    /// By name.
-    pub courses: Vec<SeenCourse>,
-    /// Each with the spec that it is run by.
-    pub budgets: Vec<Arc<Budget>>,
-    /// What is wrong with those that are run by an earlier one.
-    pub refused_budget_edits: BTreeMap<String, Invalid>,
-    pub namespaces: BTreeMap<String, Membership>,
-    pub nodes: BTreeMap<String, Arc<NodeFacts>>,
-    pub gpu_nodes: BTreeMap<String, Arc<GpuNode>>,
-    /// By name.
-    pub pods: Vec<Arc<PodFacts>>,
-    /// Set while they are being listed again. Some may have gone since, so the meter waits.
-    pub pods_as_of: Option<Timestamp>,
-    /// Filled in with the snapshot's usage.
-    pub ledger: Ledger,
-}
-
-impl Seen {
-    pub fn pod(&self, id: &PodId) -> Option<&PodFacts> {
-        let index = self.pods.binary_search_by(|pod| pod.id.cmp(id)).ok()?;
-        Some(&self.pods[index])
-    }
-
-    pub fn course(&self, name: &ObjectName) -> Option<&SeenCourse> {
-        let index = self.courses.binary_search_by(|it| it.name.cmp(name)).ok()?;
-        Some(&self.courses[index])
-    }
-
-    /// What the agent of its node has measured of a seated pod.
-    pub fn use_of(&self, id: &PodId) -> Option<&PodUse> {
-        let seat = self.pod(id)?.gpu()?.seat.as_ref()?;
-        let report = self.gpu_nodes.get(&seat.node)?.status.as_ref()?;
-        report.pods.iter().find(|used| used.uid == id.uid)
-    }
-}
-
-/// Such a pool or budget may still be in force, but has no status to write.
-pub fn is_deleted(object: &impl kube::Resource) -> bool {
-    object.meta().deletion_timestamp.is_some()
-}
-
+#[derive(Default)]
 pub struct Observer {
     namespace: String,
-    /// By the schedule's UID.
-    timetables: HashMap<String, courses::Expanded>,
-    /// By the UID of each schedule that has been seen.
-    under_way: HashMap<String, Option<under_way::UnderWay>>,
-    pools: Lingering<GpuPool>,
-    budgets: Lingering<Budget>,
-    /// The specs by which pools and budgets were run in the last pass.
-    pools_in_force: Vec<Arc<GpuPool>>,
-    budgets_in_force: Vec<Arc<Budget>>,
-    learning: learning::Learning,
+    lingering_pools: Lingering<GpuPool>,
+    lingering_budgets: Lingering<Budget>,
+    /// As they were run in the last pass.
+    pools: SeenPools,
+    budgets: SeenBudgets,
+    courses: Courses,
+    learning: Learning,
 }
 
 impl Observer {
     pub fn new(namespace: &str) -> Self {
         Self {
             namespace: namespace.to_owned(),
-            timetables: HashMap::new(),
-            under_way: HashMap::new(),
-            pools: Lingering::new(),
-            budgets: Lingering::new(),
-            pools_in_force: Vec::new(),
-            budgets_in_force: Vec::new(),
-            learning: learning::Learning::default(),
+            ..Self::default()
         }
     }
 
+    /// `earlier` is what any earlier call returned. It saves time, and changes no result.
     pub fn observe(
         &mut self,
         cache: &Cache,
-        schedules: Vec<Arc<CourseSchedule>>,
+        schedules: &Listing<CourseSchedule>,
         calendars: &CalendarOf<'_>,
+        earlier: Option<Seen>,
         now: Timestamp,
     ) -> Seen {
+        let mut earlier = earlier.filter(|it| !it.has_assumptions).unwrap_or_default();
         let nodes = cache.nodes.all();
-        let mut pools = self.pools.beside(cache.pools.all(), now);
+        let mut pools = self.lingering_pools.beside(cache.pools.all(), now);
         // One that only observes holds no node, so there is nothing to keep.
         pools.retain(|pool| !(pool.spec.observe_only && is_deleted(pool.as_ref())));
-        let (pools, accepted) = SeenPools::of(pools, &self.pools_in_force, &nodes);
-        self.pools_in_force.clone_from(&pools.in_force);
-        let budgets = self.budgets.beside(cache.budgets.all(), now);
-        let (budgets, refused_budget_edits) = budgets::in_force(&budgets, &self.budgets_in_force);
-        let tree = BudgetTree::of(budgets.iter().map(Arc::as_ref));
-        self.budgets_in_force.clone_from(&budgets);
-        (self.budgets_in_force).retain(|it| tree.check(&it.name_any()).is_ok());
+        let accepted;
+        (self.pools, accepted) = SeenPools::of(pools, &self.pools, &nodes);
+        let budgets = self.lingering_budgets.beside(cache.budgets.all(), now);
+        self.budgets = SeenBudgets::of(budgets, &self.budgets);
         let mut seen = Seen {
             snapshot: Snapshot {
                 pools: accepted,
-                budgets: tree.usable().cloned().collect(),
+                budgets: if self.budgets.is_run_like(&earlier.budgets) {
+                    take(&mut earlier.snapshot.budgets)
+                } else {
+                    self.budgets.tree.usable().cloned().collect()
+                },
+                unwritten: take(&mut earlier.snapshot.unwritten),
                 suspended_jobs: (cache.jobs.all().iter())
                     .filter(|job| job.has_stopped)
                     .map(|job| job.id.clone())
                     .collect(),
                 ..Snapshot::default()
             },
-            pools,
-            courses: Vec::new(),
-            budgets: budgets.clone(),
-            refused_budget_edits,
-            namespaces: cache
-                .namespaces
-                .all()
-                .iter()
-                .map(|namespace| (namespace.name.clone(), namespace.membership.clone()))
-                .collect(),
-            nodes: nodes
-                .into_iter()
-                .map(|node| (node.name.clone(), node))
-                .collect(),
-            gpu_nodes: cache
-                .gpu_nodes
-                .all()
-                .into_iter()
-                .filter_map(|node| Some((node.metadata.name.clone()?, node)))
-                .collect(),
+            rates: earlier.rates.take(),
+            pools: self.pools.clone(),
+            budgets: self.budgets.clone(),
+            namespaces: cache.namespaces.all(),
+            nodes,
+            gpu_nodes: cache.gpu_nodes.all(),
             pods_as_of: cache.pods.expired_at(),
             pods: cache.pods.all(),
-            ledger: Ledger::default(),
+            verdicts: cache.verdicts.all(),
+            ..Seen::default()
         };
         self.learning.recall(&mut seen, now);
-        nodes::add_nodes(&mut seen);
-        self.add_courses(&mut seen, schedules, cache, calendars, &tree, now);
-        pods::add_gpu_pods(&mut seen, cache, &tree, now);
-        pods::add_own_pods(&mut seen, cache, &self.namespace);
+        nodes::add_nodes(&mut seen, &mut earlier);
+        self.courses
+            .add(&mut seen, schedules, cache, calendars, now);
+        pods::add_gpu_pods(&mut seen, &mut earlier, cache, now);
+        pods::add_own_pods(&mut seen, &mut earlier, &self.namespace);
+        if cfg!(debug_assertions) {
+            self.check_against_nothing_kept(&mut seen, cache, now);
+        }
         self.learning.measure(&mut seen, now);
         seen
+    }
+
+    fn check_against_nothing_kept(&self, seen: &mut Seen, cache: &Cache, now: Timestamp) {
+        let mut kept = seen.snapshot.clone();
+        seen.snapshot.budgets = seen.budgets.tree.usable().cloned().collect();
+        nodes::add_nodes(seen, &mut Seen::default());
+        pods::add_gpu_pods(seen, &mut Seen::default(), cache, now);
+        pods::add_own_pods(seen, &mut Seen::default(), &self.namespace);
+        // A gated pod is never kept, and its volumes may have changed in the meantime.
+        let is_gated = |pod: &Pod| matches!(pod.state, PodState::Gated { .. });
+        for (kept, fresh) in kept.pods.iter_mut().zip(&seen.snapshot.pods) {
+            if is_gated(kept) && is_gated(fresh) {
+                kept.clone_from(fresh);
+            }
+        }
+        assert_eq!(kept, seen.snapshot, "a kept snapshot is out of date");
     }
 }

@@ -1,102 +1,169 @@
 //! Pods as the planner sees them: who holds a seat, who may have one, and Schoolbell's own.
 
-use std::collections::HashMap;
+use std::{
+    collections::{HashMap, HashSet},
+    iter::zip,
+    mem::take,
+    sync::Arc,
+};
 
 use jiff::{SignedDuration, Timestamp};
-use schoolbell_crds::convert::{BudgetTree, Membership};
+use schoolbell_crds::GpuNode;
 use schoolbell_planner::{
-    GpuUse, ObjectName, Placeholder, Placement, Pod, PodState, Seat, Wait, Warmer, Warmth, Work,
-    terms_as_found,
+    GpuUse, ObjectName, Placeholder, Placement, Pod, PodId, PodState, Seat, Wait, Warmer, Warmth,
+    Work, terms_as_found,
 };
 
 use super::{Seen, SeenCourse};
-use crate::cache::{Cache, GpuPod, PodFacts, PodKind, Verdict, last_word};
+use crate::cache::{Cache, GpuPod, Named, PodFacts, PodKind, Verdict, last_word};
 
 /// A gated pod can reach the cache before the label that got it gated. Only one older than this is
 /// taken to be in a namespace that has left its pool.
 const LABEL_LAG: SignedDuration = SignedDuration::from_secs(10);
 
-pub(super) fn add_gpu_pods(
-    seen: &mut Seen,
-    cache: &Cache,
-    budgets: &BudgetTree<'_>,
-    now: Timestamp,
-) {
-    let not_joined = Membership::default();
-    for facts in &seen.pods {
-        let Some(pod) = facts.gpu() else { continue };
-        let namespace = &facts.id.name.namespace;
-        let membership = seen.namespaces.get(namespace).unwrap_or(&not_joined);
-        let joined = membership.pool.as_ref().filter(|_| pod.gpus > 0);
-        if pod.gated && membership.pool.is_none() && now < facts.created + LABEL_LAG {
-            continue;
-        }
-        let course_name = pod
-            .course
-            .as_ref()
-            .map(|name| ObjectName::new(namespace, name));
-        let course = course_name.as_ref().and_then(|name| {
-            Some(
-                &seen.courses[seen
-                    .courses
-                    .binary_search_by(|course| course.name.cmp(name))
-                    .ok()?],
-            )
-        });
-        let pool = joined.map(|joined| course.and_then(SeenCourse::pool).unwrap_or(joined));
-
-        let named = course.map_or(pod.budget.as_ref(), |course| {
-            course.object.spec.budget.as_ref()
-        });
-        let charged = pod.seat.as_ref().map(|seat| &seat.terms.budget);
-        let budget = membership.budget_for(charged.or(named).map(String::as_str));
-
-        let mut placement = Placement::default();
-        let state = match (&pod.seat, &facts.node) {
-            _ if pod.gated => {
-                let checked = pool.map(|pool| {
-                    check_standing(pod, course, pool, seen, || {
-                        budgets.check_charge(
-                            pod.budget.as_deref(),
-                            "label schoolbell.dev/budget",
-                            namespace,
-                            membership.budget.as_deref(),
-                        )
-                    })?;
-                    placement = with_volumes(facts, pod, cache)?;
-                    Ok(())
-                });
-                PodState::Gated {
-                    obstacle: checked.and_then(Result::err),
-                }
-            }
-            (Some(seat), _) if pool.is_some() => PodState::Seated(measured(seat, facts, seen)),
-            (_, Some(node)) => pool
-                .and_then(|pool| seat_as_found(facts, pool, budget, seen))
-                .map_or_else(
-                    || PodState::Foreign { node: node.clone() },
-                    PodState::Seated,
-                ),
-            (_, None) => continue,
-        };
-        seen.snapshot.pods.push(Pod {
-            id: facts.id.clone(),
-            created: facts.created,
-            pool: pool.cloned(),
-            course: course_name,
-            profile: pod.profile.clone(),
-            notebook: pod.notebook,
-            work: Work {
-                budget: budget.to_owned(),
-                ..pod.work.clone()
-            },
-            gpus: pod.gpus,
-            requests: facts.requests,
-            placement,
-            state,
-            gone_by: pod.gone_by,
-        });
+pub(super) fn add_gpu_pods(seen: &mut Seen, earlier: &mut Seen, cache: &Cache, now: Timestamp) {
+    let (mut pods, mut seated) = (take(&mut earlier.snapshot.pods), take(&mut earlier.seated));
+    let have_same_pools =
+        seen.namespaces.is(&earlier.namespaces) && serve_alike(&seen.courses, &earlier.courses);
+    if !have_same_pools {
+        seated.clear();
     }
+    if !have_same_pools || earlier.has_unseated || !seen.pods.is(&earlier.pods) {
+        let room = seated.len();
+        let mut before = zip(seated, pods)
+            .filter_map(|(facts, pod)| Some((facts?, pod)))
+            .peekable();
+        (pods, seated) = (Vec::with_capacity(room), Vec::with_capacity(room));
+        for facts in seen.pods.iter() {
+            let Some(pod) = facts.gpu() else { continue };
+            while before
+                .next_if(|(it, _)| !Arc::ptr_eq(it, facts) && it.id <= facts.id)
+                .is_some()
+            {}
+            if let Some((facts, pod)) = before.next_if(|(it, _)| Arc::ptr_eq(it, facts)) {
+                pods.push(pod);
+                seated.push(Some(facts));
+                continue;
+            }
+            let made = to_pod(facts, pod, seen, cache, now);
+            let has_seat =
+                pod.seat.is_some() && made.as_ref().is_some_and(|it| it.seat().is_some());
+            seen.has_unseated |= !has_seat;
+            seated.extend(made.is_some().then(|| has_seat.then(|| facts.clone())));
+            pods.extend(made);
+        }
+    }
+
+    let changes = seen.gpu_nodes.changes_since(&earlier.gpu_nodes);
+    let remeasured: HashSet<&str> = (changes.into_iter())
+        .filter(|[before, after]| !uses(*before).eq(uses(*after)))
+        .filter_map(|[before, after]| Some(after.or(before)?.name()))
+        .collect();
+    if !remeasured.is_empty() {
+        for (pod, _) in zip(&mut pods, &seated).filter(|(_, facts)| facts.is_some()) {
+            if let PodState::Seated(seat) = &mut pod.state
+                && remeasured.contains(seat.node.as_str())
+            {
+                seat.usage = measured(&pod.id, &seat.node, seen);
+            }
+        }
+    }
+    (seen.snapshot.pods, seen.seated) = (pods, seated);
+}
+
+/// Whether each course has the same pool in both.
+fn serve_alike(a: &[Arc<SeenCourse>], b: &[Arc<SeenCourse>]) -> bool {
+    let is_alike = |(a, b): (&Arc<SeenCourse>, &Arc<SeenCourse>)| {
+        Arc::ptr_eq(a, b) || (&a.name, a.pool()) == (&b.name, b.pool())
+    };
+    a.len() == b.len() && zip(a, b).all(is_alike)
+}
+
+/// What the node's agent has measured, by the pod's UID.
+fn uses(node: Option<&GpuNode>) -> impl Iterator<Item = (&str, GpuUse)> {
+    let pods = node
+        .into_iter()
+        .flat_map(|it| &it.status)
+        .flat_map(|it| &it.pods);
+    pods.map(|pod| (pod.uid.as_str(), pod.to_usage()))
+}
+
+fn measured(pod: &PodId, node: &str, seen: &Seen) -> GpuUse {
+    let found = uses(seen.gpu_nodes.named(node)).find(|(uid, _)| *uid == pod.uid);
+    found.map(|(_, usage)| usage).unwrap_or_default()
+}
+
+fn to_pod(
+    facts: &PodFacts,
+    pod: &GpuPod,
+    seen: &Seen,
+    cache: &Cache,
+    now: Timestamp,
+) -> Option<Pod> {
+    let namespace = &facts.id.name.namespace;
+    let membership = seen.membership(namespace);
+    let joined = membership.pool.as_ref().filter(|_| pod.gpus > 0);
+    if pod.gated && membership.pool.is_none() && now < facts.created + LABEL_LAG {
+        return None;
+    }
+    let course_name = (pod.course.as_ref()).map(|name| ObjectName::new(namespace, name));
+    let course = course_name.as_ref().and_then(|name| seen.course(name));
+    let pool = joined.map(|joined| course.and_then(SeenCourse::pool).unwrap_or(joined));
+
+    let named = course.map_or(pod.budget.as_ref(), |course| {
+        course.object.spec.budget.as_ref()
+    });
+    let charged = pod.seat.as_ref().map(|seat| &seat.terms.budget);
+    let budget = membership.budget_for(charged.or(named).map(String::as_str));
+
+    let mut placement = Placement::default();
+    let state = match (&pod.seat, &facts.node) {
+        _ if pod.gated => {
+            let checked = pool.map(|pool| {
+                check_standing(pod, course, pool, seen, || {
+                    seen.budgets.tree.check_charge(
+                        pod.budget.as_deref(),
+                        "label schoolbell.dev/budget",
+                        namespace,
+                        membership.budget.as_deref(),
+                    )
+                })?;
+                placement = with_volumes(facts, pod, cache)?;
+                Ok(())
+            });
+            PodState::Gated {
+                obstacle: checked.and_then(Result::err),
+            }
+        }
+        (Some(seat), _) if pool.is_some() => PodState::Seated(Seat {
+            usage: measured(&facts.id, &seat.node, seen),
+            ..seat.clone()
+        }),
+        (_, Some(node)) => pool
+            .and_then(|pool| seat_as_found(facts, pool, budget, seen))
+            .map_or_else(
+                || PodState::Foreign { node: node.clone() },
+                PodState::Seated,
+            ),
+        (_, None) => return None,
+    };
+    Some(Pod {
+        id: facts.id.clone(),
+        created: facts.created,
+        pool: pool.cloned(),
+        course: course_name,
+        profile: pod.profile.clone(),
+        notebook: pod.notebook,
+        work: Work {
+            budget: budget.to_owned(),
+            ..pod.work.clone()
+        },
+        gpus: pod.gpus,
+        requests: facts.requests,
+        placement,
+        state,
+        gone_by: pod.gone_by,
+    })
 }
 
 /// In a pool that only observes, a pod is metered on the node that kube-scheduler gave it.
@@ -182,23 +249,22 @@ fn with_volumes(facts: &PodFacts, pod: &GpuPod, cache: &Cache) -> Result<Placeme
         })
 }
 
-fn measured(seat: &Seat, pod: &PodFacts, seen: &Seen) -> Seat {
-    Seat {
-        usage: seen
-            .use_of(&pod.id)
-            .map(schoolbell_crds::gpu_node::PodUse::to_usage)
-            .unwrap_or_default(),
-        ..seat.clone()
+pub(super) fn add_own_pods(seen: &mut Seen, earlier: &mut Seen, own_namespace: &str) {
+    seen.snapshot.placeholders = take(&mut earlier.snapshot.placeholders);
+    seen.snapshot.warmers = take(&mut earlier.snapshot.warmers);
+    if seen.pods.is(&earlier.pods)
+        && seen.verdicts.is(&earlier.verdicts)
+        && seen.pools.is_run_like(&earlier.pools)
+    {
+        return;
     }
-}
-
-pub(super) fn add_own_pods(seen: &mut Seen, cache: &Cache, own_namespace: &str) {
-    let verdicts = cache.verdicts.all();
+    seen.snapshot.placeholders.clear();
+    seen.snapshot.warmers.clear();
     let mut by_pod: HashMap<&str, Vec<&Verdict>> = HashMap::new();
-    for verdict in &verdicts {
+    for verdict in seen.verdicts.iter() {
         by_pod.entry(&verdict.pod_uid).or_default().push(verdict);
     }
-    for facts in &seen.pods {
+    for facts in seen.pods.iter() {
         match (&facts.kind, &facts.node) {
             (PodKind::Placeholder(pod), node) if facts.id.name.namespace == own_namespace => {
                 let asks_for_the_group =

@@ -12,9 +12,10 @@ use schoolbell_crds::{
 };
 use schoolbell_planner::Pool;
 
-use super::is_deleted;
+use super::in_force::{as_last_valid, have_same_specs, is_deleted};
 use crate::cache::NodeFacts;
 
+#[derive(Clone, Default)]
 pub struct SeenPools {
     /// Oldest first.
     pub objects: Vec<Arc<GpuPool>>,
@@ -23,7 +24,7 @@ pub struct SeenPools {
     /// Those that are in use by an earlier spec.
     refused_edits: Vec<(String, Invalid)>,
     /// The spec that each pool in use is run by.
-    pub(super) in_force: Vec<Arc<GpuPool>>,
+    in_force: Vec<Arc<GpuPool>>,
 }
 
 impl SeenPools {
@@ -31,7 +32,7 @@ impl SeenPools {
     /// After a faulty edit a pool goes on as it was `before`, or all its classes would lose their nodes.
     pub fn of(
         mut objects: Vec<Arc<GpuPool>>,
-        before: &[Arc<GpuPool>],
+        before: &Self,
         nodes: &[Arc<NodeFacts>],
     ) -> (Self, Vec<Pool>) {
         // A deleted pool gives way to one that takes over its nodes.
@@ -45,8 +46,9 @@ impl SeenPools {
                 overlap(&pool, &accepted, &labels).map(|()| (pool, object.clone()))
             };
             let usable = read(object).map_err(|problem| {
-                let earlier = (before.iter()).find(|it| it.metadata.name == object.metadata.name);
-                let earlier = earlier.cloned().or_else(|| as_last_valid(object));
+                let recorded =
+                    (object.status.as_ref()).and_then(|it| it.last_valid_spec.as_deref());
+                let earlier = as_last_valid(&**object, &before.in_force, recorded);
                 (problem, earlier.and_then(|earlier| read(&earlier).ok()))
             });
             let (pool, spec) = match usable {
@@ -71,6 +73,10 @@ impl SeenPools {
             in_force,
         };
         (seen, accepted)
+    }
+
+    pub(super) fn is_run_like(&self, other: &Self) -> bool {
+        have_same_specs(&self.in_force, &other.in_force)
     }
 
     pub fn object(&self, name: &str) -> Option<&GpuPool> {
@@ -134,15 +140,6 @@ impl SeenPools {
         let group = self.group(pool, group)?;
         serde_json::to_string(&(&group.node_selector, &group.tolerations)).ok()
     }
-}
-
-/// The pool as an earlier leader last ran it.
-fn as_last_valid(pool: &GpuPool) -> Option<Arc<GpuPool>> {
-    let spec = serde_json::from_str(pool.status.as_ref()?.last_valid_spec.as_ref()?).ok()?;
-    Some(Arc::new(GpuPool {
-        spec,
-        ..pool.clone()
-    }))
 }
 
 fn about<'a>(problems: &'a [(String, Invalid)], pool: &str) -> Option<&'a Invalid> {

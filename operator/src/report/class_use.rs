@@ -22,7 +22,7 @@ pub(super) type ByCourse<'a> = BTreeMap<&'a str, Vec<&'a PodUse>>;
 
 pub(super) fn by_course(seen: &Seen) -> ByCourse<'_> {
     let mut courses: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    let reports = seen.gpu_nodes.values().flat_map(|node| &node.status);
+    let reports = seen.gpu_nodes.iter().flat_map(|node| &node.status);
     for pod in reports.flat_map(|report| &report.pods) {
         if let Some(course) = &pod.course {
             courses.entry(course.as_str()).or_default().push(pod);

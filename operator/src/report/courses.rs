@@ -1,5 +1,7 @@
 //! The status and events of each CourseSchedule.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schoolbell_crds::{
@@ -12,65 +14,96 @@ use schoolbell_crds::{
 use schoolbell_planner::{self as planner, CourseReport, CourseState, Plan};
 use schoolbell_timetable::Zone;
 
-use super::{Outlet, Write, class_use, doubts::Doubts, funding::Funding};
+use super::{
+    class_use,
+    debounce::StalledDebounce,
+    funding::Funding,
+    outlet::{Outlet, Write},
+};
 use crate::{
     events::Note,
     observe::{Seen, SeenCourse, cannot_be_served},
 };
 
+/// For each course in order, what its status was last found to agree with, if all was well with it.
+#[derive(Default)]
+pub(super) struct UpToDate(Vec<Option<(Arc<SeenCourse>, CourseReport)>>);
+
+/// The course's report, if its status follows from that and from the course alone.
+fn plain_report<'a>(course: &SeenCourse, plan: &'a Plan, seen: &Seen) -> Option<&'a CourseReport> {
+    let (pool, _) = course.verdict.as_ref().ok()?;
+    let is_plain =
+        plan.pools.get(pool)?.unusable_profiles.is_empty() && !seen.pools.is_observed(pool);
+    (plan.courses.get(&course.name)).filter(|report| is_plain && report.shortfall.is_none())
+}
+
 /// Without `measured`, each keeps the `usage` that it has.
 pub(super) fn statuses<'a>(
     outlet: &'a Outlet,
-    plan: &'a Plan,
-    seen: &'a Seen,
+    (plan, seen): (&'a Plan, &'a Seen),
     funding: &Funding<'_>,
-    doubts: &mut Doubts,
+    up_to_date: &mut UpToDate,
+    debounce: &mut StalledDebounce,
     measured: Option<class_use::ByCourse<'a>>,
     now: Timestamp,
 ) -> impl Iterator<Item = Write<'a>> {
-    seen.courses.iter().filter_map(move |course| {
-        let before = course.object.status.clone().unwrap_or_default();
-        let unfunded = funding.about_course(&course.name);
-        let (mut status, headline) = status(course, &before, plan, seen, unfunded.as_ref(), now);
-        if doubts.hold_back(
-            course.object.as_ref(),
-            &before.conditions,
-            &status.conditions,
-        ) {
-            return None;
-        }
-        let next = plan
-            .courses
-            .get(&course.name)
-            .and_then(|report| report.next.as_ref());
-        status.usage = measured.as_ref().map_or_else(
-            || before.usage.clone(),
-            |measured| {
-                let pods = measured.get(course.name.to_string().as_str());
-                class_use::updated(&before.usage, pods.map_or(&[], Vec::as_slice), next, now)
-            },
-        );
-        let calendar = about_calendar(status.calendar.as_ref())
-            .filter(|note| Some(note) != about_calendar(before.calendar.as_ref()).as_ref());
-        let funded = conditions::find(&before.conditions, FUNDED);
-        let unfunded =
-            unfunded.filter(|note| funded.is_none_or(|told| told.message != note.message));
-        let notes = Some(headline)
-            .filter(|_| is_news(&before, &status))
-            .into_iter()
-            .chain(newly_packed(course, &before, &status))
-            .chain(calendar)
-            .chain(unfunded);
-        (status != before).then(|| {
-            outlet.status(
+    up_to_date.0.resize(seen.courses.len(), None);
+    seen.courses
+        .iter()
+        .zip(&mut up_to_date.0)
+        .filter_map(move |(course, agreed)| {
+            let unfunded = funding.about_course(&course.name);
+            let report = plain_report(course, plan, seen).filter(|_| unfunded.is_none());
+            let is_unchanged = (agreed.as_ref())
+                .is_some_and(|it| Arc::ptr_eq(&it.0, course) && Some(&it.1) == report);
+            if is_unchanged && measured.is_none() {
+                return None;
+            }
+            *agreed = None;
+            let before = course.object.status.clone().unwrap_or_default();
+            let (mut status, headline) =
+                status(course, &before, plan, seen, unfunded.as_ref(), now);
+            if debounce.hold_back(
+                course.object.as_ref(),
+                &before.conditions,
+                &status.conditions,
+            ) {
+                return None;
+            }
+            let next = plan
+                .courses
+                .get(&course.name)
+                .and_then(|report| report.next.as_ref());
+            status.usage = measured.as_ref().map_or_else(
+                || before.usage.clone(),
+                |measured| {
+                    let pods = measured.get(course.name.to_string().as_str());
+                    class_use::updated(&before.usage, pods.map_or(&[], Vec::as_slice), next, now)
+                },
+            );
+            if status == before {
+                *agreed = report.map(|report| (course.clone(), report.clone()));
+                return None;
+            }
+            let calendar = about_calendar(status.calendar.as_ref())
+                .filter(|note| Some(note) != about_calendar(before.calendar.as_ref()).as_ref());
+            let funded = conditions::find(&before.conditions, FUNDED);
+            let unfunded =
+                unfunded.filter(|note| funded.is_none_or(|told| told.message != note.message));
+            let notes = Some(headline)
+                .filter(|_| is_news(&before, &status))
+                .into_iter()
+                .chain(newly_packed(course, &before, &status))
+                .chain(calendar)
+                .chain(unfunded);
+            Some(outlet.status(
                 outlet.writer.within(&course.name.namespace),
                 &outlet.cache.schedules,
                 &course.object,
                 &status,
                 notes,
-            )
+            ))
         })
-    })
 }
 
 /// The status, and the sentence that sums it up.

@@ -19,7 +19,7 @@ use schoolbell_planner::{EvictionCause, Plan, PodId, Wait};
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Outlet, WRITES_AT_A_TIME, Write};
+use super::outlet::{Outlet, WRITES_AT_A_TIME, Write};
 use crate::{
     api::{self, WriteError},
     cache::GpuPod,
@@ -65,7 +65,7 @@ impl Told {
 
         let (instant, mut due) = (Instant::now(), None);
         let earlier = std::mem::take(&mut self.last);
-        for facts in &seen.pods {
+        for facts in seen.pods.iter() {
             let Some(pod) = facts.gpu().filter(|pod| pod.gone_by.is_none()) else {
                 continue;
             };

@@ -13,7 +13,11 @@ use schoolbell_crds::{
 };
 use schoolbell_planner::{Action, HoldTarget, Plan, PoolReport, Step, Trouble};
 
-use super::{Outlet, Write, doubts::Doubts, stockouts, would_do};
+use super::{
+    debounce::StalledDebounce,
+    outlet::{Outlet, Write},
+    stockouts, would_do,
+};
 use crate::{
     events::{self, Note},
     observe::{Seen, is_deleted},
@@ -26,7 +30,7 @@ pub(super) fn statuses<'a>(
     plan: &'a Plan,
     seen: &'a Seen,
     sighted: &stockouts::Sighted,
-    doubts: &mut Doubts,
+    debounce: &mut StalledDebounce,
     now: Timestamp,
 ) -> impl Iterator<Item = Write<'a>> {
     let present = (seen.pools.objects.iter()).filter(|pool| !is_deleted(pool.as_ref()));
@@ -40,7 +44,7 @@ pub(super) fn statuses<'a>(
             seen.pools.problem(&name),
             now,
         );
-        if doubts.hold_back(pool.as_ref(), &before.conditions, &status.conditions) {
+        if debounce.hold_back(pool.as_ref(), &before.conditions, &status.conditions) {
             return None;
         }
         let in_use = seen.snapshot.pools.iter().find(|it| it.name == name);

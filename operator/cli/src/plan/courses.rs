@@ -101,7 +101,7 @@ pub fn check(
 struct Context<'a> {
     manifests: &'a Manifests,
     pools: &'a [Pool],
-    budgets: Option<&'a BudgetTree<'a>>,
+    budgets: Option<&'a BudgetTree>,
     needs_pool: bool,
     range: &'a Range<Timestamp>,
 }

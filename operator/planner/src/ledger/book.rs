@@ -1,11 +1,11 @@
 //! The stored ledger: a head that each checkpoint replaces, and sealed pages that never change.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use super::{
-    Lesson, Parents, Price, Reading, Rules,
+    Parents, Rules,
     compact::{Compactor, gone_weight},
-    line::{Account, Line, Second, overlap, weight},
+    line::{Account, Class, Line, Name, Second, overlap, weight},
 };
 
 pub type Page = Arc<[Line]>;
@@ -21,7 +21,38 @@ pub struct Head {
     pub next_page: u64,
     pub parents: Parents,
     pub prices: Vec<Price>,
-    pub lessons: Vec<Lesson>,
+    pub classes: Vec<ClassWindow>,
+}
+
+/// What a node of a group cost at a checkpoint. It holds through an outage that follows.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Price {
+    pub pool: String,
+    pub group: String,
+    pub per_hour: u64,
+}
+
+/// A class that is being warmed, or is running. Snapshots stop listing it when it ends.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ClassWindow {
+    pub course: Name,
+    pub budget: Name,
+    pub profile: String,
+    pub start: Second,
+    /// With its lead time.
+    pub span: Range<Second>,
+}
+
+/// What a checkpoint adds to the head that the meter follows.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Reading {
+    pub until: Second,
+    pub lines: Vec<Line>,
+    /// Time that was charged to pods whose end came to light only afterwards.
+    pub refunds: Vec<Line>,
+    /// As of `until`.
+    pub prices: Vec<Price>,
+    pub classes: Vec<ClassWindow>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -79,14 +110,15 @@ impl Ledger {
         }
 
         let (head, until) = (&mut next.head, reading.until);
-        let charged = reading.lines.iter().map(|line| &*line.account.budget);
+        let charged = reading.lines.iter().filter(|line| !line.used.is_zero());
+        let charged = charged.map(|line| &*line.account.budget);
         head.parents = rules.parents_of(charged.chain(self.head.parents.keys().map(|it| &**it)));
         for refund in &reading.refunds {
             take_back(&mut head.lines, refund, rules);
         }
         let lines = head.lines.drain(..).chain(reading.lines);
         head.lines = rules.merge_finely(lines, until);
-        (head.until, head.prices, head.lessons) = (Some(until), reading.prices, reading.lessons);
+        (head.until, head.prices, head.classes) = (Some(until), reading.prices, reading.classes);
 
         let mut loose = settled(&mut head.lines, until, sizes);
         if let Some(last) = head.pages.last().and_then(|last| self.pages.get(last))
@@ -119,6 +151,19 @@ impl Ledger {
             head.next_page += 1;
         }
         next
+    }
+}
+
+impl ClassWindow {
+    pub(super) fn class(&self) -> Class {
+        Class::Window {
+            course: self.course.clone(),
+            start: self.start,
+        }
+    }
+
+    pub(super) fn edges(&self) -> [Second; 3] {
+        [self.span.start, self.start, self.span.end]
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 
 use jiff::civil::Date;
 
-use crate::Amount;
+use crate::model::Amount;
 
 /// Unix time. Kubernetes reports a container's start and finish no more finely.
 pub type Second = i64;
@@ -283,7 +283,8 @@ pub(super) fn merge<B: Ord>(
 ) -> Vec<Line> {
     let used = lines.into_iter().filter(|line| !line.used.is_zero());
     let mut lines: Vec<(B, Line)> = used.map(|line| (bucket(&line), line)).collect();
-    lines.sort_unstable_by(|a, b| (&a.0, &a.1.account).cmp(&(&b.0, &b.1.account)));
+    // The head is in order already, which a stable sort makes use of.
+    lines.sort_by(|a, b| (&a.0, &a.1.account).cmp(&(&b.0, &b.1.account)));
     lines.dedup_by(|(bucket, line), (sums_bucket, sum)| {
         let belongs = bucket == sums_bucket && line.account == sum.account;
         if belongs {

@@ -1,18 +1,19 @@
-//! Follows the stints of pods, nodes and classes from one snapshot to the next.
+//! Follows the intervals of pods, nodes and classes from one snapshot to the next.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::Range,
 };
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::{
-    Head,
-    line::{Account, Class, Kind, Name, Second, View},
+    ClassWindow, Head, Price,
+    line::{Account, Kind, Name, Second},
     rules::timestamp,
 };
-use crate::{Amount, Booking, Gpus, Node, NodeGroup, ObjectName, Pool, Snapshot, Terms};
+use crate::model::{Amount, Booking, Gpus, Node, NodeGroup, ObjectName, Pool, Snapshot, Terms};
 
 /// After a longer gap between sightings, a node that has gone is not taken to have only just gone.
 const LONGEST_BLINK: Second = 30;
@@ -42,30 +43,11 @@ pub struct Run {
     pub ran: Range<Timestamp>,
 }
 
-/// What a node of a group cost at a checkpoint. It holds through an outage that follows.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Price {
-    pub pool: String,
-    pub group: String,
-    pub per_hour: u64,
-}
-
-/// A class that is being warmed, or is running. Snapshots stop listing it when it ends.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Lesson {
-    pub course: Name,
-    pub budget: Name,
-    pub profile: String,
-    pub start: Second,
-    /// With its lead time.
-    pub span: Range<Second>,
-}
-
 #[derive(Debug, Clone)]
-pub(super) struct PodStint {
+pub(super) struct PodInterval {
+    uid: String,
     /// Its class depends on the time, and is filled in when it is read.
     pub account: Account,
-    pub node: String,
     pub course: Option<Name>,
     pub seats: u32,
     pub rate: Amount,
@@ -78,7 +60,7 @@ pub(super) struct PodStint {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct NodeStint {
+pub(super) struct NodeInterval {
     pub span: Range<Second>,
     pub state: NodeState,
     is_open: bool,
@@ -103,18 +85,26 @@ pub(super) struct Booked {
 }
 
 #[derive(Debug, Clone, Default)]
+pub(super) struct History {
+    /// In order.
+    pub states: Vec<NodeInterval>,
+    pub pods: Vec<PodInterval>,
+}
+
+#[derive(Debug, Clone, Default)]
 pub struct Meter {
-    /// By UID.
-    pub(super) pods: BTreeMap<String, PodStint>,
-    /// By name, each node's in order.
-    pub(super) nodes: BTreeMap<String, Vec<NodeStint>>,
+    /// By name.
+    pub(super) nodes: HashMap<String, History>,
     /// By course, then by start.
-    pub(super) lessons: BTreeMap<Name, BTreeMap<Second, Lesson>>,
+    pub(super) classes: HashMap<Name, BTreeMap<Second, ClassWindow>>,
     /// The ledger's `until`.
     pub(super) written: Option<Second>,
     /// The latest reading's.
     pub(super) read: Option<Second>,
     pub(super) last_seen: Option<Second>,
+    /// How many pods were running then.
+    running: usize,
+    steady_since: Second,
     prices_before_outage: Vec<Price>,
 }
 
@@ -123,9 +113,9 @@ impl Meter {
     pub fn follow(&mut self, head: &Head) {
         if self.last_seen.is_none() {
             self.prices_before_outage.clone_from(&head.prices);
-            for lesson in &head.lessons {
-                let lessons = self.lessons.entry(lesson.course.clone()).or_default();
-                lessons.insert(lesson.start, lesson.clone());
+            for class in &head.classes {
+                let classes = self.classes.entry(class.course.clone()).or_default();
+                classes.insert(class.start, class.clone());
             }
         }
         if self.written == head.until {
@@ -135,37 +125,56 @@ impl Meter {
         let (is_ours, last_seen) = (self.read == head.until, self.last_seen);
         let is_wanted =
             |span: &Range<Second>| Some(span.end) > head.until || Some(span.end) >= last_seen;
-        self.pods.retain(|_, pod| {
-            pod.charged_to = pod.read_to.filter(|_| is_ours);
-            is_wanted(&pod.span) || pod.charged_to > Some(pod.span.end)
+        self.nodes.retain(|_, node| {
+            node.pods.retain_mut(|pod| {
+                pod.charged_to = pod.read_to.filter(|_| is_ours);
+                is_wanted(&pod.span) || pod.charged_to > Some(pod.span.end)
+            });
+            node.states.retain(|interval| is_wanted(&interval.span));
+            !(node.pods.is_empty() && node.states.is_empty())
         });
-        self.nodes.retain(|_, stints| {
-            stints.retain(|stint| is_wanted(&stint.span));
-            !stints.is_empty()
-        });
-        self.lessons.retain(|_, lessons| {
-            lessons.retain(|_, lesson| is_wanted(&lesson.span));
-            !lessons.is_empty()
+        self.classes.retain(|_, classes| {
+            classes.retain(|_, class| is_wanted(&class.span));
+            !classes.is_empty()
         });
     }
 
     pub fn see(&mut self, sighting: Sighting<'_>, now: Timestamp) {
         let now = now.as_second().max(self.last_seen.unwrap_or(Second::MIN));
-        self.see_lessons(sighting.snapshot, now);
+        self.see_classes(sighting.snapshot, now);
         self.see_nodes(sighting.snapshot, now);
         self.see_pods(sighting, now);
         self.last_seen = Some(now);
     }
 
-    pub(super) fn is_running(&self) -> bool {
-        let was_seen = |pod: &PodStint| !pod.is_finished && Some(pod.span.end) == self.last_seen;
-        self.nodes.values().flatten().any(|stint| stint.is_open) || self.pods.values().any(was_seen)
+    /// The unwritten time, if no one's rate of use has changed in it, and since when none has.
+    pub fn steady(&self) -> Option<(Range<Second>, Second)> {
+        let span = self.written?..self.last_seen?;
+        (self.steady_since <= span.start && !span.is_empty()).then_some((span, self.steady_since))
     }
 
-    fn see_lessons(&mut self, snapshot: &Snapshot, now: Second) {
+    fn changed(&mut self, at: Second) {
+        self.steady_since = self.steady_since.max(at);
+    }
+
+    pub(super) fn states(&self) -> impl Iterator<Item = &NodeInterval> {
+        self.nodes.values().flat_map(|node| &node.states)
+    }
+
+    pub(super) fn pods(&self) -> impl Iterator<Item = &PodInterval> {
+        self.nodes.values().flat_map(|node| &node.pods)
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        let was_seen = |pod: &PodInterval| !pod.is_finished && Some(pod.span.end) == self.last_seen;
+        self.states().any(|interval| interval.is_open) || self.pods().any(was_seen)
+    }
+
+    fn see_classes(&mut self, snapshot: &Snapshot, now: Second) {
+        let before = self.classes.clone();
         // One that is no longer listed has ended or been called off. The rest get their ends back.
-        for lesson in self.lessons.values_mut().flat_map(BTreeMap::values_mut) {
-            lesson.span.end = lesson.span.end.min(now);
+        for class in self.classes.values_mut().flat_map(BTreeMap::values_mut) {
+            class.span.end = class.span.end.min(now);
         }
         for course in snapshot.courses.iter().filter(|course| !course.suspended) {
             let Some(pool) = snapshot.pools.iter().find(|pool| pool.name == course.pool) else {
@@ -180,58 +189,65 @@ impl Meter {
                     Name::from(course.name.to_string()),
                     window.start.as_second(),
                 );
-                let lessons = self.lessons.entry(name.clone()).or_default();
-                let lesson = lessons.entry(start).or_insert_with(|| Lesson {
+                let classes = self.classes.entry(name.clone()).or_default();
+                let class = classes.entry(start).or_insert_with(|| ClassWindow {
                     course: name,
                     budget: Name::default(),
                     profile: String::new(),
                     start,
                     span: from.as_second().max(self.last_seen.unwrap_or(0))..now,
                 });
-                lesson.budget = course.budget.as_str().into();
-                lesson.profile.clone_from(&window.profile);
-                lesson.span.end = lesson.span.end.max(window.end.as_second());
+                class.budget = course.budget.as_str().into();
+                class.profile.clone_from(&window.profile);
+                class.span.end = class.span.end.max(window.end.as_second());
             }
+        }
+        let since = self.last_seen.unwrap_or(now)..=now;
+        let has_edge = |class: &ClassWindow| class.edges().iter().any(|edge| since.contains(edge));
+        if self.classes != before || before.values().flat_map(BTreeMap::values).any(has_edge) {
+            self.changed(now);
         }
     }
 
     fn see_nodes(&mut self, snapshot: &Snapshot, now: Second) {
-        let present: BTreeMap<&str, (Second, NodeState)> = (snapshot.nodes.iter())
-            .filter_map(|node| {
-                let pool = snapshot.pools.iter().find(|pool| pool.name == node.pool)?;
-                let state = self.state_of(node, pool)?;
-                Some((node.name.as_str(), (node.created.as_second(), state)))
-            })
-            .collect();
+        let present = snapshot.nodes.iter().filter_map(|node| {
+            let pool = snapshot.pools.iter().find(|pool| pool.name == node.pool)?;
+            let state = self.state_of(node, pool)?;
+            Some((node.name.as_str(), (node.created.as_second(), state)))
+        });
+        let mut present: HashMap<_, _> = present.collect();
         // A change brings a sighting at once, so what was last seen has held until now.
-        for (name, stints) in &mut self.nodes {
-            if let Some(open) = stints.last_mut().filter(|stint| stint.is_open) {
+        for (name, node) in &mut self.nodes {
+            if let Some(open) = node.states.last_mut().filter(|interval| interval.is_open) {
                 let state = present.get(name.as_str()).map(|(_, state)| state);
                 if state.is_some() || now - open.span.end <= LONGEST_BLINK {
                     open.span.end = now;
                 }
                 open.is_open = state == Some(&open.state);
+                if open.is_open {
+                    present.remove(name.as_str());
+                } else {
+                    self.steady_since = self.steady_since.max(now);
+                }
             }
         }
         for (name, (created, state)) in present {
-            let last = self.nodes.get(name).and_then(|stints| stints.last());
-            if last.is_some_and(|last| last.is_open) {
-                continue;
-            }
-            let unseen = (self.unseen_stint(created, &state, now))
+            let last = self.nodes.get(name).and_then(|node| node.states.last());
+            let unseen = (self.unseen(created, &state, now))
                 .filter(|unseen| last.is_none_or(|last| last.span.end <= unseen.span.start));
-            let open = NodeStint {
+            let open = NodeInterval {
                 span: now..now,
                 state,
                 is_open: true,
             };
-            let stints = self.nodes.entry(name.to_owned()).or_default();
-            stints.extend(unseen.into_iter().chain([open]));
+            let node = self.nodes.entry(name.to_owned()).or_default();
+            node.states.extend(unseen.into_iter().chain([open]));
+            self.changed(now);
         }
     }
 
     /// The time for which a node was in its pool before it was first seen.
-    fn unseen_stint(&self, created: Second, state: &NodeState, now: Second) -> Option<NodeStint> {
+    fn unseen(&self, created: Second, state: &NodeState, now: Second) -> Option<NodeInterval> {
         let mut state = state.clone();
         let since = self.last_seen.or(self.written)?;
         let before_outage = (self.prices_before_outage.iter())
@@ -244,7 +260,7 @@ impl Meter {
             None => {}
         }
         let span = created.max(since)..now;
-        (!span.is_empty()).then_some(NodeStint {
+        (!span.is_empty()).then_some(NodeInterval {
             span,
             state,
             is_open: false,
@@ -255,17 +271,17 @@ impl Meter {
         let group = pool.groups.iter().find(|group| group.name == node.group)?;
         let gpus = gpus_of(node, group);
         let booked = |booking: &Booking| {
-            let lessons = self.lessons.get(booking.course.to_string().as_str())?;
-            let lesson = lessons.get(&booking.start.as_second())?;
-            let profile = pool.profile(Some(&lesson.profile))?;
+            let classes = self.classes.get(booking.course.to_string().as_str())?;
+            let class = classes.get(&booking.start.as_second())?;
+            let profile = pool.profile(Some(&class.profile))?;
             let packed = node
                 .request()
                 .map(|it| &it.cut)
                 .filter(|it| profile.allows(it));
             let cut = packed.unwrap_or(&profile.cut);
             Some(Booked {
-                course: lesson.course.clone(),
-                start: lesson.start,
+                course: class.course.clone(),
+                start: class.start,
                 seats: booking.seats,
                 out_of: gpus.seats(cut).ok()?,
             })
@@ -283,10 +299,11 @@ impl Meter {
     }
 
     fn see_pods(&mut self, sighting: Sighting<'_>, now: Second) {
-        let nodes: BTreeMap<&str, &Node> = (sighting.snapshot.nodes.iter())
+        let nodes: HashMap<&str, &Node> = (sighting.snapshot.nodes.iter())
             .map(|node| (node.name.as_str(), node))
             .collect();
         let pool_of = |node: &str| nodes.get(node).map(|node| &node.pool);
+        let (ran, mut ran_on) = (std::mem::take(&mut self.running), 0);
         for pod in &sighting.snapshot.pods {
             let Some((seat, started)) = pod.seat().and_then(|it| Some((it, it.started?))) else {
                 continue;
@@ -297,13 +314,22 @@ impl Meter {
                 None => sighting.other_nodes.contains(seat.node.as_str()),
             };
             let end = pod.gone_by.map_or(now, |time| time.as_second().min(now));
-            match self.pods.get_mut(&pod.id.uid) {
-                _ if !is_up => {}
-                Some(known) if known.is_finished => {}
-                Some(known) => known.span.end = known.span.end.max(end),
+            let last_seen = self.last_seen;
+            match self.known(&seat.node, &pod.id.uid) {
+                _ if !is_up => continue,
+                Some(known) if known.is_finished => continue,
+                Some(known) => {
+                    let before = known.span.end;
+                    known.span.end = before.max(end);
+                    if end == now && Some(before) == last_seen {
+                        ran_on += 1;
+                    } else if end > before {
+                        self.changed(now);
+                    }
+                }
                 None => {
                     let pool = pool_of(&seat.node).or(pod.pool.as_ref());
-                    let stint = PodStint::of(&Run {
+                    let run = Run {
                         uid: pod.id.uid.clone(),
                         pool: pool.cloned().unwrap_or_default(),
                         node: seat.node.clone(),
@@ -312,49 +338,58 @@ impl Meter {
                         seats: pod.gpus,
                         terms: seat.terms.clone(),
                         ran: started..timestamp(end),
-                    });
-                    self.pods.insert(pod.id.uid.clone(), stint);
+                    };
+                    self.begin(&run, &run.pool, now);
                 }
             }
+            self.running += usize::from(end == now);
+        }
+        if ran_on != ran || ran_on != self.running || !sighting.finished.is_empty() {
+            self.changed(now);
         }
         for pod in sighting.finished {
             let end = pod.ran.end.as_second().min(now);
-            if Some(end) <= self.written && !self.pods.contains_key(&pod.uid) {
-                continue;
+            if Some(end) > self.written && self.known(&pod.node, &pod.uid).is_none() {
+                self.begin(pod, pool_of(&pod.node).unwrap_or(&pod.pool), now);
             }
-            let stint = self.pods.entry(pod.uid.clone()).or_insert_with(|| {
-                PodStint::of(&Run {
-                    pool: pool_of(&pod.node).unwrap_or(&pod.pool).clone(),
-                    ..pod.clone()
-                })
-            });
-            (stint.span.end, stint.is_finished) = (end, true);
+            if let Some(known) = self.known(&pod.node, &pod.uid) {
+                (known.span.end, known.is_finished) = (end, true);
+            }
         }
     }
-}
 
-impl PodStint {
-    fn of(pod: &Run) -> Self {
-        let terms = &pod.terms;
-        Self {
-            account: Account {
-                pool: pod.pool.as_str().into(),
-                budget: terms.budget.as_str().into(),
-                kind: if terms.spare { Kind::Spare } else { Kind::Work },
-                user: Some(pod.user.as_str().into()),
-                class: Class::Outside,
-                grant: terms.grant.as_deref().map(Name::from),
-                view: View::Both,
-            },
-            node: pod.node.clone(),
-            course: pod.course.as_ref().map(|name| name.to_string().into()),
-            seats: pod.seats,
+    fn known(&mut self, node: &str, uid: &str) -> Option<&mut PodInterval> {
+        (self.nodes.get_mut(node)?.pods.iter_mut()).find(|pod| pod.uid == uid)
+    }
+
+    fn begin(&mut self, run: &Run, pool: &str, now: Second) {
+        let pods = &mut self.nodes.entry(run.node.clone()).or_default().pods;
+        // Neighbours share the names that they have in common.
+        let name = |text: &str| {
+            let names = pods.last().map(|it| [&it.account.pool, &it.account.budget]);
+            let same = names.into_iter().flatten().find(|name| ***name == *text);
+            same.map_or_else(|| text.into(), Name::clone)
+        };
+        let (terms, start) = (&run.terms, run.ran.start.as_second());
+        let account = Account {
+            budget: name(&terms.budget),
+            kind: if terms.spare { Kind::Spare } else { Kind::Work },
+            user: Some(run.user.as_str().into()),
+            grant: terms.grant.as_deref().map(Name::from),
+            ..Account::idle(name(pool))
+        };
+        pods.push(PodInterval {
+            uid: run.uid.clone(),
+            account,
+            course: run.course.as_ref().map(|name| name.to_string().into()),
+            seats: run.seats,
             rate: terms.rate,
-            span: pod.ran.start.as_second()..pod.ran.end.as_second(),
+            span: start..run.ran.end.as_second(),
             is_finished: false,
             charged_to: None,
             read_to: None,
-        }
+        });
+        self.changed(now.max(start));
     }
 }
 

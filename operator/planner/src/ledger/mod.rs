@@ -18,10 +18,10 @@ mod reading;
 mod rules;
 mod usage;
 
-pub use book::{Checkpoint, Head, Ledger, Page, Sizes};
+pub use book::{Checkpoint, ClassWindow, Head, Ledger, Page, Price, Reading, Sizes};
 pub use line::{Account, Class, Kind, Line, Name, Second, Tally, View};
 pub(crate) use meter::gpus_of;
-pub use meter::{Lesson, Meter, Price, Run, Sighting};
-pub use reading::{INTERVAL, Reading, TRAIL};
+pub use meter::{Meter, Run, Sighting};
+pub use reading::{INTERVAL, TRAIL};
 pub use rules::{Parents, Rules};
 pub use usage::usage;

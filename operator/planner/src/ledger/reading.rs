@@ -1,36 +1,25 @@
-//! Turns stints into lines, by dividing each second of each node among those who had it.
+//! Turns intervals into lines, by dividing each second of each node among those who had it.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::Range,
 };
 
-use jiff::Timestamp;
+use foldhash::HashMap;
+use jiff::{Timestamp, civil::Date};
 
 use super::{
-    Lesson, Meter, Price, Rules,
-    line::{Account, Class, HOUR, Kind, Line, Second, Tally, overlap},
-    meter::{NodeState, NodeStint, PodStint},
+    ClassWindow, Meter, Price, Reading, Rules,
+    line::{Account, Class, HOUR, Kind, Line, Name, Second, Tally, overlap},
+    meter::{History, NodeInterval, NodeState, PodInterval},
     rules::timestamp,
 };
-use crate::Amount;
+use crate::model::Amount;
 
 /// Seconds between checkpoints.
 pub const INTERVAL: Second = 15;
 /// Seconds by which a checkpoint trails the clock, so that news of a container's end comes first.
 pub const TRAIL: Second = 3;
-
-/// What a checkpoint adds to the head that the meter follows.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Reading {
-    pub until: Second,
-    pub lines: Vec<Line>,
-    /// Time that was charged to pods whose end came to light only afterwards.
-    pub refunds: Vec<Line>,
-    /// As of `until`.
-    pub prices: Vec<Price>,
-    pub lessons: Vec<Lesson>,
-}
 
 /// A rate that held for a span of time.
 struct Charge {
@@ -43,10 +32,11 @@ impl Meter {
     /// When to take the next reading, after a sighting. `None` while nothing runs.
     pub fn due(&self) -> Option<Timestamp> {
         let written = self.written.unwrap_or(0);
-        let nodes = self.nodes.values().flatten();
-        let paid = nodes.filter(|stint| stint.state.rate != Amount::default());
-        let pods = self.pods.values().filter(|it| it.rate != Amount::default());
-        let spans = (paid.map(|stint| &stint.span)).chain(pods.map(|pod| &pod.span));
+        let paid = self
+            .states()
+            .filter(|interval| interval.state.rate != Amount::default());
+        let pods = self.pods().filter(|it| it.rate != Amount::default());
+        let spans = (paid.map(|interval| &interval.span)).chain(pods.map(|pod| &pod.span));
         let unwritten = spans.filter(|span| span.end > written.max(span.start));
         let refunds = self.refunds().next().map(|_| written..written + 1);
         let all = (unwritten.cloned().chain(refunds))
@@ -69,28 +59,27 @@ impl Meter {
         if Some(until) <= self.written {
             return None;
         }
-        let lines = |charges: Vec<Charge>| {
-            let slices = charges.iter().flat_map(|it| it.slices(rules, Some(until)));
-            rules.merge_finely(slices, until)
-        };
-        let nodes = self.nodes.values().flatten();
-        let prices: BTreeSet<Price> = (nodes.filter(|stint| stint.span.contains(&until)))
-            .map(|NodeStint { state, .. }| Price {
-                pool: state.pool.to_string(),
-                group: state.group.clone(),
-                per_hour: state.rate.cost,
-            })
-            .collect();
-        let lessons = self.lessons.values().flat_map(BTreeMap::values);
+        let prices: BTreeSet<Price> = (self
+            .states()
+            .filter(|interval| interval.span.contains(&until)))
+        .map(|NodeInterval { state, .. }| Price {
+            pool: state.pool.to_string(),
+            group: state.group.clone(),
+            per_hour: state.rate.cost,
+        })
+        .collect();
+        let classes = self.classes.values().flat_map(BTreeMap::values);
+        let mut classes: Vec<_> = classes.filter(|it| it.span.end > until).cloned().collect();
+        classes.sort_by(|a, b| (&a.course, a.start).cmp(&(&b.course, b.start)));
         let reading = Reading {
             until,
-            lines: lines(self.charges(until)),
-            refunds: lines(self.refunds().collect()),
+            lines: slices(self.charges(until), rules, Some(until)),
+            refunds: rules.merge_finely(slices(self.refunds(), rules, Some(until)), until),
             prices: prices.into_iter().collect(),
-            lessons: lessons.filter(|it| it.span.end > until).cloned().collect(),
+            classes,
         };
         self.read = Some(until);
-        for pod in self.pods.values_mut() {
+        for pod in self.nodes.values_mut().flat_map(|node| &mut node.pods) {
             pod.read_to = Some(pod.span.end.min(until));
         }
         Some(reading)
@@ -98,39 +87,41 @@ impl Meter {
 
     /// All that has been used since the head that the meter follows, up to the last sighting.
     pub fn unwritten(&self, rules: &Rules) -> Vec<Line> {
-        let charges = self.charges(self.last_seen.unwrap_or(0));
-        (charges.iter().flat_map(|it| it.slices(rules, None))).collect()
+        slices(self.charges(self.last_seen.unwrap_or(0)), rules, None)
     }
 
-    fn charges(&self, until: Second) -> Vec<Charge> {
+    fn charges(&self, until: Second) -> impl Iterator<Item = Charge> {
         let range = self.written.unwrap_or(0)..until;
-        let mut by_node: BTreeMap<&str, Vec<&PodStint>> =
-            (self.nodes.keys().map(|name| (name.as_str(), Vec::new()))).collect();
-        for pod in self.pods.values() {
-            if !overlap(&pod.span, &range).is_empty() {
-                by_node.entry(&pod.node).or_default().push(pod);
-            }
-        }
-        let mut charges = Vec::new();
-        for (name, pods) in by_node {
-            let stints = self.nodes.get(name).map_or(&[][..], Vec::as_slice);
-            for span in self.steady_spans(stints, &pods, &range) {
-                let node = stints.iter().find(|it| it.span.contains(&span.start));
-                let running = pods.iter().filter(|pod| pod.span.contains(&span.start));
-                let running: Vec<&PodStint> = running.copied().collect();
-                let shares = self.divide(node.map(|it| &it.state), &running, span.start);
-                charges.extend(shares.into_iter().map(|(account, rate)| Charge {
-                    account,
-                    span: span.clone(),
-                    rate,
-                }));
-            }
-        }
-        charges
+        self.nodes
+            .values()
+            .flat_map(move |History { states, pods }| {
+                let pods: Vec<_> = (pods
+                    .iter()
+                    .filter(|it| !overlap(&it.span, &range).is_empty()))
+                .collect();
+                let spans = self.steady_spans(states, &pods, &range);
+                spans.into_iter().flat_map(move |span| {
+                    let node = states.iter().find(|it| it.span.contains(&span.start));
+                    let running: Vec<_> = (pods
+                        .iter()
+                        .copied()
+                        .filter(|it| it.span.contains(&span.start)))
+                    .collect();
+                    let shares = self.divide(node.map(|it| &it.state), &running, span.start);
+                    shares.into_iter().map(move |(account, rate)| Charge {
+                        account,
+                        span: span.clone(),
+                        rate,
+                    })
+                })
+            })
     }
 
     fn refunds(&self) -> impl Iterator<Item = Charge> {
-        self.pods.values().flat_map(move |pod| {
+        let overcharged = self
+            .pods()
+            .filter(|pod| pod.charged_to > Some(pod.span.end));
+        overcharged.flat_map(move |pod| {
             let excess = pod.span.end.max(pod.span.start)..pod.charged_to.unwrap_or(0);
             let spans = self.steady_spans(&[], &[pod], &excess);
             spans.into_iter().map(move |span| Charge {
@@ -144,20 +135,20 @@ impl Meter {
     /// Cuts `range` wherever anything on a node changes.
     fn steady_spans(
         &self,
-        stints: &[NodeStint],
-        pods: &[&PodStint],
+        intervals: &[NodeInterval],
+        pods: &[&PodInterval],
         range: &Range<Second>,
     ) -> Vec<Range<Second>> {
         if range.is_empty() {
             return Vec::new();
         }
-        let booked = stints.iter().flat_map(|stint| &stint.state.booked);
+        let booked = intervals.iter().flat_map(|interval| &interval.state.booked);
         let courses = (booked.map(|booked| &booked.course))
             .chain(pods.iter().filter_map(|pod| pod.course.as_ref()));
-        let bells = (courses.filter_map(|course| self.lessons.get(course)))
+        let bells = (courses.filter_map(|course| self.classes.get(course)))
             .flat_map(BTreeMap::values)
-            .flat_map(|lesson| [lesson.span.start, lesson.start, lesson.span.end]);
-        let spans = (stints.iter().map(|it| &it.span)).chain(pods.iter().map(|it| &it.span));
+            .flat_map(ClassWindow::edges);
+        let spans = (intervals.iter().map(|it| &it.span)).chain(pods.iter().map(|it| &it.span));
         let mut edges: Vec<Second> = (spans.flat_map(|span| [span.start, span.end]))
             .chain(bells)
             .filter(|edge| range.contains(edge))
@@ -173,13 +164,13 @@ impl Meter {
     fn divide(
         &self,
         node: Option<&NodeState>,
-        pods: &[&PodStint],
+        pods: &[&PodInterval],
         time: Second,
     ) -> Vec<(Account, Amount)> {
         let asked: Amount = pods.iter().map(|pod| pod.rate).sum();
         // After a price cut, the pods' terms can come to more than their node costs.
         let price = node.map_or(asked.cost, |node| node.rate.cost.min(asked.cost));
-        let charge = |pod: &&PodStint| {
+        let charge = |pod: &&PodInterval| {
             let cost = pod.rate.part(price, asked.cost).cost;
             (self.account_of(pod, time), Amount { cost, ..pod.rate })
         };
@@ -196,8 +187,8 @@ impl Meter {
             }
         }
         for booked in &node.booked {
-            let lesson = (self.lessons.get(&booked.course)).and_then(|it| it.get(&booked.start));
-            let Some(lesson) = lesson.filter(|lesson| lesson.span.contains(&time)) else {
+            let class = (self.classes.get(&booked.course)).and_then(|it| it.get(&booked.start));
+            let Some(class) = class.filter(|class| class.span.contains(&time)) else {
                 continue;
             };
             let in_use = in_use.entry(&booked.course).or_default();
@@ -208,9 +199,9 @@ impl Meter {
             let rate = whole.part(left.gpu.min(whole.gpu), whole.gpu).min(left);
             left = left - rate;
             let account = Account {
-                budget: lesson.budget.clone(),
+                budget: class.budget.clone(),
                 kind: Kind::Warm,
-                class: lesson.class(),
+                class: class.class(),
                 ..Account::idle(node.pool.clone())
             };
             shares.push((account, rate));
@@ -222,61 +213,55 @@ impl Meter {
 
     /// A course's pod belongs to the window that is running, else to the one being warmed. Of
     /// sections that overlap, it is in the last that had begun when it started.
-    fn account_of(&self, pod: &PodStint, time: Second) -> Account {
-        let lessons = pod.course.as_ref().and_then(|it| self.lessons.get(it));
+    fn account_of(&self, pod: &PodInterval, time: Second) -> Account {
+        let classes = pod.course.as_ref().and_then(|it| self.classes.get(it));
         let current = || {
-            (lessons.into_iter().flat_map(BTreeMap::values)).filter(|it| it.span.contains(&time))
+            (classes.into_iter().flat_map(BTreeMap::values)).filter(|it| it.span.contains(&time))
         };
-        let lesson =
-            (current().rfind(|lesson| lesson.start <= pod.span.start)).or_else(|| current().next());
+        let class =
+            (current().rfind(|class| class.start <= pod.span.start)).or_else(|| current().next());
         Account {
-            class: lesson.map_or(Class::Outside, Lesson::class),
+            class: class.map_or(Class::Outside, ClassWindow::class),
             ..pod.account.clone()
         }
     }
 }
 
-impl Lesson {
-    fn class(&self) -> Class {
-        Class::Window {
-            course: self.course.clone(),
-            start: self.start,
-        }
-    }
-}
-
-impl Charge {
-    /// Cuts it at each hour and local midnight, and at each step of the lookback window that ends at
-    /// `stepped_to`.
-    fn slices(&self, rules: &Rules, stepped_to: Option<Second>) -> impl Iterator<Item = Line> {
-        let account = &self.account;
-        let steps = (stepped_to.filter(|_| account.kind.counts_for_fair_share())).map(|end| {
-            (
-                rules.window_start(&account.pool, end),
-                rules.step(&account.pool),
-            )
-        });
-        let mut from = self.span.start;
-        std::iter::from_fn(move || {
-            if from >= self.span.end {
-                return None;
-            }
-            let next = |time: Second, step: Second| (time.div_euclid(step) + 1) * step;
-            let (day, midnight) = rules.day_at(&account.budget, from);
+/// Cuts charges at each hour and local midnight, and at each step of the lookback window that ends
+/// at `stepped_to`.
+fn slices(
+    charges: impl Iterator<Item = Charge>,
+    rules: &Rules,
+    stepped_to: Option<Second>,
+) -> Vec<Line> {
+    let next = |time: Second, step: Second| (time.div_euclid(step) + 1) * step;
+    let mut days: HashMap<(Name, Second), (Date, Second)> = HashMap::default();
+    let mut lines = Vec::new();
+    for Charge {
+        account,
+        span,
+        rate,
+    } in charges
+    {
+        let (pool, budget) = (&account.pool, &account.budget);
+        let steps = (stepped_to.filter(|_| account.kind.counts_for_fair_share()))
+            .map(|end| (rules.window_start(pool, end), rules.step(pool)));
+        let mut from = span.start;
+        while from < span.end {
+            let (day, midnight) =
+                *(days.entry((budget.clone(), from))).or_insert_with(|| rules.day_at(budget, from));
             let step_end = steps.map_or(Second::MAX, |(start, step)| {
                 next(from.max(start - step), step)
             });
-            let span = from..next(from, HOUR)
-                .min(midnight)
-                .min(step_end)
-                .min(self.span.end);
-            from = span.end;
-            Some(Line {
+            let to = next(from, HOUR).min(midnight).min(step_end).min(span.end);
+            lines.push(Line {
                 account: account.clone(),
-                used: Tally::of(self.rate, span.end - span.start),
+                span: from..to,
                 days: day..=day,
-                span,
-            })
-        })
+                used: Tally::of(rate, to - from),
+            });
+            from = to;
+        }
     }
+    lines
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 use super::line::{HOUR, Line, Second, merge};
-use crate::{Budget, Pool};
+use crate::model::{Budget, Pool};
 
 /// The lookback window slides in about this many steps.
 const STEPS: Second = 168;

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
+use foldhash::HashMap;
 use jiff::{Timestamp, civil::Date};
 
 use super::{
@@ -9,7 +10,7 @@ use super::{
     line::{Class, DAY, Line, Second, Tally},
     rules::timestamp,
 };
-use crate::{Recent, Spent, Usage, UserSpent};
+use crate::model::{Recent, Spent, Usage, UserSpent};
 
 /// The pace is the mean of a week. For a budget new to work outside class, it is that of the time
 /// since, but at least a day, so that one evening is not taken for the rule.
@@ -33,7 +34,7 @@ pub fn usage<'a>(
     rules: &Rules,
     now: Timestamp,
 ) -> Usage {
-    let mut by_budget: BTreeMap<&str, Vec<&Line>> = BTreeMap::new();
+    let mut by_budget: HashMap<&str, Vec<&Line>> = HashMap::default();
     for line in lines {
         by_budget
             .entry(&line.account.budget)
@@ -43,7 +44,7 @@ pub fn usage<'a>(
     by_budget.remove("");
 
     let mut usage = Usage::default();
-    let mut sums: BTreeMap<&str, Sums<'_>> = BTreeMap::new();
+    let mut sums: HashMap<&str, Sums<'_>> = HashMap::default();
     for (budget, lines) in &by_budget {
         let chain = rules.chain(budget);
         for (height, payer) in chain.iter().enumerate() {

@@ -119,7 +119,7 @@ fn right_size(visit: &Visit<'_>, course: &SeenCourse, served: &Course, totals: &
             advice,
         );
     }
-    let nodes: Vec<_> = visit.seen.gpu_nodes.values().map(Arc::as_ref).collect();
+    let nodes: Vec<_> = visit.seen.gpu_nodes.iter().map(Arc::as_ref).collect();
     let pool = visit
         .seen
         .snapshot

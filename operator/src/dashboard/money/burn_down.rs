@@ -10,7 +10,7 @@ use schoolbell_planner::{
     ledger::{Line, Second, Tally},
 };
 
-use super::Scope;
+use super::scope::Scope;
 use crate::dashboard::{
     parts,
     plot::{self, seconds},

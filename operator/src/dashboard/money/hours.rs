@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 use schoolbell_planner::ledger::{Second, Tally};
 
-use super::{Scope, spend};
+use super::{scope::Scope, spend};
 use crate::dashboard::{plot, visit::Visit, words};
 
 const HOUR: Second = 3600;

@@ -9,7 +9,7 @@ use schoolbell_planner::{
     ledger::{Account, Class, Kind, Tally},
 };
 
-use super::Scope;
+use super::scope::Scope;
 use crate::dashboard::{
     parts::{
         self,

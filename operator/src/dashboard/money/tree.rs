@@ -21,7 +21,7 @@ use crate::dashboard::{
 };
 
 pub fn section(visit: &Visit<'_>, top: Option<&str>) -> Markup {
-    let all: Vec<&Budget> = visit.seen.budgets.iter().map(Arc::as_ref).collect();
+    let all: Vec<&Budget> = visit.seen.budgets.objects.iter().map(Arc::as_ref).collect();
     // One whose chain of parents is broken is shown at the top, with its problem.
     let is_sound = |it: &Budget| visit.plan.budgets.contains_key(&it.name_any());
     let is_top = |it: &&&Budget| {

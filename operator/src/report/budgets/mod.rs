@@ -2,18 +2,19 @@
 
 mod status;
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
-use schoolbell_crds::{
-    budget_status::{BudgetStatus, Standing},
-    convert::BudgetTree,
-};
+use schoolbell_crds::budget_status::{BudgetStatus, Standing};
 use schoolbell_planner::Plan;
 use tokio::time::Instant;
 
-use super::{Outlet, WRITES_AT_A_TIME, Write, doubts::Doubts, funding::Funding, pause_for_figures};
+use super::{
+    debounce::StalledDebounce,
+    funding::Funding,
+    outlet::{Outlet, WRITES_AT_A_TIME, Write, pause_for_figures},
+};
 use crate::observe::{Seen, is_deleted};
 
 /// The forecast and the standings move with the clock alone. Less than this is not worth a write.
@@ -31,20 +32,25 @@ impl Throttle {
         plan: &Plan,
         seen: &'a Seen,
         funding: &Funding<'_>,
-        doubts: &mut Doubts,
+        debounce: &mut StalledDebounce,
         now: Timestamp,
     ) -> (Vec<Write<'a>>, Option<Instant>) {
         let instant = Instant::now();
         self.0.retain(|_, until| *until > instant);
-        let tree = BudgetTree::of(seen.budgets.iter().map(Arc::as_ref));
+        let tree = &seen.budgets.tree;
         // While anything runs, the figures differ at every pass.
-        let pause = pause_for_figures(seen.budgets.len());
+        let pause = pause_for_figures(seen.budgets.objects.len());
         let (mut writes, mut due) = (Vec::new(), None);
-        for object in seen.budgets.iter().filter(|it| !is_deleted(it.as_ref())) {
+        for object in seen
+            .budgets
+            .objects
+            .iter()
+            .filter(|it| !is_deleted(it.as_ref()))
+        {
             let name = object.name_any();
             let before = object.status.clone().unwrap_or_default();
             let generation = object.metadata.generation;
-            let refused_edit = seen.refused_budget_edits.get(&name);
+            let refused_edit = seen.budgets.refused_edits.get(&name);
             let (mut status, notes) = match (tree.get(&name), plan.budgets.get(&name), refused_edit)
             {
                 (Some(Err(problem)), ..) | (.., Some(problem)) => {
@@ -59,7 +65,7 @@ impl Throttle {
             let is_in_force = tree.check(&name).is_ok();
             status.last_valid_spec =
                 is_in_force.then(|| serde_json::json!(object.spec).to_string());
-            if doubts.hold_back(object.as_ref(), &before.conditions, &status.conditions) {
+            if debounce.hold_back(object.as_ref(), &before.conditions, &status.conditions) {
                 continue;
             }
             let is_news = is_news(&before, &status);

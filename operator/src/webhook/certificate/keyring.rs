@@ -11,7 +11,7 @@ use k8s_openapi::api::core::v1::Secret;
 use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, KeyPair};
 use serde_json::{Value, json};
 
-use super::Pair;
+use super::pair::Pair;
 
 /// One as the next, one being served, and two in which the operator may be down.
 const TURNS_VALID: i32 = 4;

@@ -2,14 +2,15 @@
 
 mod issuer;
 mod keyring;
+mod pair;
 
 use std::{
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{Arc, PoisonError, RwLock},
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures::{Stream, StreamExt};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
@@ -18,55 +19,16 @@ use kube::{
     runtime::{WatchStreamExt, watcher},
 };
 use rustls::{
-    crypto::CryptoProvider,
-    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
 };
 
 pub use self::issuer::keep_issued;
-use self::keyring::Keyring;
+use self::{keyring::Keyring, pair::Pair};
 
 const SECRET: &str = "schoolbell-webhook-tls";
 /// The kubelet takes longer than this to bring a renewed Secret into a pod.
 const READ_FILES_EVERY: Duration = Duration::from_secs(2);
-
-/// A certificate chain and its key, as PEM, that are known to belong together.
-#[derive(Debug, Clone)]
-struct Pair {
-    chain: String,
-    key: String,
-    signer: Arc<CertifiedKey>,
-    expiry: Timestamp,
-}
-
-impl Pair {
-    fn read(chain: &[u8], key: &[u8]) -> Result<Self> {
-        let certificates: Vec<_> = (CertificateDer::pem_slice_iter(chain)
-            .collect::<Result<_, _>>())
-        .context("the certificate is not PEM")?;
-        let leaf = certificates.first().context("there is no certificate")?;
-        let (_, leaf) = x509_parser::parse_x509_certificate(leaf)?;
-        let expiry = Timestamp::from_second(leaf.validity().not_after.timestamp())?;
-        let secret = PrivateKeyDer::from_pem_slice(key).context("the key is not PEM")?;
-        let provider = CryptoProvider::get_default().context("there is no TLS provider")?;
-        let signer = CertifiedKey::from_der(certificates, secret, provider)
-            .context("the key is not the certificate's")?;
-        Ok(Self {
-            chain: String::from_utf8_lossy(chain).into_owned(),
-            key: String::from_utf8_lossy(key).into_owned(),
-            signer: Arc::new(signer),
-            expiry,
-        })
-    }
-
-    fn from_files(chain: &Path, key: &Path) -> Result<Self> {
-        let read = |path: &Path| {
-            std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
-        };
-        Self::read(&read(chain)?, &read(key)?).context("cannot use --tls-cert and --tls-key")
-    }
-}
 
 /// What each new connection is shown. One that cannot be used never replaces it.
 #[derive(Debug, Clone, Default)]

@@ -15,13 +15,13 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// Only an object that was deleted in the meantime is still listed by then.
 const FORGET_AFTER: Duration = Duration::from_mins(10);
 
-pub(super) struct Doubts {
+pub(super) struct StalledDebounce {
     now: Instant,
     /// When each object may be called `Stalled`, by UID.
     until: HashMap<String, Instant>,
 }
 
-impl Doubts {
+impl StalledDebounce {
     pub fn new(now: Instant) -> Self {
         Self {
             now,
@@ -77,11 +77,11 @@ mod tests {
     /// the status was held back, and the second at which to look again.
     fn answers<const N: usize>(reports: [(u64, bool, bool); N]) -> [(bool, Option<u64>); N] {
         let start = Instant::now();
-        let mut doubts = Doubts::new(start);
+        let mut debounce = StalledDebounce::new(start);
         reports.map(|(second, was, is)| {
-            doubts.begin_report(start + Duration::from_secs(second));
-            let held = doubts.hold_back(&ConfigMap::default(), &conditions(was), &conditions(is));
-            (held, doubts.due().map(|due| (due - start).as_secs()))
+            debounce.begin_report(start + Duration::from_secs(second));
+            let held = debounce.hold_back(&ConfigMap::default(), &conditions(was), &conditions(is));
+            (held, debounce.due().map(|due| (due - start).as_secs()))
         })
     }
 

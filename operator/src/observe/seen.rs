@@ -1,0 +1,95 @@
+//! What one pass knows of the cluster.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use schoolbell_crds::{
+    CourseSchedule, GpuNode,
+    calendar::CalendarStatus,
+    convert::{Invalid, Membership},
+    gpu_node::PodUse,
+    under_way::UnderWayStatus,
+};
+use schoolbell_planner::{ObjectName, PodId, Snapshot, Usage, ledger::Ledger};
+use schoolbell_timetable::{Window, Zone};
+
+use super::{budgets::SeenBudgets, pools::SeenPools};
+use crate::cache::{Listing, NamespaceFacts, NodeFacts, PodFacts, Verdict};
+
+static NOT_JOINED: Membership = Membership {
+    pool: None,
+    budget: None,
+};
+
+/// The snapshot, and the objects that it was made from. Writes take their preconditions from these,
+/// and a later pass learns from them which parts of the snapshot it can keep.
+#[derive(Default)]
+pub struct Seen {
+    pub snapshot: Snapshot,
+    pub pools: SeenPools,
+    /// By name.
+    pub courses: Vec<Arc<SeenCourse>>,
+    pub budgets: SeenBudgets,
+    pub namespaces: Listing<NamespaceFacts>,
+    pub nodes: Listing<NodeFacts>,
+    pub gpu_nodes: Listing<GpuNode>,
+    pub pods: Listing<PodFacts>,
+    /// Set while they are being listed again. Some may have gone since, so the meter waits.
+    pub pods_as_of: Option<Timestamp>,
+    /// Filled in with the snapshot's usage.
+    pub ledger: Ledger,
+    /// The hourly rates of which the snapshot's unwritten usage is a multiple, if it is one.
+    pub rates: Option<Arc<Usage>>,
+    /// The snapshot counts writes that may not have been made, so none of it can be kept.
+    pub has_assumptions: bool,
+    pub(super) verdicts: Listing<Verdict>,
+    /// For each pod of the snapshot, what it was made from if it has a seat.
+    pub(super) seated: Vec<Option<Arc<PodFacts>>>,
+    /// Whether a GPU pod has none. What is made of such a pod depends on much else.
+    pub(super) has_unseated: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct SeenCourse {
+    pub name: ObjectName,
+    pub object: Arc<CourseSchedule>,
+    /// Its pool and zone, if it is in the snapshot.
+    pub verdict: Result<(String, Zone), Invalid>,
+    /// What is wrong with its spec, if it is in the snapshot by an earlier one.
+    pub refused_edit: Option<Invalid>,
+    pub under_way: Option<UnderWayStatus>,
+    pub calendar: Option<CalendarStatus>,
+    /// All its windows by its present spec, if that is in force.
+    pub timetable: Option<Arc<[Window]>>,
+}
+
+impl SeenCourse {
+    /// The pool that serves it, or else the one that it names.
+    pub(super) fn pool(&self) -> Option<&String> {
+        let serving = self.verdict.as_ref().ok().map(|(pool, _)| pool);
+        serving.or(self.object.spec.pool.as_ref())
+    }
+}
+
+impl Seen {
+    pub fn pod(&self, id: &PodId) -> Option<&PodFacts> {
+        let index = self.pods.binary_search_by(|pod| pod.id.cmp(id)).ok()?;
+        Some(&self.pods[index])
+    }
+
+    pub fn course(&self, name: &ObjectName) -> Option<&SeenCourse> {
+        let index = self.courses.binary_search_by(|it| it.name.cmp(name)).ok()?;
+        Some(&self.courses[index])
+    }
+
+    pub fn membership(&self, namespace: &str) -> &Membership {
+        (self.namespaces.named(namespace)).map_or(&NOT_JOINED, |it| &it.membership)
+    }
+
+    /// What the agent of its node has measured of a seated pod.
+    pub fn use_of(&self, id: &PodId) -> Option<&PodUse> {
+        let seat = self.pod(id)?.gpu()?.seat.as_ref()?;
+        let report = self.gpu_nodes.named(&seat.node)?.status.as_ref()?;
+        report.pods.iter().find(|used| used.uid == id.uid)
+    }
+}
