@@ -46,7 +46,7 @@ impl Server {
             let asked_for = self.pods.iter().filter(|pod| uri.contains(&name(pod)));
             return (
                 200,
-                json!({"metadata": {}, "items": Vec::from_iter(asked_for)}),
+                json!({"metadata": {}, "items": asked_for.collect::<Vec<_>>()}),
             );
         }
         let exists = self.pods.iter().any(|pod| name(pod) == name(&body));

@@ -201,37 +201,37 @@ impl UsageRecord {
 
 /// What a cluster's records come to.
 #[derive(Debug, Default)]
-pub struct Shelf {
+pub struct StoredLedger {
     /// The head that counts, which may not be readable.
     pub head: Option<Arc<Record>>,
     pub ledger: Ledger,
     pub problems: Vec<Problem>,
 }
 
-impl Shelf {
+impl StoredLedger {
     pub fn of(records: &[Arc<Record>]) -> Self {
         let heads = (records.iter()).filter(|it| it.place.is_some_and(|it| it.page.is_none()));
-        let mut shelf = Self {
+        let mut stored = Self {
             head: heads.min_by_key(|it| it.place.map(|it| it.series)).cloned(),
             ..Self::default()
         };
-        let series = shelf.series();
+        let series = stored.series();
         for record in records {
             let place = record.place.filter(|place| Some(place.series) == series);
             match (&record.content, place) {
-                (Err(problem), _) => shelf.problems.push(problem.clone()),
-                (Ok(Content::Head(head)), Some(_)) => shelf.ledger.head = head.clone(),
-                (Ok(Content::Head(_)), None) => shelf.problems.push(Problem::Superseded {
+                (Err(problem), _) => stored.problems.push(problem.clone()),
+                (Ok(Content::Head(head)), Some(_)) => stored.ledger.head = head.clone(),
+                (Ok(Content::Head(_)), None) => stored.problems.push(Problem::Superseded {
                     name: record.name.clone(),
-                    counted: shelf.head.iter().map(|head| &*head.name).collect(),
+                    counted: stored.head.iter().map(|head| &*head.name).collect(),
                 }),
                 (Ok(Content::Page(lines)), place) => {
                     let number = place.and_then(|place| place.page);
-                    (shelf.ledger.pages).extend(number.map(|number| (number, lines.clone())));
+                    (stored.ledger.pages).extend(number.map(|number| (number, lines.clone())));
                 }
             }
         }
-        let pages = (shelf.ledger.missing().map(Some)).filter_map(|page| {
+        let pages = (stored.ledger.missing().map(Some)).filter_map(|page| {
             Some(Place {
                 series: series?,
                 page,
@@ -241,8 +241,8 @@ impl Shelf {
         let needed: BTreeSet<String> = pages.chain(heads).map(|it| it.to_string()).collect();
         let missing =
             (needed.into_iter()).filter(|name| !records.iter().any(|it| it.name == *name));
-        (shelf.problems).extend(missing.map(|name| Problem::Missing { name }));
-        shelf
+        (stored.problems).extend(missing.map(|name| Problem::Missing { name }));
+        stored
     }
 
     /// Whether every record that should count can be read.

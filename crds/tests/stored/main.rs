@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::{Timestamp, civil::date};
 use schoolbell_crds::{
     UsageRecord,
-    ledger::{Problem, Record, Shelf},
+    ledger::{Problem, Record, StoredLedger},
 };
 use schoolbell_planner::{
     Amount,
@@ -21,17 +21,17 @@ fn format_1() -> Vec<Value> {
     serde_saphyr::from_str(include_str!("format-1.yaml")).expect("YAML")
 }
 
-fn shelf(objects: &[Value]) -> Shelf {
+fn shelf(objects: &[Value]) -> StoredLedger {
     let read = |object: &Value| {
         let object = serde_json::from_value(object.clone()).expect("an object with metadata");
         Arc::new(Record::read(object))
     };
-    Shelf::of(&objects.iter().map(read).collect::<Vec<_>>())
+    StoredLedger::of(&objects.iter().map(read).collect::<Vec<_>>())
 }
 
 #[test]
 fn format_1_reads_as_it_was_meant() {
-    let Shelf {
+    let StoredLedger {
         ledger, problems, ..
     } = shelf(&format_1());
     assert_eq!(problems, []);
@@ -141,7 +141,7 @@ fn a_record_that_cannot_be_read_is_named_and_the_rest_still_count() {
     for (field, value, words) in mishaps {
         let mut objects = format_1();
         objects[1]["spec"][field] = value;
-        let Shelf {
+        let StoredLedger {
             ledger, problems, ..
         } = shelf(&objects);
         let [problem] = &problems[..] else {

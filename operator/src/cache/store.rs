@@ -197,7 +197,7 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
             return;
         }
         self.change(&mut state, &name, |entries| {
-            keep_later(entries, name.clone(), entry)
+            keep_later(entries, name.clone(), entry);
         });
     }
 

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use kube::Client;
-use schoolbell_crds::ledger::Shelf;
+use schoolbell_crds::ledger::StoredLedger;
 use schoolbell_planner::ledger::{Rules, usage};
 use tokio::{
     sync::{Mutex, Notify},
@@ -111,7 +111,7 @@ impl Standby {
             None,
             now,
         );
-        seen.ledger = Shelf::of(&cache.usage_records.all()).ledger;
+        seen.ledger = StoredLedger::of(&cache.usage_records.all()).ledger;
         let snapshot = &mut seen.snapshot;
         let rules = Rules::new(
             &snapshot.budgets,

@@ -11,11 +11,11 @@ use kube::Resource;
 use schoolbell_crds::{
     UsageRecord,
     convert::BudgetTree,
-    ledger::{Problem, Record, Shelf},
+    ledger::{Problem, Record, StoredLedger},
 };
 use schoolbell_planner::{
     Usage,
-    ledger::{INTERVAL, Ledger, Meter, Rules, Run, Second, Sighting, usage},
+    ledger::{INTERVAL, Ledger, Meter, Observation, Rules, Run, Second, usage},
 };
 use tokio::{sync::Notify, task::JoinHandle, time::Instant};
 
@@ -31,6 +31,9 @@ use crate::{
 const RETRY: Duration = Duration::from_secs(2);
 /// For how long records that were deleted stay so. They may be on their way back from a backup.
 const RESTORE_TIME: Duration = Duration::from_secs(2 * INTERVAL.unsigned_abs());
+
+/// By pool.
+type Lookbacks = Vec<(String, SignedDuration)>;
 
 pub struct LedgerSync {
     writer: Writer,
@@ -49,7 +52,7 @@ pub struct LedgerSync {
     problems: Vec<Problem>,
     rules: Arc<Rules>,
     /// The budgets and the pools' lookbacks that `rules` is for. `None` after a new head.
-    ruled: Option<(Arc<BudgetTree>, Vec<(String, SignedDuration)>)>,
+    ruled: Option<(Arc<BudgetTree>, Lookbacks)>,
     unwritten: Unwritten,
     /// With the tick of the clock for which it holds.
     written: Option<(Second, Arc<Usage>)>,
@@ -100,12 +103,12 @@ impl LedgerSync {
         let ready: BTreeSet<&str> = ready.map(|node| node.name.as_str()).collect();
         seen.ledger.clone_from(&self.ledger);
         let snapshot = &mut seen.snapshot;
-        let sighting = Sighting {
+        let observation = Observation {
             snapshot,
             finished: &finished,
             other_nodes: &ready,
         };
-        self.meter.see(sighting, seen.pods_as_of.unwrap_or(now));
+        self.meter.see(observation, seen.pods_as_of.unwrap_or(now));
 
         let (tree, pools) = (&seen.budgets.tree, &snapshot.pools);
         let lookbacks: Vec<_> = (pools.iter().map(|it| (it.name.clone(), it.lookback))).collect();
@@ -126,7 +129,7 @@ impl LedgerSync {
     }
 
     fn load(&mut self, records: Listing<Record>) {
-        let mut stored = Shelf::of(&records);
+        let mut stored = StoredLedger::of(&records);
         let series = stored.series();
         let is_lost = self.ledger.head.until.is_some()
             && series.is_none_or(|stored| Some(stored) > self.series);

@@ -15,7 +15,7 @@ use kube::core::DeserializeGuard;
 use miette::bail;
 use schoolbell_crds::UsageRecord;
 use schoolbell_crds::convert::suggest;
-use schoolbell_crds::ledger::{Problem, Record, Shelf};
+use schoolbell_crds::ledger::{Problem, Record, StoredLedger};
 use schoolbell_planner::Amount;
 use schoolbell_planner::ledger::{Kind, Tally};
 use serde::Serialize;
@@ -83,7 +83,7 @@ pub fn run(args: &Args, cluster: &cluster::Options, format: Format) -> miette::R
         .map(Record::read)
         .map(Arc::new)
         .collect();
-    let shelf = Shelf::of(&records);
+    let shelf = StoredLedger::of(&records);
     let report = Report::of(&shelf, &question)?;
     report.warnings.iter().for_each(warn);
     format.print_page(&report, &report.table(6), &report)?;
@@ -95,7 +95,7 @@ pub fn run(args: &Args, cluster: &cluster::Options, format: Format) -> miette::R
 }
 
 impl Report {
-    fn of(shelf: &Shelf, question: &Question) -> miette::Result<Self> {
+    fn of(shelf: &StoredLedger, question: &Question) -> miette::Result<Self> {
         let is_head = |problem: &&Problem| shelf.head.iter().any(|it| it.name == problem.name());
         if let Some(problem) = shelf.problems.iter().find(is_head) {
             bail!("{}", printable(&problem.to_string()));

@@ -19,7 +19,7 @@ fn report_on(ledger: &str, arguments: &str) -> miette::Result<Report> {
         .args;
     let objects: Vec<serde_json::Value> = serde_saphyr::from_str(ledger).unwrap();
     let read = |object| Arc::new(Record::read(serde_json::from_value(object).unwrap()));
-    let shelf = Shelf::of(&objects.into_iter().map(read).collect::<Vec<_>>());
+    let shelf = StoredLedger::of(&objects.into_iter().map(read).collect::<Vec<_>>());
     Report::of(
         &shelf,
         &Question::new(args.by, args.from, args.to, args.budget)?,

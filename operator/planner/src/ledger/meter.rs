@@ -15,14 +15,14 @@ use super::{
 };
 use crate::model::{Amount, Booking, Gpus, Node, NodeGroup, ObjectName, Pool, Snapshot, Terms};
 
-/// After a longer gap between sightings, a node that has gone is not taken to have only just gone.
+/// After a longer gap between observations, a node that has gone is not taken to have only just gone.
 const LONGEST_BLINK: Second = 30;
 
 /// All that the meter is shown at one instant.
 #[derive(Debug, Clone, Copy)]
-pub struct Sighting<'a> {
+pub struct Observation<'a> {
     pub snapshot: &'a Snapshot,
-    /// Pods whose containers have all exited, as learnt since the last sighting. Some may never have
+    /// Pods whose containers have all exited, as learnt since the last observation. Some may never have
     /// been seen running. A repeat does no harm.
     pub finished: &'a [Run],
     /// Ready nodes that the snapshot may lack. Pods run on there while their pool is gone or refused.
@@ -109,7 +109,7 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// Takes up from a stored head: before the first sighting, and whenever the head changes.
+    /// Takes up from a stored head: before the first observation, and whenever the head changes.
     pub fn follow(&mut self, head: &Head) {
         if self.last_seen.is_none() {
             self.prices_before_outage.clone_from(&head.prices);
@@ -139,11 +139,11 @@ impl Meter {
         });
     }
 
-    pub fn see(&mut self, sighting: Sighting<'_>, now: Timestamp) {
+    pub fn see(&mut self, observation: Observation<'_>, now: Timestamp) {
         let now = now.as_second().max(self.last_seen.unwrap_or(Second::MIN));
-        self.see_classes(sighting.snapshot, now);
-        self.see_nodes(sighting.snapshot, now);
-        self.see_pods(sighting, now);
+        self.see_classes(observation.snapshot, now);
+        self.see_nodes(observation.snapshot, now);
+        self.see_pods(observation, now);
         self.last_seen = Some(now);
     }
 
@@ -216,7 +216,7 @@ impl Meter {
             Some((node.name.as_str(), (node.created.as_second(), state)))
         });
         let mut present: HashMap<_, _> = present.collect();
-        // A change brings a sighting at once, so what was last seen has held until now.
+        // A change brings an observation at once, so what was last seen has held until now.
         for (name, node) in &mut self.nodes {
             if let Some(open) = node.states.last_mut().filter(|interval| interval.is_open) {
                 let state = present.get(name.as_str()).map(|(_, state)| state);
@@ -298,20 +298,20 @@ impl Meter {
         })
     }
 
-    fn see_pods(&mut self, sighting: Sighting<'_>, now: Second) {
-        let nodes: HashMap<&str, &Node> = (sighting.snapshot.nodes.iter())
+    fn see_pods(&mut self, observation: Observation<'_>, now: Second) {
+        let nodes: HashMap<&str, &Node> = (observation.snapshot.nodes.iter())
             .map(|node| (node.name.as_str(), node))
             .collect();
         let pool_of = |node: &str| nodes.get(node).map(|node| &node.pool);
         let (ran, mut ran_on) = (std::mem::take(&mut self.running), 0);
-        for pod in &sighting.snapshot.pods {
+        for pod in &observation.snapshot.pods {
             let Some((seat, started)) = pod.seat().and_then(|it| Some((it, it.started?))) else {
                 continue;
             };
             // The API goes on showing a pod as running when its node is lost.
             let is_up = match nodes.get(seat.node.as_str()) {
                 Some(node) => node.ready_since.is_some(),
-                None => sighting.other_nodes.contains(seat.node.as_str()),
+                None => observation.other_nodes.contains(seat.node.as_str()),
             };
             let end = pod.gone_by.map_or(now, |time| time.as_second().min(now));
             let last_seen = self.last_seen;
@@ -344,10 +344,10 @@ impl Meter {
             }
             self.running += usize::from(end == now);
         }
-        if ran_on != ran || ran_on != self.running || !sighting.finished.is_empty() {
+        if ran_on != ran || ran_on != self.running || !observation.finished.is_empty() {
             self.changed(now);
         }
-        for pod in sighting.finished {
+        for pod in observation.finished {
             let end = pod.ran.end.as_second().min(now);
             if Some(end) > self.written && self.known(&pod.node, &pod.uid).is_none() {
                 self.begin(pod, pool_of(&pod.node).unwrap_or(&pod.pool), now);

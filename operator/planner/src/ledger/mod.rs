@@ -21,7 +21,7 @@ mod usage;
 pub use book::{Checkpoint, ClassWindow, Head, Ledger, Page, Price, Reading, Sizes};
 pub use line::{Account, Class, Kind, Line, Name, Second, Tally, View};
 pub(crate) use meter::gpus_of;
-pub use meter::{Meter, Run, Sighting};
+pub use meter::{Meter, Observation, Run};
 pub use reading::{INTERVAL, TRAIL};
 pub use rules::{Parents, Rules};
 pub use usage::usage;

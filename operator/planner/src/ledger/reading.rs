@@ -29,7 +29,7 @@ struct Charge {
 }
 
 impl Meter {
-    /// When to take the next reading, after a sighting. `None` while nothing runs.
+    /// When to take the next reading, after an observation. `None` while nothing runs.
     pub fn due(&self) -> Option<Timestamp> {
         let written = self.written.unwrap_or(0);
         let paid = self
@@ -85,7 +85,7 @@ impl Meter {
         Some(reading)
     }
 
-    /// All that has been used since the head that the meter follows, up to the last sighting.
+    /// All that has been used since the head that the meter follows, up to the last observation.
     pub fn unwritten(&self, rules: &Rules) -> Vec<Line> {
         slices(self.charges(self.last_seen.unwrap_or(0)), rules, None)
     }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use schoolbell_planner::{
     Amount, Budget,
-    ledger::{self, INTERVAL, Ledger, Meter, Rules, Sighting, Sizes, usage},
+    ledger::{self, INTERVAL, Ledger, Meter, Observation, Rules, Sizes, usage},
 };
 
 use super::{Cluster, pods::Pods};
@@ -67,12 +67,12 @@ impl Accounts {
     }
 
     fn see_with(&mut self, cluster: &Cluster<'_>, finished: &[ledger::Run]) {
-        let sighting = Sighting {
+        let observation = Observation {
             snapshot: &cluster.snapshot,
             finished,
             other_nodes: &BTreeSet::new(),
         };
-        self.meter.see(sighting, cluster.instant());
+        self.meter.see(observation, cluster.instant());
     }
 
     /// Brings the snapshot's usage up to date, if that is due.

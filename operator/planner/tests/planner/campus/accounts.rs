@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use jiff::Timestamp;
 use schoolbell_planner::{
     Snapshot,
-    ledger::{Ledger, Meter, Rules, Sighting, Sizes, usage},
+    ledger::{Ledger, Meter, Observation, Rules, Sizes, usage},
 };
 
 #[derive(Clone, Default)]
@@ -20,12 +20,12 @@ impl Accounts {
             return;
         }
         self.meter.follow(&self.ledger.head);
-        let sighting = Sighting {
+        let observation = Observation {
             snapshot,
             finished: &[],
             other_nodes: &BTreeSet::new(),
         };
-        self.meter.see(sighting, now);
+        self.meter.see(observation, now);
         let rules = Rules::new(
             &snapshot.budgets,
             &snapshot.pools,

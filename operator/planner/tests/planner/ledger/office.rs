@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use schoolbell_planner::{
     Usage,
-    ledger::{Checkpoint, Ledger, Line, Meter, Rules, Second, Sighting, Sizes, usage},
+    ledger::{Checkpoint, Ledger, Line, Meter, Observation, Rules, Second, Sizes, usage},
 };
 
 use super::truth::{Truth, timestamp};
@@ -66,12 +66,12 @@ impl Office {
     fn pass(&mut self, truth: &Truth) {
         let snapshot = truth.snapshot(self.now);
         self.meter.follow(&self.stored.head);
-        let sighting = Sighting {
+        let observation = Observation {
             snapshot: &snapshot,
             finished: &truth.finished(self.now),
             other_nodes: &BTreeSet::new(),
         };
-        self.meter.see(sighting, timestamp(self.now));
+        self.meter.see(observation, timestamp(self.now));
         self.rules = Rules::new(
             &snapshot.budgets,
             &snapshot.pools,
