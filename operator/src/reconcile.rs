@@ -48,7 +48,7 @@ pub struct Operator {
     restored: bool,
     observer: Observer,
     /// What the pass before the last one saw. The last is on show in metrics and pages.
-    spare: Option<Seen>,
+    spare: Seen,
     ledger: LedgerSync,
     applier: Applier,
     reporter: Reporter,
@@ -107,7 +107,7 @@ impl Operator {
             reporter: Reporter::new(writer, cache.clone()),
             cache,
             watches: JoinSet::new(),
-            spare: None,
+            spare: Seen::default(),
             changed,
             metrics,
         })
@@ -173,7 +173,7 @@ impl Operator {
             &self.cache,
             &schedules,
             &|it| self.calendars.of(it),
-            self.spare.take(),
+            &mut self.spare,
             now,
         );
         self.ledger.meter(&mut seen, now);
@@ -198,7 +198,8 @@ impl Operator {
         let planned = plan
             .wake
             .map(|wake| Duration::try_from(wake.duration_since(clock::now())).unwrap_or_default());
-        self.spare = self.metrics.passed(pass, took).map(|pass| pass.seen);
+        let replaced = self.metrics.passed(pass, took);
+        self.spare = replaced.map(|pass| pass.seen).unwrap_or_default();
         let pending = [applied.retry_at, report_due, checkpoint_due]
             .into_iter()
             .flatten()

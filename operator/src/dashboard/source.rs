@@ -12,7 +12,12 @@ use tokio::{
 };
 
 use crate::{
-    cache::Cache, calendars::Saved, clock, metrics::Metrics, observe::Observer, pass::Pass,
+    cache::Cache,
+    calendars::Saved,
+    clock,
+    metrics::Metrics,
+    observe::{Observer, Seen},
+    pass::Pass,
 };
 
 /// A standby watches the cluster only for this long after a page was last asked of it.
@@ -108,7 +113,7 @@ impl Standby {
             cache,
             &cache.schedules.all(),
             &|it| self.calendars.of(it),
-            None,
+            &mut Seen::default(),
             now,
         );
         seen.ledger = StoredLedger::of(&cache.usage_records.all()).ledger;

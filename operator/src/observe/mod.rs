@@ -54,15 +54,18 @@ impl Observer {
     }
 
     /// `earlier` is what any earlier call returned. It saves time, and changes no result.
+    /// What is left of it must not be used again, and can be dropped once the plan is carried out.
     pub fn observe(
         &mut self,
         cache: &Cache,
         schedules: &Listing<CourseSchedule>,
         calendars: &CalendarOf<'_>,
-        earlier: Option<Seen>,
+        earlier: &mut Seen,
         now: Timestamp,
     ) -> Seen {
-        let mut earlier = earlier.filter(|it| !it.has_assumptions).unwrap_or_default();
+        if earlier.has_assumptions {
+            *earlier = Seen::default();
+        }
         let nodes = cache.nodes.all();
         let mut pools = self.lingering_pools.beside(cache.pools.all(), now);
         // One that only observes holds no node, so there is nothing to keep.
@@ -98,11 +101,11 @@ impl Observer {
             ..Seen::default()
         };
         self.learning.recall(&mut seen, now);
-        nodes::add_nodes(&mut seen, &mut earlier);
+        nodes::add_nodes(&mut seen, earlier);
         self.courses
             .add(&mut seen, schedules, cache, calendars, now);
-        pods::add_gpu_pods(&mut seen, &mut earlier, cache, now);
-        pods::add_own_pods(&mut seen, &mut earlier, &self.namespace);
+        pods::add_gpu_pods(&mut seen, earlier, cache, now);
+        pods::add_own_pods(&mut seen, earlier, &self.namespace);
         if cfg!(debug_assertions) {
             self.check_against_nothing_kept(&mut seen, cache, now);
         }
