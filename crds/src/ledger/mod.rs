@@ -11,7 +11,7 @@ use std::{collections::BTreeSet, fmt, sync::Arc};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::{Resource, core::DeserializeGuard};
-use schoolbell_planner::ledger::{Head, Ledger, Lesson, Line, Page, Price, Second};
+use schoolbell_planner::ledger::{ClassWindow, Head, Ledger, Line, Page, Price, Second};
 
 use crate::usage_record::{self as stored, FORMAT, UsageRecord, UsageRecordSpec};
 
@@ -138,7 +138,7 @@ fn content(spec: UsageRecordSpec, place: Option<Place>) -> Result<Content, Strin
         group: price.node_group,
         per_hour: price.micro_cost_per_hour,
     };
-    let lesson = |class: stored::Class| Lesson {
+    let class = |class: stored::Class| ClassWindow {
         course: class.course.into(),
         budget: class.budget.into(),
         profile: class.profile,
@@ -152,7 +152,7 @@ fn content(spec: UsageRecordSpec, place: Option<Place>) -> Result<Content, Strin
         next_page: head.next_page,
         parents: head.parents,
         prices: head.prices.into_iter().map(price).collect(),
-        lessons: head.classes.into_iter().map(lesson).collect(),
+        classes: head.classes.into_iter().map(class).collect(),
     })))
 }
 
@@ -169,13 +169,13 @@ impl UsageRecord {
             node_group: price.group.clone(),
             micro_cost_per_hour: price.per_hour,
         };
-        let class = |lesson: &Lesson| stored::Class {
-            course: lesson.course.to_string(),
-            budget: lesson.budget.to_string(),
-            profile: lesson.profile.clone(),
-            warm_from: time(lesson.span.start),
-            start: time(lesson.start),
-            end: time(lesson.span.end),
+        let class = |class: &ClassWindow| stored::Class {
+            course: class.course.to_string(),
+            budget: class.budget.to_string(),
+            profile: class.profile.clone(),
+            warm_from: time(class.span.start),
+            start: time(class.start),
+            end: time(class.span.end),
         };
         let stored = stored::Head {
             accounted_until: head.until.map(time),
@@ -183,7 +183,7 @@ impl UsageRecord {
             next_page: head.next_page,
             parents: head.parents.clone(),
             prices: head.prices.iter().map(price).collect(),
-            classes: head.lessons.iter().map(class).collect(),
+            classes: head.classes.iter().map(class).collect(),
         };
         Self::holding(Place { series, page: None }, &head.lines, Some(stored))
     }
@@ -201,37 +201,37 @@ impl UsageRecord {
 
 /// What a cluster's records come to.
 #[derive(Debug, Default)]
-pub struct Shelf {
+pub struct StoredLedger {
     /// The head that counts, which may not be readable.
     pub head: Option<Arc<Record>>,
     pub ledger: Ledger,
     pub problems: Vec<Problem>,
 }
 
-impl Shelf {
+impl StoredLedger {
     pub fn of(records: &[Arc<Record>]) -> Self {
         let heads = (records.iter()).filter(|it| it.place.is_some_and(|it| it.page.is_none()));
-        let mut shelf = Self {
+        let mut stored = Self {
             head: heads.min_by_key(|it| it.place.map(|it| it.series)).cloned(),
             ..Self::default()
         };
-        let series = shelf.series();
+        let series = stored.series();
         for record in records {
             let place = record.place.filter(|place| Some(place.series) == series);
             match (&record.content, place) {
-                (Err(problem), _) => shelf.problems.push(problem.clone()),
-                (Ok(Content::Head(head)), Some(_)) => shelf.ledger.head = head.clone(),
-                (Ok(Content::Head(_)), None) => shelf.problems.push(Problem::Superseded {
+                (Err(problem), _) => stored.problems.push(problem.clone()),
+                (Ok(Content::Head(head)), Some(_)) => stored.ledger.head = head.clone(),
+                (Ok(Content::Head(_)), None) => stored.problems.push(Problem::Superseded {
                     name: record.name.clone(),
-                    counted: shelf.head.iter().map(|head| &*head.name).collect(),
+                    counted: stored.head.iter().map(|head| &*head.name).collect(),
                 }),
                 (Ok(Content::Page(lines)), place) => {
                     let number = place.and_then(|place| place.page);
-                    (shelf.ledger.pages).extend(number.map(|number| (number, lines.clone())));
+                    (stored.ledger.pages).extend(number.map(|number| (number, lines.clone())));
                 }
             }
         }
-        let pages = (shelf.ledger.missing().map(Some)).filter_map(|page| {
+        let pages = (stored.ledger.missing().map(Some)).filter_map(|page| {
             Some(Place {
                 series: series?,
                 page,
@@ -241,8 +241,8 @@ impl Shelf {
         let needed: BTreeSet<String> = pages.chain(heads).map(|it| it.to_string()).collect();
         let missing =
             (needed.into_iter()).filter(|name| !records.iter().any(|it| it.name == *name));
-        (shelf.problems).extend(missing.map(|name| Problem::Missing { name }));
-        shelf
+        (stored.problems).extend(missing.map(|name| Problem::Missing { name }));
+        stored
     }
 
     /// Whether every record that should count can be read.

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use kube::Client;
-use schoolbell_crds::ledger::Shelf;
+use schoolbell_crds::ledger::StoredLedger;
 use schoolbell_planner::ledger::{Rules, usage};
 use tokio::{
     sync::{Mutex, Notify},
@@ -12,7 +12,12 @@ use tokio::{
 };
 
 use crate::{
-    cache::Cache, calendars::Saved, clock, metrics::Metrics, observe::Observer, pass::Pass,
+    cache::Cache,
+    calendars::Saved,
+    clock,
+    metrics::Metrics,
+    observe::{Observer, Seen},
+    pass::Pass,
 };
 
 /// A standby watches the cluster only for this long after a page was last asked of it.
@@ -106,11 +111,12 @@ impl Standby {
         drop(cache.finished.take());
         let mut seen = (self.observer).observe(
             cache,
-            cache.schedules.all(),
+            &cache.schedules.all(),
             &|it| self.calendars.of(it),
+            &mut Seen::default(),
             now,
         );
-        seen.ledger = Shelf::of(&cache.usage_records.all()).ledger;
+        seen.ledger = StoredLedger::of(&cache.usage_records.all()).ledger;
         let snapshot = &mut seen.snapshot;
         let rules = Rules::new(
             &snapshot.budgets,

@@ -4,8 +4,8 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 use schoolbell_planner::{
-    Amount, Snapshot,
-    ledger::{Ledger, Meter, Rules, Run, Sighting, Sizes, usage},
+    Snapshot,
+    ledger::{Ledger, Meter, Rules, Run, Observation, Sizes, usage},
 };
 
 #[derive(Clone, Default)]
@@ -23,14 +23,14 @@ impl Accounts {
         &self.rules
     }
 
-    /// `finished` has the pods that have ended since the last sighting.
+    /// `finished` has the pods that have ended since the last observation.
     pub fn see(&mut self, snapshot: &Snapshot, finished: &[Run], now: Timestamp) {
-        let sighting = Sighting {
+        let observation = Observation {
             snapshot,
             finished,
             other_nodes: &BTreeSet::new(),
         };
-        self.meter.see(sighting, now);
+        self.meter.see(observation, now);
     }
 
     /// Writes what the meter has seen to the ledger, and the ledger's sums to the snapshot.
@@ -49,8 +49,5 @@ impl Accounts {
     /// Writes to the snapshot what the meter has seen since the last checkpoint.
     pub fn read(&mut self, snapshot: &mut Snapshot, now: Timestamp) {
         snapshot.unwritten = usage(&self.meter.unwritten(&self.rules), &self.rules, now);
-        for spent in snapshot.unwritten.spent.values_mut() {
-            spent.pace = Amount::default();
-        }
     }
 }
