@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use schoolbell_planner::{
-    Budget, Course, Cut, NodeGroup, Plan, Pod, Profile, SeatTime, Snapshot, Tier, check, plan,
+    Amount, Budget, Course, Cut, NodeGroup, Plan, Pod, Profile, SeatTime, Snapshot, Tier, check, plan,
 };
 use schoolbell_world::{Delays, World};
 
@@ -35,6 +35,30 @@ pub fn with_room(scale: u32) -> [Moment; 2] {
     let mut students = campus.snapshot.pods.iter().filter(|it| it.notebook);
     assert!(students.all(|it| it.node().is_some()), "a student waits");
     [campus.moment("In class"), rush]
+}
+
+/// The students of the first wave alone, in a term of 14 weeks in which each course has a limit.
+pub fn in_term(scale: u32) -> Moment {
+    let mut campus = Campus::new(scale, &[(parts::t4(500 * scale), 500 * scale)], None);
+    campus.snapshot.pods.clear();
+    for (number, course) in (0..).zip(&mut campus.snapshot.courses) {
+        let first = 48 + number % 5 * 24 + 8 + number / 5 % 10;
+        let hours = (0..28).map(|it| first + it * 84);
+        let term = hours.map(|it| parts::window(&format!("{it}:00-{}:30", it + 1), 45, "light"));
+        course.windows.truncate(usize::from(number % 4 == 0));
+        course.windows.extend(term);
+        course.seat_time = SeatTime::of(&course.windows).into();
+        course.windows.truncate(1);
+    }
+    for budget in &mut campus.snapshot.budgets {
+        let is_a_course = budget.name.starts_with("course");
+        budget.limit.gpu = is_a_course.then_some(2000 * Amount::ONE);
+        budget.per_user.gpu = is_a_course.then_some(40 * Amount::ONE);
+    }
+    campus.settle("09:50");
+    campus.students_come(scale);
+    campus.settle("10:00");
+    campus.moment("In term")
 }
 
 /// The same people on 300 nodes of three groups: one owned, one at `maxNodes`, and one of which the

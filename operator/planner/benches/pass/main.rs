@@ -1,5 +1,5 @@
 //! Times a planning pass on a large campus, and on one ten times as large. The argument
-//! `room` or `shortage` picks those moments alone.
+//! `room`, `term` or `shortage` picks those moments alone.
 
 mod campus;
 #[expect(dead_code, reason = "the tests use the rest")]
@@ -23,14 +23,18 @@ fn main() {
     println!(
         "| Moment | Pods that wait | 400 courses | 4,000 courses | Ratio |\n|---|---|---|---|---|"
     );
-    let wants_only = |part: &str| std::env::args().any(|it| it == part);
-    if !wants_only("shortage") {
+    let picked = std::env::args().skip(1).find(|it| !it.starts_with('-'));
+    let wants = |part: &str| picked.as_ref().is_none_or(|it| it == part);
+    if wants("room") {
         let [small, large] = [1, 10].map(campus::with_room);
         for (small, large) in small.iter().zip(large) {
             print_row(small, || large);
         }
     }
-    if !wants_only("room") {
+    if wants("term") {
+        print_row(&campus::in_term(1), || campus::in_term(10));
+    }
+    if wants("shortage") {
         print_row(&campus::in_a_shortage(1), || campus::in_a_shortage(10));
     }
 }
