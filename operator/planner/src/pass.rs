@@ -11,7 +11,7 @@ use crate::{
     demand::{ClassBooking, Demand},
     fair_share::Ranking,
     inventory::Inventory,
-    model::{Action, Plan, PodState, Pool, Snapshot},
+    model::{Action, Plan, PodState, Pool, Snapshot, Step},
     queue,
     quota::Quotas,
     status, timeline,
@@ -20,12 +20,11 @@ use crate::{
 /// Decides what to do now, and when to look again.
 pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
     let (mut snapshot, mut bookings) = (Cow::Borrowed(snapshot), Vec::new());
-    let mut admissions = Vec::new();
+    let mut plan = pass(&snapshot, now, Vec::new(), &mut bookings);
+    let mut known = 0;
     loop {
-        let mut plan = pass(&snapshot, now, &mut bookings);
         let admitted: HashMap<_, _> = plan.admissions().map(|it| (&it.pod, it)).collect();
-        if admitted.is_empty() || admitted.len() == plan.steps.len() {
-            plan.steps.splice(..0, admissions);
+        if admitted.len() == known || admitted.len() == plan.steps.len() {
             return plan;
         }
         // A seat is given for good, and can change where all else goes. So the rest is planned around it.
@@ -34,16 +33,25 @@ pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
                 pod.state = PodState::Seated(admission.seat());
             }
         }
-        admissions
-            .extend((plan.steps.into_iter()).filter(|it| matches!(it.action, Action::Admit(_))));
+        known = admitted.len();
+        plan.steps
+            .retain(|it| matches!(it.action, Action::Admit(_)));
+        plan = pass(&snapshot, now, plan.steps, &mut bookings);
     }
 }
 
-/// `bookings` are each pool's, from the pass before if there was one, and are replaced by this one's.
-fn pass(snapshot: &Snapshot, now: Timestamp, bookings: &mut Vec<Vec<ClassBooking>>) -> Plan {
+/// The `admissions` are in the snapshot already. `bookings` are each pool's, from the pass before if
+/// there was one, and are replaced by this one's.
+fn pass(
+    snapshot: &Snapshot,
+    now: Timestamp,
+    admissions: Vec<Step>,
+    bookings: &mut Vec<Vec<ClassBooking>>,
+) -> Plan {
     let mut earlier = std::mem::take(bookings).into_iter();
     let (clock, mut plan) = (&Clock::at(now), Plan::default());
     actions::collect_garbage(snapshot, &mut plan);
+    plan.steps.extend(admissions);
 
     let mut pools: Vec<&Pool> = snapshot.pools.iter().collect();
     pools.sort_by_key(|pool| &pool.name);
@@ -71,8 +79,8 @@ fn pass(snapshot: &Snapshot, now: Timestamp, bookings: &mut Vec<Vec<ClassBooking
         let timeline = &seating.timeline;
         actions::preempt(timeline, &mut plan);
         actions::reclaim(timeline, demand, &mut plan);
-        let keeping = actions::keep(timeline);
-        actions::hold(timeline, &keeping, &mut plan);
+        let keeping = actions::keep(&seating, &demand.classes);
+        actions::hold(timeline, &keeping, &holds, &mut plan);
         actions::write_records((&seating, demand), holds, &keeping, &mut plan);
         actions::warm(timeline, &mut plan);
         status::report(

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use jiff::Timestamp;
 use schoolbell_planner::{
     Snapshot,
-    ledger::{Ledger, Meter, Rules, Run, Observation, Sizes, usage},
+    ledger::{Ledger, Meter, Observation, Rules, Run, Sizes, usage},
 };
 
 #[derive(Clone, Default)]

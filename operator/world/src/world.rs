@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 use schoolbell_planner::{
-    Action, Admission, AgentPhase, Cordon, HoldTarget, Node, NodeGroup, ObjectName,
-    PROFILE_LABEL, Placeholder, Placement, Pod, PodId, PodState, Pool, Resources, Seat, Snapshot,
-    WarmOrder, Warmer, Warmth, defer_upgrade,
+    Action, Admission, AgentPhase, Cordon, HoldTarget, Node, NodeGroup, ObjectName, PROFILE_LABEL,
+    Placeholder, Placement, Pod, PodId, PodState, Pool, Resources, Seat, Snapshot, WarmOrder,
+    Warmer, Warmth, defer_upgrade,
 };
 
 use crate::{

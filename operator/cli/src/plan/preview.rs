@@ -149,7 +149,12 @@ impl Preview {
         self.pools.push(PoolPreview {
             name: pool.name.clone(),
             peak_nodes: peak.map_or(0, |step| step.nodes),
-            peak_gpus: forecast.steps.iter().map(|step| step.gpus).max().unwrap_or(0),
+            peak_gpus: forecast
+                .steps
+                .iter()
+                .map(|step| step.gpus)
+                .max()
+                .unwrap_or(0),
             peak_at,
             node_hours: hours(forecast.node_seconds),
             cost: Cost(forecast.spend.money()),

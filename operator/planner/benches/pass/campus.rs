@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 use schoolbell_planner::{
-    Amount, Budget, Course, Cut, NodeGroup, Plan, Pod, Profile, SeatTime, Snapshot, Tier, check, plan,
+    Amount, Budget, Course, Cut, NodeGroup, Plan, Pod, Profile, SeatTime, Snapshot, Tier, check,
+    plan,
 };
 use schoolbell_world::{Delays, World};
 

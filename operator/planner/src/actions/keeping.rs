@@ -6,8 +6,10 @@ use jiff::Timestamp;
 
 use super::rollover::exit_time;
 use crate::{
+    demand::Class,
     inventory::{GroupInfo, NodeInfo},
-    model::{Node, Placement, Scaling, Why},
+    model::{Node, Placement, Profile, Scaling, Why},
+    reserve::Seating,
     timeline::{Holder, Machine, Timeline},
 };
 
@@ -31,7 +33,8 @@ pub(crate) struct Request<'t> {
     pub until: Timestamp,
 }
 
-pub(crate) fn keep<'t>(timeline: &'t Timeline<'_>) -> Keeping<'t> {
+pub(crate) fn keep<'t>(seating: &'t Seating<'_>, classes: &[Class<'_>]) -> Keeping<'t> {
+    let timeline = &seating.timeline;
     let (inventory, now) = (timeline.inventory, timeline.inventory.clock.now);
     let (mut nodes, mut requests) = (Vec::new(), vec![Vec::new(); inventory.groups.len()]);
     for (_, machine) in timeline.machines() {
@@ -50,7 +53,9 @@ pub(crate) fn keep<'t>(timeline: &'t Timeline<'_>) -> Keeping<'t> {
         }
     }
     let new = (timeline.machines().skip(nodes.len())).flat_map(|(_, machine)| machine.live());
-    let awaited: Vec<_> = new.filter_map(|it| it.profile).collect();
+    let short = (classes.iter()).filter(|it| it.is_active() && seating.lack(it) > 0);
+    let mut awaited: Vec<&Profile> = short.map(|it| it.profile).collect();
+    awaited.extend(new.filter_map(|it| it.profile));
     for (group, requests) in inventory.groups.iter().zip(&mut requests) {
         if group.spec.scaling == Scaling::Fixed {
             continue;

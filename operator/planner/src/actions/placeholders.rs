@@ -5,12 +5,23 @@ use super::{
     rollover::{HANDOVER, OwnPod, exit_time, roll_over},
 };
 use crate::{
-    model::{Action, HoldTarget, Placeholder, Plan, Scaling, Why},
+    model::{Action, HeldFor, HoldTarget, Placeholder, Plan, Scaling, Why},
     timeline::Timeline,
 };
 
-pub(crate) fn hold(timeline: &Timeline<'_>, keeping: &Keeping<'_>, plan: &mut Plan) {
+pub(crate) fn hold(
+    timeline: &Timeline<'_>,
+    keeping: &Keeping<'_>,
+    holds: &[Vec<HeldFor>],
+    plan: &mut Plan,
+) {
     let (inventory, clock) = (timeline.inventory, timeline.inventory.clock);
+    // A gang that is stopped for one pod may free seats for others, which the next pass will see.
+    let preempts = (holds.iter().zip(&inventory.nodes))
+        .any(|(holds, info)| holds.iter().any(|it| !info.held_for().contains(it)));
+    // An overdue request takes the sign of a stockout with it.
+    let is_expiring = |it: &Placeholder| clock.reached(it.exits_at - HANDOVER);
+    let renews = (inventory.groups.iter()).any(|it| it.requests.iter().copied().any(is_expiring));
     for (group, requests) in inventory.groups.iter().zip(&keeping.requests) {
         let hold = |target, until| Action::Hold {
             pool: inventory.pool.name.clone(),
@@ -38,7 +49,7 @@ pub(crate) fn hold(timeline: &Timeline<'_>, keeping: &Keeping<'_>, plan: &mut Pl
         }
         // Two placeholders would ask for two nodes, so one that will soon exit goes before its successor comes.
         let (expiring, mut made): (Vec<&Placeholder>, Vec<_>) =
-            (group.requests.iter().rev()).partition(|it| clock.reached(it.exits_at - HANDOVER));
+            (group.requests.iter().rev().copied()).partition(|it| is_expiring(it));
         for it in &expiring {
             plan.push(Action::Remove { pod: it.id.clone() }, Why::Replaced);
         }
@@ -51,7 +62,7 @@ pub(crate) fn hold(timeline: &Timeline<'_>, keeping: &Keeping<'_>, plan: &mut Pl
             // node is covered would land on one of them, and bring no new one.
             if let Some(oldest) = made.iter().rposition(is_alike) {
                 made.remove(oldest);
-            } else if !is_covering && expiring.is_empty() {
+            } else if !(is_covering || renews || preempts && request.why == Why::WaitingWork) {
                 let target = HoldTarget::NewNode(request.kind.cloned().unwrap_or_default());
                 plan.push(hold(target, request.until), request.why.clone());
             }

@@ -10,6 +10,7 @@ use crate::{
     demand::{Class, ClassId, Stage},
     quota::{BudgetId, Quotas},
     reserve::Seating,
+    timeline::late_seats,
 };
 
 pub(super) struct Fairness<'f, 'q> {
@@ -77,7 +78,7 @@ impl<'f, 'q> Fairness<'f, 'q> {
     }
 
     /// A booking holds even against a class that is short, unless the two begin together and its
-    /// bell has not rung.
+    /// bell has not rung. Nor is one moved for seats that come free only after the bell.
     pub fn may_replace(&self, kept: &Seating<'_>, other: &Seating<'_>) -> bool {
         let (before, after) = (self.levels(kept), self.levels(other));
         let mut cohorts = self.cohorts.iter().zip(before.iter().zip(&after));
@@ -85,6 +86,7 @@ impl<'f, 'q> Fairness<'f, 'q> {
         after > before
             && cohorts.all(|(it, (was, is))| is >= was || !self.classes[it.start].is_active())
             && running.all(|it| other.lack(it) <= kept.lack(it))
+            && late_seats(&other.timeline) <= late_seats(&kept.timeline)
     }
 }
 

@@ -57,6 +57,7 @@ pub(crate) fn seat_classes<'a>(
                 (has_changed, seating) = (next.bookings != seating.bookings, next);
             }
         }
+        debug_assert!(!has_changed, "the bookings do not come to rest");
         seating
     };
     let afresh = |kept: &Seating<'a>| {

@@ -44,9 +44,7 @@ impl<'a> Demand<'a> {
         let (mut courses, mut classes) = timetable(inventory);
         let ids: HashMap<_, _> = (courses.iter().map(|it| &it.course.name).zip(0..)).collect();
         let bookings = bookings(inventory, &classes, |name| Some(&courses[*ids.get(name)?]));
-        for class in &mut classes {
-            fund(class, !bookings[class.booked_as].nodes.is_empty(), quotas);
-        }
+        fund(&mut classes, &bookings, quotas);
         for course in &mut courses {
             let all = course.classes.iter().map(|id| &classes[*id]);
             let held = all.filter(|it| it.is_active() && !it.is_called_off);
@@ -155,15 +153,27 @@ fn bookings<'c>(
     bookings
 }
 
-/// A class that has begun on booked seats is never cut off.
-fn fund(class: &mut Class<'_>, is_booked: bool, quotas: &mut Quotas<'_>) {
-    let (course, window) = (class.course, class.window);
-    let has_begun = class.stage == Stage::Running && is_booked;
-    let refusal = (!has_begun).then(|| quotas.refuses_class(course, window));
-    (class.is_called_off, (class.seats, class.unpaid)) = match refusal.flatten() {
-        None => (false, quotas.book_class(course, window)),
-        refusal => (true, (0, refusal)),
-    };
+/// Booked seats are paid for first, so a class that was refused cannot take a later one's part of
+/// `maxGpus`. A class that has begun on them is never cut off.
+fn fund(classes: &mut [Class<'_>], bookings: &[ClassBooking], quotas: &mut Quotas<'_>) {
+    let seats = |it: &ClassBooking| it.nodes.iter().map(|(_, seats)| seats).sum::<u32>();
+    let mut booked: Vec<u32> = bookings.iter().map(seats).collect();
+    for class in &mut *classes {
+        let (course, window) = (class.course, class.window);
+        let own = booked[class.booked_as].min(window.seats);
+        booked[class.booked_as] -= own;
+        if class.stage != Stage::Running || own == 0 {
+            class.unpaid = quotas.refuses_class(course, window);
+        }
+        class.is_called_off = class.unpaid.is_some();
+        let own = if class.is_called_off { 0 } else { own };
+        class.seats = quotas.book_class(course, window, own).0;
+    }
+    for class in classes.iter_mut().filter(|it| !it.is_called_off) {
+        let missing = class.window.seats - class.seats;
+        let (more, unpaid) = quotas.book_class(class.course, class.window, missing);
+        (class.seats, class.unpaid) = (class.seats + more, unpaid);
+    }
 }
 
 fn pods<'a>(inventory: &Inventory<'a>) -> (Vec<Occupant<'a>>, Vec<&'a Pod>) {

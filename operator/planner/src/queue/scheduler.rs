@@ -15,7 +15,7 @@ use crate::{
     model::{Amount, Plan, Pod, Rank, Shortfall, Unpaid, Wait},
     quota::{Draw, Payment, Quotas},
     reserve::Seating,
-    timeline::{Assignment, Delay, Holder, Timeline, Want},
+    timeline::{Assignment, Delay, Holder, Timeline, Want, opening},
 };
 
 /// Work with no seat in sight. It has a cause already if it has a place on a node that will not come.
@@ -109,6 +109,13 @@ impl<'a> Scheduler<'a, '_> {
         let mut offers = self.offers_from(it, now);
         // No one is stopped for a group before the last of its seats can be had.
         let last = offers.iter().flatten().map(|it| it.0.want.span.start).max();
+        // Some of the room that is held for it may be free only by the time the rest is.
+        let last = last.or_else(|| {
+            let (timeline, want) = (&self.seating.timeline, &it.wants[0].1);
+            let held = self.holds.held_for(it.workload).into_iter();
+            let openings = held.filter_map(|hold| opening(timeline, hold.machine, want, |_| true));
+            openings.map(|it| it.want.span.start).max()
+        });
         if let Some(last) = last.filter(|last| it.wants.len() > 1 && *last > now) {
             offers = self.offers_from(it, last);
         }

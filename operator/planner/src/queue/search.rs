@@ -57,7 +57,9 @@ impl<'a> Search<'a> {
         right: Option<&Right<'a, '_>>,
     ) -> Option<Assignment<'a>> {
         let seats = self.0.entry((want.key(), want.class_id())).or_default();
-        let best = seats.free.best(timeline, |id| rank(timeline, id, want));
+        let best = seats
+            .free
+            .best(timeline, |id| rank(timeline, id, want), |_| true);
         let within = |reach| {
             Some(Assignment::on(
                 best.filter(|it| it.0.0 <= reach)?.1,

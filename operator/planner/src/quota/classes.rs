@@ -40,28 +40,27 @@ impl Quotas<'_> {
         })
     }
 
-    /// Books as many of a class's seats as `maxGpus` leaves beside earlier classes.
-    pub fn book_class(&mut self, course: &Course, window: &Window) -> (u32, Option<Unpaid>) {
-        let span = window.start..window.end;
+    /// Books as many `seats` of a class as `maxGpus` leaves beside those booked before.
+    pub fn book_class(
+        &mut self,
+        course: &Course,
+        window: &Window,
+        mut seats: u32,
+    ) -> (u32, Option<Unpaid>) {
+        if seats == 0 || !self.caps_gpus {
+            return (seats, None);
+        }
+        let (span, mut unpaid) = (window.start..window.end, None);
         let each = self.rates.usual(&course.pool, &window.profile).gpu;
-        let (mut seats, mut unpaid) = (window.seats, None);
         for id in self.tree.chain(&course.budget) {
             if let Some(limit) = self.tree[id].max_gpus
                 && let free = limit.saturating_sub(self.accounts[id].class_gpus(&span))
                 && let Some(fit) = free.checked_div(each).and_then(|it| u32::try_from(it).ok())
                 && fit < seats
             {
-                (seats, unpaid) = (
-                    fit,
-                    Some(self.unpaid(
-                        id,
-                        None,
-                        Lack::Gpus {
-                            limit,
-                            asked: each * u64::from(window.seats),
-                        },
-                    )),
-                );
+                let asked = each * u64::from(window.seats);
+                unpaid = Some(self.unpaid(id, None, Lack::Gpus { limit, asked }));
+                seats = fit;
             }
         }
         for id in self.tree.chain(&course.budget) {

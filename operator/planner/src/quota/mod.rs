@@ -30,6 +30,8 @@ pub(crate) struct Quotas<'a> {
     snapshot: &'a Snapshot,
     now: Timestamp,
     accounts: Vec<Account<'a>>,
+    /// Whether any budget has `maxGpus`.
+    caps_gpus: bool,
 }
 
 /// One budget's current period, with the budgets below it.
@@ -134,8 +136,10 @@ impl<'a> Quotas<'a> {
                 users: HashMap::default(),
             }
         });
+        let caps_gpus = tree.iter().any(|it| it.max_gpus.is_some());
         let mut quotas = Self {
             accounts: accounts.collect(),
+            caps_gpus,
             tree,
             rates: Rates::of(snapshot),
             snapshot,

@@ -141,11 +141,7 @@ impl<'a, 'b> Booker<'a, 'b> {
         timeline: &Timeline<'a>,
         search: &mut Search<'a>,
     ) -> Option<(MachineId, View)> {
-        let has_room = |&(id, view): &_| {
-            timeline
-                .room(id, &timeline.machine(id).fitted(want), view)
-                .is_ok()
-        };
+        let has_room = |&(id, view): &_| timeline.fits(id, want, view);
         let next = || search.find(timeline, want, &self.choice, self.booking);
         self.latest = self.latest.filter(has_room).or_else(next);
         self.latest

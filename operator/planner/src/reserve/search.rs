@@ -63,9 +63,17 @@ pub(super) struct Search<'a> {
     /// Only then are seats looked for in a group that has run out.
     pub is_last_resort: bool,
     candidates: HashMap<(WantKey<'a>, Resources, Way), Candidates<Rank>>,
+    vacancies: HashMap<(WantKey<'a>, Resources), Candidates<()>>,
 }
 
 impl<'a> Search<'a> {
+    /// Whether any node has room for a class's `want`. All calls must have the same `view`.
+    pub fn has_vacancy(&mut self, timeline: &Timeline<'a>, want: &Want<'a>, view: View) -> bool {
+        let nodes = (self.vacancies.entry((want.key(), warmers(want)))).or_default();
+        let exists = |id| timeline.machine(id).info.node.map(|_| ());
+        (nodes.best(timeline, exists, |id| timeline.fits(id, want, view))).is_some()
+    }
+
     /// The best machine for a class's `want`, and how it must be read.
     pub fn find(
         &mut self,
@@ -74,8 +82,7 @@ impl<'a> Search<'a> {
         choice: &Choice<'a>,
         booking: &ClassBooking,
     ) -> Option<(MachineId, View)> {
-        let (class, course) = (want.class?, want.class?.course);
-        let warmers = course.images.iter().map(|_| course.warmer_resources).sum();
+        let class = want.class?;
         let time = time_left(class, timeline.inventory);
         let mut views = (views(timeline, class, want))
             .filter(|(_, within)| (*within == Supply::Scarce) == self.is_last_resort);
@@ -88,20 +95,28 @@ impl<'a> Search<'a> {
                 takes_turns: choice.weight.is_some(),
             };
             let rank = |&(id, recorded): &_| Some((way.rank(timeline, id, want, recorded)?, id));
-            let own = booking.nodes.iter().filter_map(rank).min();
+            let has_room = |id| timeline.fits(id, want, view);
+            let own = booking.nodes.iter().filter(|(id, _)| has_room(*id));
+            let own = own.filter_map(rank).min();
             // Near its bell, or once work has been told to make way, a class leaves no node of its own.
-            let stays =
-                matches!(time, Time::Short | Time::Up) || view.takes_back == TakesBack::Late;
-            let any = (own.is_none() || !stays).then(|| {
+            let is_late = view.takes_back == TakesBack::Late;
+            let stays = own.is_some() && (is_late || matches!(time, Time::Short | Time::Up));
+            let any = (!stays).then(|| {
                 let all = self
                     .candidates
-                    .entry((want.key(), warmers, way))
+                    .entry((want.key(), warmers(want), way))
                     .or_default();
-                all.best(timeline, |id| way.rank(timeline, id, want, 0))
+                all.best(timeline, |id| way.rank(timeline, id, want, 0), has_room)
             });
             Some((own.into_iter().chain(any.flatten()).min()?.1, view))
         })
     }
+}
+
+/// What the warmers of its class take on a node that has none.
+fn warmers(want: &Want<'_>) -> Resources {
+    let courses = want.class.iter().map(|class| class.course);
+    (courses.flat_map(|it| it.images.iter().map(|_| it.warmer_resources))).sum()
 }
 
 pub(super) fn time_left(class: &Class<'_>, inventory: &Inventory<'_>) -> Time {
@@ -165,7 +180,6 @@ impl Way {
     ) -> Option<Rank> {
         let machine = timeline.machine(id);
         let (info, want) = (machine.info, &machine.fitted(want));
-        timeline.room(id, want, self.view).ok()?;
         let supply = Some(timeline.supply(id, want)).filter(|it| *it <= self.within)?;
         let (readiness, is_later) = (machine.cut_readiness(want), self.time == Time::Later);
         let load = i64::from(machine.seats_of(|it| {

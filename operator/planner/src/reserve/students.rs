@@ -26,7 +26,7 @@ pub(super) fn seat<'a>(
     }
     let (pod, want) = (student.pod, &student.want.clone());
     let own = own_seat(booker, want, AT_ONCE, timeline);
-    let at_once = own.or_else(|| ready_seat(booker, want, timeline));
+    let at_once = own.or_else(|| ready_seat(booker, want, timeline, search));
     // A student who is early has a right to a seat only from the bell.
     let want = &want.starting_at(at_once.map_or(booker.want.span.start, |_| want.span.start));
     let own = at_once.or_else(|| own_seat(booker, want, AS_BOOKED, timeline));
@@ -65,16 +65,19 @@ fn ready_seat<'a>(
     booker: &mut Booker<'a, '_>,
     want: &Want<'a>,
     timeline: &Timeline<'a>,
+    search: &mut Search<'a>,
 ) -> Option<MachineId> {
     let gap = timeline.inventory.pool.timing.switch();
-    let (view, fitted) = (View { gap, ..AT_ONCE }, |id| {
-        timeline.machine(id).fitted(want)
-    });
+    let view = View { gap, ..AT_ONCE };
+    if !search.has_vacancy(timeline, want, view) {
+        return None;
+    }
+    let fitted = |id| timeline.machine(id).fitted(want);
     let ready = booker.ready.get_or_insert_with(|| {
         let mut ready: Vec<_> = (0..timeline.inventory.nodes.len()).collect();
         ready.retain(|id| timeline.readiness(*id, &fitted(*id)) == Readiness::Ready);
         ready.sort_by_cached_key(|id| Reverse(timeline.machine(*id).seats_of(|it| it.is_live())));
         ready
     });
-    (ready.iter().copied()).find(|id| timeline.room(*id, &fitted(*id), view).is_ok())
+    (ready.iter().copied()).find(|id| timeline.fits(*id, want, view))
 }

@@ -139,7 +139,9 @@ pub(super) fn report(
     let sum = |count: fn(&Tally<'_>) -> u32| sections.clone().map(count).sum();
     let seats_ready = sections.clone().filter(is_current).map(|it| it.ready).sum();
     let seats_wanted = sum(|it| it.class.wanted());
-    let shortfall = sections.clone().find_map(|it| it.shortfall.clone());
+    // A budget does not mend by itself, so that is said first.
+    let causes = sections.clone().filter_map(|it| it.shortfall.as_ref());
+    let shortfall = (causes.min_by_key(|it| !matches!(it, Shortfall::Unpaid(_)))).cloned();
     CourseReport {
         state: match first.map(|class| class.stage) {
             _ if of.course.suspended => CourseState::Suspended,

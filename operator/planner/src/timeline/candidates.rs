@@ -19,11 +19,13 @@ impl<R: Ord> Default for Candidates<R> {
 }
 
 impl<R: Ord + Copy> Candidates<R> {
-    /// The machine of least rank. All calls must rank by the same rule.
+    /// The machine of least rank that `has_room`, which is asked of as few as can be. All calls must
+    /// go by the same rules.
     pub fn best(
         &mut self,
         timeline: &Timeline<'_>,
         rank: impl Fn(MachineId) -> Option<R>,
+        has_room: impl Fn(MachineId) -> bool,
     ) -> Option<(R, MachineId)> {
         let count = timeline.machines().len();
         let rank = |id| if id < count { rank(id) } else { None };
@@ -37,10 +39,10 @@ impl<R: Ord + Copy> Candidates<R> {
         }
         loop {
             let &Reverse((known, id)) = self.heap.peek()?;
-            if rank(id) == Some(known) {
+            if rank(id) == Some(known) && has_room(id) {
                 return Some((known, id));
             }
-            // It has changed, and so is in the heap by its new rank too.
+            // Each change puts a machine in again, by its new rank.
             self.heap.pop();
         }
     }

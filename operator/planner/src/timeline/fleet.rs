@@ -94,6 +94,11 @@ impl<'a> Timeline<'a> {
         fit(self.machine(id), want, view.gap, end_of)
     }
 
+    /// Whether there is room for `want`, in the form that it would take on this machine.
+    pub fn fits(&self, id: MachineId, want: &Want<'a>, view: View) -> bool {
+        self.room(id, &self.machine(id).fitted(want), view).is_ok()
+    }
+
     pub fn readiness(&self, id: MachineId, want: &Want<'_>) -> Readiness {
         let (
             machine,

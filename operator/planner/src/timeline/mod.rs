@@ -17,5 +17,5 @@ pub(crate) use fleet::{Supply, Timeline};
 pub(crate) use gang::GangId;
 pub(crate) use machine::{Machine, MachineId, Readiness};
 pub(crate) use occupants::occupy;
-pub(crate) use preemption::{best_opening, opening, preempt_for_classes};
+pub(crate) use preemption::{best_opening, late_seats, opening, preempt_for_classes};
 pub(crate) use reservation::{Holder, Outlook, Reservation, Want, WantKey, overlap};

@@ -22,6 +22,23 @@ pub(crate) fn preempt_for_classes(timeline: &mut Timeline<'_>) {
     }
 }
 
+/// The seats of classes that running work will still have at their bell.
+pub(crate) fn late_seats(timeline: &Timeline<'_>) -> u32 {
+    let gangs = timeline.gangs();
+    let late_on = |id| {
+        let machine = timeline.machine(id);
+        machine.seats_of(|class| {
+            let is_late = |id: GangId| gangs[id].free_by > class.span.start;
+            let stays = |it: &Reservation<'_>| {
+                it.outlook == Outlook::Staying && it.gang().is_none_or(is_late)
+            };
+            class.class.is_some() && !class.is_present() && !fits_beside(machine, class, stays)
+        })
+    };
+    let nodes = gangs.iter().flat_map(|gang| gang.nodes());
+    sorted(nodes).map(late_on).sum()
+}
+
 fn next_victim(timeline: &Timeline<'_>, id: MachineId) -> Option<(GangId, Timestamp)> {
     let (machine, switch) = (
         timeline.machine(id),

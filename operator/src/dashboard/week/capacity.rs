@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use schoolbell_crds::convert::as_number;
 use schoolbell_planner::{
     Course, Pool,
-    ledger::{Second, Tally},
     forecast::{Forecast, forecast},
+    ledger::{Second, Tally},
 };
 
 use super::classes::Class;
@@ -71,7 +71,12 @@ pub struct Capacity {
 
 impl Capacity {
     /// The ledger keeps hours, so a real level is the mean of that part of an hour that had nodes.
-    pub fn new(visit: &Visit<'_>, pool: &Pool, forecast: &Forecast, range: &Range<Timestamp>) -> Self {
+    pub fn new(
+        visit: &Visit<'_>,
+        pool: &Pool,
+        forecast: &Forecast,
+        range: &Range<Timestamp>,
+    ) -> Self {
         let mut hours: BTreeMap<Second, (Range<Second>, Tally, Tally)> = BTreeMap::new();
         let lines = visit.seen.ledger.lines();
         for line in lines.filter(|it| *it.account.pool == pool.name && it.account.in_totals()) {

@@ -137,7 +137,12 @@ fn week(
         .iter()
         .filter(|class| class.trouble.is_some())
         .count();
-    let peak = forecast.steps.iter().map(|step| step.gpus).max().unwrap_or(0);
+    let peak = forecast
+        .steps
+        .iter()
+        .map(|step| step.gpus)
+        .max()
+        .unwrap_or(0);
     html! {
         @if !classes.is_empty() {
             (parts::tiles([
