@@ -11,66 +11,74 @@ use crate::{
     demand::{ClassBooking, Demand},
     fair_share::Ranking,
     inventory::Inventory,
-    model::{Action, Plan, PodState, Pool, Snapshot, Step},
+    model::{Action, HeldFor, Plan, PodState, Pool, Snapshot, Step},
     queue,
     quota::Quotas,
     status, timeline,
 };
 
-/// Decides what to do now, and when to look again.
-pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
-    let (mut snapshot, mut bookings) = (Cow::Borrowed(snapshot), Vec::new());
-    let mut plan = pass(&snapshot, now, Vec::new(), &mut bookings);
-    let mut known = 0;
-    loop {
-        let admitted: HashMap<_, _> = plan.admissions().map(|it| (&it.pod, it)).collect();
-        if admitted.len() == known || admitted.len() == plan.steps.len() {
-            return plan;
-        }
-        // A seat is given for good, and can change where all else goes. So the rest is planned around it.
-        for pod in &mut snapshot.to_mut().pods {
-            if let Some(admission) = admitted.get(&pod.id) {
-                pod.state = PodState::Seated(admission.seat());
-            }
-        }
-        known = admitted.len();
-        plan.steps
-            .retain(|it| matches!(it.action, Action::Admit(_)));
-        plan = pass(&snapshot, now, plan.steps, &mut bookings);
-    }
+/// Holds come to rest in two or three passes. Any that have not are left to the next plan.
+const MOST_PASSES: usize = 6;
+
+/// What a pass would record of a pool.
+struct Draft {
+    bookings: Vec<ClassBooking>,
+    holds: Vec<Vec<HeldFor>>,
+    are_holds_new: bool,
 }
 
-/// The `admissions` are in the snapshot already. `bookings` are each pool's, from the pass before if
-/// there was one, and are replaced by this one's.
+/// Decides what to do now, and when to look again.
+///
+/// A seat that is given, or room that is held, can change where all else goes. So the rest is planned
+/// again around those, and the next plan has nothing to take back.
+pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
+    let (mut plan, mut drafts) = pass(snapshot, now, Vec::new(), &[]);
+    let (mut snapshot, mut seated) = (Cow::Borrowed(snapshot), 0);
+    for _ in 1..MOST_PASSES {
+        let admitted: HashMap<_, _> = plan.admissions().map(|it| (&it.pod, it)).collect();
+        if seated < admitted.len() && admitted.len() < plan.steps.len() {
+            for pod in &mut snapshot.to_mut().pods {
+                if let Some(admission) = admitted.get(&pod.id) {
+                    pod.state = PodState::Seated(admission.seat());
+                }
+            }
+            seated = admitted.len();
+        } else if seated < admitted.len() || !drafts.iter().any(|it| it.are_holds_new) {
+            break;
+        }
+        (plan.steps).retain(|it| matches!(it.action, Action::Admit(_)));
+        (plan, drafts) = pass(&snapshot, now, plan.steps, &drafts);
+    }
+    plan
+}
+
+/// The `admissions` are in the snapshot already, and the `earlier` drafts stand for its records.
 fn pass(
     snapshot: &Snapshot,
     now: Timestamp,
     admissions: Vec<Step>,
-    bookings: &mut Vec<Vec<ClassBooking>>,
-) -> Plan {
-    let mut earlier = std::mem::take(bookings).into_iter();
+    earlier: &[Draft],
+) -> (Plan, Vec<Draft>) {
     let (clock, mut plan) = (&Clock::at(now), Plan::default());
     actions::collect_garbage(snapshot, &mut plan);
     plan.steps.extend(admissions);
 
     let mut pools: Vec<&Pool> = snapshot.pools.iter().collect();
     pools.sort_by_key(|pool| &pool.name);
-    let inventories: Vec<_> = pools
-        .iter()
-        .map(|it| Inventory::of(it, snapshot, clock))
-        .collect();
+    let survey = |pool| Inventory::of(pool, snapshot, clock);
+    let mut inventories: Vec<_> = pools.into_iter().map(survey).collect();
+    for (inventory, draft) in inventories.iter_mut().zip(earlier) {
+        (inventory.nodes.iter_mut().zip(&draft.holds)).for_each(|(it, holds)| it.held_for = holds);
+    }
     let quotas = &mut Quotas::open(snapshot, clock);
     plan.budgets = quotas.reports();
     // Every pool's classes and running work count against the quotas before any pool promises more.
-    let demands: Vec<_> = inventories
-        .iter()
-        .map(|it| Demand::on(it, quotas))
-        .collect();
+    let demands = inventories.iter().map(|it| Demand::on(it, quotas));
+    let (demands, mut drafts) = (demands.collect::<Vec<_>>(), Vec::new());
     for (inventory, demand) in inventories.iter().zip(&demands) {
         let mut ranking = Ranking::of(inventory, demand, quotas);
         let occupied = timeline::occupy(inventory, demand, &ranking, quotas);
-        let booked = earlier.next();
-        let booked = booked.as_ref().unwrap_or(&demand.bookings);
+        let booked = (earlier.get(drafts.len())).map_or(&demand.bookings, |it| &it.bookings);
         let mut seating = capacity::seat_classes(&occupied, &demand.classes, booked, quotas);
         seating.admit(quotas, &mut plan);
         let (holds, unseated) =
@@ -80,8 +88,8 @@ fn pass(
         actions::preempt(timeline, &mut plan);
         actions::reclaim(timeline, demand, &mut plan);
         let keeping = actions::keep(&seating, &demand.classes);
-        actions::hold(timeline, &keeping, &holds, &mut plan);
-        actions::write_records((&seating, demand), holds, &keeping, &mut plan);
+        actions::hold(timeline, &keeping, &mut plan);
+        actions::write_records((&seating, demand), &holds, &keeping, &mut plan);
         actions::warm(timeline, &mut plan);
         status::report(
             (&seating, demand),
@@ -90,8 +98,12 @@ fn pass(
             (quotas, ranking),
             &mut plan,
         );
-        bookings.push(seating.bookings);
+        drafts.push(Draft {
+            are_holds_new: !(inventory.nodes.iter().map(|it| it.held_for)).eq(&holds),
+            bookings: seating.bookings,
+            holds,
+        });
     }
     plan.wake = clock.next_alarm();
-    plan
+    (plan, drafts)
 }

@@ -5,20 +5,12 @@ use super::{
     rollover::{HANDOVER, OwnPod, exit_time, roll_over},
 };
 use crate::{
-    model::{Action, HeldFor, HoldTarget, Placeholder, Plan, Scaling, Why},
+    model::{Action, HoldTarget, Placeholder, Plan, Scaling, Why},
     timeline::Timeline,
 };
 
-pub(crate) fn hold(
-    timeline: &Timeline<'_>,
-    keeping: &Keeping<'_>,
-    holds: &[Vec<HeldFor>],
-    plan: &mut Plan,
-) {
+pub(crate) fn hold(timeline: &Timeline<'_>, keeping: &Keeping<'_>, plan: &mut Plan) {
     let (inventory, clock) = (timeline.inventory, timeline.inventory.clock);
-    // A gang that is stopped for one pod may free seats for others, which the next pass will see.
-    let preempts = (holds.iter().zip(&inventory.nodes))
-        .any(|(holds, info)| holds.iter().any(|it| !info.held_for().contains(it)));
     // An overdue request takes the sign of a stockout with it.
     let is_expiring = |it: &Placeholder| clock.reached(it.exits_at - HANDOVER);
     let renews = (inventory.groups.iter()).any(|it| it.requests.iter().copied().any(is_expiring));
@@ -62,7 +54,7 @@ pub(crate) fn hold(
             // node is covered would land on one of them, and bring no new one.
             if let Some(oldest) = made.iter().rposition(is_alike) {
                 made.remove(oldest);
-            } else if !(is_covering || renews || preempts && request.why == Why::WaitingWork) {
+            } else if !(is_covering || renews) {
                 let target = HoldTarget::NewNode(request.kind.cloned().unwrap_or_default());
                 plan.push(hold(target, request.until), request.why.clone());
             }

@@ -19,7 +19,7 @@ use crate::{
 
 pub(crate) fn write_records(
     (seating, demand): (&Seating<'_>, &Demand<'_>),
-    holds: Vec<Vec<HeldFor>>,
+    holds: &[Vec<HeldFor>],
     keeping: &Keeping<'_>,
     plan: &mut Plan,
 ) {
@@ -87,7 +87,7 @@ pub(crate) fn write_records(
             group: node.group.clone(),
             request,
             bookings,
-            held_for,
+            held_for: held_for.clone(),
             idle_since: keep.idle_since,
         };
         if node.record.as_ref() != Some(&record) {

@@ -53,6 +53,7 @@ impl<'a> GroupInfo<'a> {
             capacity: shape.map(|(_, capacity)| capacity).unwrap_or_default(),
             placeholders: Vec::new(),
             warmers: Vec::new(),
+            held_for: &[],
         };
         let is_ours = |of: &str, group: &str| of == pool.name && group == spec.name;
         let own = (snapshot.nodes.iter()).filter(|it| is_ours(&it.pool, &it.group));

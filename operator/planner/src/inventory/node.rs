@@ -24,6 +24,7 @@ pub(crate) struct NodeInfo<'a> {
     pub capacity: Resources,
     pub placeholders: Vec<&'a Placeholder>,
     pub warmers: Vec<&'a Warmer>,
+    pub held_for: &'a [HeldFor],
 }
 
 /// Whether a node holds a course's images.
@@ -58,6 +59,7 @@ impl<'a> NodeInfo<'a> {
             capacity: allocatable - node.others,
             placeholders: Vec::new(),
             warmers: Vec::new(),
+            held_for: node.record.as_ref().map_or(&[], |it| &it.held_for),
             ..*self
         }
     }
@@ -72,11 +74,6 @@ impl<'a> NodeInfo<'a> {
     pub fn is_held(&self) -> bool {
         self.group.scaling == Scaling::Fixed
             || (self.placeholders.iter()).any(|it| !it.spent && it.node.is_some())
-    }
-
-    pub fn held_for(&self) -> &'a [HeldFor] {
-        let record = self.node.and_then(|node| node.record.as_ref());
-        record.map_or(&[], |record| &record.held_for)
     }
 
     /// All the seats that it has, or would have, when cut this way.

@@ -21,15 +21,14 @@ pub(super) struct Hold<'a> {
 pub(super) struct Holds<'a> {
     /// By pod UID.
     recorded: HashMap<&'a str, Hold<'a>>,
-    /// By node, what is to be recorded.
-    pub granted: Vec<Vec<HeldFor>>,
+    granted: Vec<Vec<HeldFor>>,
 }
 
 impl<'a> Holds<'a> {
     pub fn of(inventory: &Inventory<'a>) -> Self {
         let mut recorded = HashMap::default();
         for (machine, info) in inventory.nodes.iter().enumerate() {
-            for (place, record) in info.held_for().iter().enumerate() {
+            for (place, record) in info.held_for.iter().enumerate() {
                 let hold = Hold {
                     record,
                     machine,
@@ -51,6 +50,20 @@ impl<'a> Holds<'a> {
     pub fn turn_of(&self, workload: &Workload<'_>) -> Option<(Timestamp, usize)> {
         let own = self.held_for(workload).into_iter();
         own.map(|it| (it.record.since, it.place)).max()
+    }
+
+    /// By node, what is to be recorded. Holds keep their order, whichever was served first this time.
+    pub fn finish(mut self) -> Vec<Vec<HeldFor>> {
+        for (machine, holds) in self.granted.iter_mut().enumerate() {
+            holds.sort_by_key(|it| {
+                let before = self
+                    .recorded
+                    .get(&*it.uid)
+                    .filter(|it| it.machine == machine);
+                before.map_or(usize::MAX, |it| it.place)
+            });
+        }
+        self.granted
     }
 
     /// Keeps the holds of a workload that still waits, and grants new ones if it preempts.

@@ -91,7 +91,7 @@ pub(crate) fn serve<'a>(
     for workload in spare {
         scheduler.serve(workload, Turn::Spare);
     }
-    (scheduler.holds.granted, scheduler.progress.unseated)
+    (scheduler.holds.finish(), scheduler.progress.unseated)
 }
 
 /// Wakes the planner for what changes a waiting pod's chances with no change in the cluster.

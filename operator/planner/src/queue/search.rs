@@ -83,7 +83,7 @@ impl<'a> Search<'a> {
         if let Some(right @ Right { holds: [_, ..], .. }) = right {
             let is_free = |it: &Assignment<'_>| {
                 right.holds.iter().any(|hold| hold.machine == it.machine)
-                    || timeline.machine(it.machine).info.held_for().is_empty()
+                    || timeline.machine(it.machine).info.held_for.is_empty()
             };
             // Those who filled the wait give way, whatever their rank.
             let openings = right.holds.iter().filter_map(|hold| {

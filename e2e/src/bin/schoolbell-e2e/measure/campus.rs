@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::Pod;
 use schoolbell_crds::names::{COURSE_LABEL, USER_ANNOTATION};
 use schoolbell_e2e::campus::{Budget, Class, Course, Pool, gpu_pod};
 use schoolbell_e2e::cloud::Group;
-use schoolbell_e2e::{Cluster, wait};
+use schoolbell_e2e::{Cluster, Options, wait};
 use serde_json::json;
 
 use super::arrivals;
@@ -21,8 +21,8 @@ const COURSES: u32 = 400;
 const MEETING: u32 = 100;
 const SEATS: u32 = 50;
 
-pub async fn measure() -> Result<()> {
-    let cluster = &Cluster::start(super::as_shipped()).await?;
+pub async fn measure(options: Options) -> Result<()> {
+    let cluster = &Cluster::start(options).await?;
     eprintln!("Applying {COURSES} courses, each with a budget and a term of 14 weeks");
     Budget::create(cluster, "university", json!({})).await?;
     let class = Class::starting_in(-1).lasting(3600);

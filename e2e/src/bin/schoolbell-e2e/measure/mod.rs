@@ -44,8 +44,8 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut signals = Signals::listen()?;
     let measure = async {
         match arguments.benchmark {
-            Benchmark::Rush => Box::pin(rush::measure()).await,
-            Benchmark::Campus => Box::pin(campus::measure()).await,
+            Benchmark::Rush => Box::pin(rush::measure(as_shipped())).await,
+            Benchmark::Campus => Box::pin(campus::measure(as_shipped())).await,
         }
     };
     tokio::select! {

@@ -10,7 +10,7 @@ use kube::api::{DeleteParams, ListParams};
 use schoolbell_crds::names::{COURSE_LABEL, USER_ANNOTATION};
 use schoolbell_e2e::campus::{Class, Course, Pool, gpu_pod};
 use schoolbell_e2e::cloud::{GPU, Group};
-use schoolbell_e2e::{Cluster, wait};
+use schoolbell_e2e::{Cluster, Options, wait};
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -24,8 +24,8 @@ const LONE_PODS: usize = 31;
 const BARE: &str = "default";
 const COURSE: &str = "vision";
 
-pub async fn measure() -> Result<()> {
-    let cluster = &Cluster::start(super::as_shipped()).await?;
+pub async fn measure(options: Options) -> Result<()> {
+    let cluster = &Cluster::start(options).await?;
     eprintln!("Warming {NODES} nodes of 16 seats");
     let profiles = json!({"profiles": [{"name": "light", "mode": "TimeSlice", "seatsPerGpu": 4}]});
     Pool::create(cluster, "teaching", Group::A100, NODES, profiles).await?;

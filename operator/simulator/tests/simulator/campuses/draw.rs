@@ -126,3 +126,29 @@ fn job(rng: &mut Rng, profiles: &[&str]) -> Job {
         contract: pick(rng, &[0, 10, 30, 30, 120, 240]),
     }
 }
+
+/// Teams that ask for more than a fixed fleet has, with many jobs that span nodes.
+pub fn laboratory(seed: u64) -> Campus {
+    let rng = &mut Rng::with_seed(seed);
+    let job = |rng: &mut Rng| {
+        let duration = rng.i64(5..300);
+        Job {
+            profile: "whole".into(),
+            budget: rng.usize(..4),
+            gpus: pick(rng, &[1, 1, 1, 2, 4, 8, 8, 16]),
+            arrival: rng.i64(7 * 60..10 * 60),
+            duration,
+            contract: pick(rng, &[10, 30, 120, duration.min(240)]),
+        }
+    };
+    Campus {
+        groups: vec![Group {
+            card: Card::A100,
+            nodes: rng.u32(4..=7),
+            fixed: true,
+            stock: None,
+        }],
+        jobs: some(rng, 5..=20, job),
+        ..Campus::default()
+    }
+}

@@ -108,6 +108,11 @@ fn every_campus_keeps_its_promises_and_undoes_nothing() {
 }
 
 #[test]
+fn every_laboratory_keeps_its_contracts_and_undoes_nothing() {
+    for_many(draw::laboratory, keeps_its_promises);
+}
+
+#[test]
 fn plan_passes_the_timetables_that_are_seated_and_cron_does_no_better() {
     for_many(draw::timetable, gives_one_answer);
 }
