@@ -68,7 +68,8 @@ impl<'a> Search<'a> {
         };
         let gangs = timeline.gangs();
         let (by_rank, inventory) = (OnceCell::new(), timeline.inventory);
-        let soon = inventory.clock.now + inventory.pool.reclaim.warning;
+        let now = inventory.clock.now;
+        let soon = now + inventory.pool.reclaim.warning;
         let may_preempt = |Right {
                                request, ranking, ..
                            }: &Right<'_, '_>,
@@ -93,8 +94,16 @@ impl<'a> Search<'a> {
                 let seat = opening(timeline, hold.machine, want, gives_way)?;
                 Some(((seat.want.span.start, hold.record.uid != pod.id.uid), seat))
             });
-            let soonest = || Some(openings.min_by_key(|(order, _)| *order)?.1);
-            let held = within(Reach::Now).filter(is_free).or_else(soonest);
+            let soonest = openings.min_by_key(|(order, _)| *order).map(|it| it.1);
+            // It leaves its room only for a seat that comes sooner, or that spares someone.
+            let is_going = |(id, _): &(GangId, _)| timeline.preemption(*id).is_some();
+            let is_as_good = |it: &Assignment<'_>| {
+                now < it.want.span.start
+                    && it.want.span == want.span
+                    && it.victims.iter().all(is_going)
+            };
+            let stays = soonest.as_ref().is_some_and(is_as_good);
+            let held = (within(Reach::Now).filter(|it| !stays && is_free(it))).or(soonest);
             // A pod whose seat was on a new node has no hold.
             let has_own = right.holds.iter().any(|it| it.record.uid == pod.id.uid);
             if held.is_some() || (has_own && right.request.turn == Turn::Early) {
