@@ -136,14 +136,10 @@ fn bare_record(node: &Node) -> Option<Action> {
 /// The terms for a pod that took `seats` of `node` with no admission: its part of what the node advertises.
 pub fn terms_as_found(pool: &Pool, node: &Node, seats: u32, budget: &str) -> Option<Terms> {
     let group = (pool.groups.iter()).find(|it| node.pool == pool.name && it.name == node.group)?;
+    let out_of = node.advertised.max(seats);
     Some(Terms {
         budget: budget.to_owned(),
-        rate: part_of(
-            group,
-            &gpus_of(node, group),
-            seats,
-            node.advertised.max(seats),
-        ),
+        rate: part_of(group, &gpus_of(node, group), seats, out_of),
         contract: SignedDuration::ZERO,
         spare: false,
         grant: None,

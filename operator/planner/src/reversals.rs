@@ -78,25 +78,21 @@ impl Change {
                 HoldTarget::Node(node) => made("placeholder", node.clone(), true),
                 HoldTarget::NewNode(place) => made("request", request(pool, group, place), true),
             },
-            Action::Warm(it) => made(
-                "warmer",
-                format!("{} for {} on {}", it.image, it.namespace, it.node),
-                true,
-            ),
+            Action::Warm(it) => {
+                let name = format!("{} for {} on {}", it.image, it.namespace, it.node);
+                made("warmer", name, true)
+            }
             Action::Remove { pod } if step.why == Why::Unneeded => {
                 if let Some(it) = snapshot.warmers.iter().find(|it| it.id == *pod) {
                     let name = format!("{} for {} on {}", it.image, pod.name.namespace, it.node);
                     return made("warmer", name, false);
                 }
                 let it = (snapshot.placeholders.iter()).find(|it| it.id == *pod && !it.spent)?;
-                match &it.node {
-                    Some(node) => made("placeholder", node.clone(), false),
-                    None => made(
-                        "request",
-                        request(&it.pool, &it.group, &it.placement),
-                        false,
-                    ),
+                if let Some(node) = &it.node {
+                    return made("placeholder", node.clone(), false);
                 }
+                let name = request(&it.pool, &it.group, &it.placement);
+                made("request", name, false)
             }
             Action::Notify { pod, notice } => {
                 made("warning", pod.name.to_string(), notice.is_some())
@@ -104,10 +100,8 @@ impl Change {
             Action::Record { node: name, record } => {
                 let gist = |it: &'_ crate::NodeRecord| {
                     let held: Vec<_> = it.held_for.iter().map(|it| &it.uid).collect();
-                    format!(
-                        "{:?}",
-                        (it.request.as_ref().map(|it| &it.cut), &it.bookings, held)
-                    )
+                    let cut = it.request.as_ref().map(|it| &it.cut);
+                    format!("{:?}", (cut, &it.bookings, held))
                 };
                 let before = node(name)?.record.as_ref().map(gist);
                 Self::new("record", name.clone(), &before, &Some(gist(record)))

@@ -73,7 +73,7 @@ impl Stopwatch {
             if placeholder.running && !before.contains(uid) {
                 continue;
             }
-            let Some(pool) = look.pool(&placeholder.pool) else {
+            let Some(pool) = look.snapshot.pool(&placeholder.pool) else {
                 continue;
             };
             let due = asked + pool.timing.provision_timeout;
@@ -138,10 +138,8 @@ impl Stopwatch {
     fn time_scale_downs(&mut self, look: &mut Look<'_>) {
         let snapshot = look.snapshot;
         // A node that has not been idle is booting, or is not the autoscaler's.
-        let idle = snapshot
-            .nodes
-            .iter()
-            .filter(|node| (node.record.as_ref()).is_some_and(|it| it.idle_since.is_some()));
+        let nodes = snapshot.nodes.iter();
+        let idle = nodes.filter(|node| node.record.as_ref().and_then(|it| it.idle_since).is_some());
         let mut free: BTreeMap<&str, &Node> = idle.map(|it| (it.name.as_str(), it)).collect();
         let held = snapshot.placeholders.iter().filter(|it| !it.spent);
         let held = held.filter_map(|it| it.node.as_deref());
@@ -170,11 +168,7 @@ impl Stopwatch {
     }
 }
 
-impl<'a> Look<'a> {
-    fn pool(&self, name: &str) -> Option<&'a Pool> {
-        self.snapshot.pools.iter().find(|pool| pool.name == name)
-    }
-
+impl Look<'_> {
     fn known(&self, pool: &str, group: &str) -> Option<&GroupTimes> {
         let index = self.snapshot.pools.iter().position(|it| it.name == pool)?;
         self.learnt[index].get(group)
@@ -203,14 +197,13 @@ impl<'a> Look<'a> {
     }
 
     fn add_pull(&mut self, warmer: &Warmer, queued_until: Timestamp) {
-        let Some((node, sample)) = (self.nodes.get(warmer.node.as_str()).copied())
-            .zip(self.since(warmer.created.max(queued_until)))
-        else {
+        let node = self.nodes.get(warmer.node.as_str()).copied();
+        let Some((node, sample)) = node.zip(self.since(warmer.created.max(queued_until))) else {
             return;
         };
         // An older node may have had the image already, so it can show only that pulls are slower
         // than was thought. With no figure yet, it is believed only where no new node will come.
-        let Some(pool) = self.pool(&node.pool) else {
+        let Some(pool) = self.snapshot.pool(&node.pool) else {
             return;
         };
         let is_new = warmer.created < node.created + pool.timing.provision_timeout;
@@ -227,9 +220,8 @@ impl<'a> Look<'a> {
         let pulls = &mut times.pulls;
         pulls.entry(warmer.image.clone()).or_default().add(sample);
         if pulls.len() > GroupTimes::IMAGES_KEPT {
-            let stalest = pulls
-                .iter()
-                .min_by_key(|(_, it)| it.0.last().map(|it| it.at));
+            let last_pulled = |samples: &Samples| samples.0.last().map(|it| it.at);
+            let stalest = pulls.iter().min_by_key(|(_, it)| last_pulled(it));
             if let Some(image) = stalest.map(|(image, _)| image.clone()) {
                 pulls.remove(&image);
             }

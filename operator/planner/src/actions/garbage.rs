@@ -7,12 +7,7 @@ use foldhash::HashSet;
 use crate::{Action, Plan, PodState, Snapshot, Wait, Why};
 
 pub(crate) fn collect_garbage(snapshot: &Snapshot, plan: &mut Plan) {
-    let pool = |name: &str| snapshot.pools.iter().find(|pool| pool.name == name);
-    let nodes: HashSet<&str> = snapshot
-        .nodes
-        .iter()
-        .map(|node| node.name.as_str())
-        .collect();
+    let nodes: HashSet<&str> = snapshot.nodes.iter().map(|it| it.name.as_str()).collect();
 
     let mut ungated = BTreeSet::new();
     for pod in snapshot.pods.iter().filter(|pod| pod.gone_by.is_none()) {
@@ -23,9 +18,8 @@ pub(crate) fn collect_garbage(snapshot: &Snapshot, plan: &mut Plan) {
             ungated.insert(&pod.id);
             continue;
         };
-        let no_pool = pool(name)
-            .is_none()
-            .then(|| Wait::UnknownPool { pool: name.clone() });
+        let is_unknown = snapshot.pool(name).is_none();
+        let no_pool = is_unknown.then(|| Wait::UnknownPool { pool: name.clone() });
         if let Some(wait) = obstacle.clone().or(no_pool) {
             plan.waits.insert(pod.id.clone(), wait);
         }
@@ -43,20 +37,13 @@ pub(crate) fn collect_garbage(snapshot: &Snapshot, plan: &mut Plan) {
     }
 
     let placeholders = snapshot.placeholders.iter().filter(|placeholder| {
-        pool(&placeholder.pool).is_none_or(|pool| {
-            pool.groups
-                .iter()
-                .all(|group| group.name != placeholder.group)
-        })
+        let pool = snapshot.pool(&placeholder.pool);
+        pool.is_none_or(|pool| pool.groups.iter().all(|it| it.name != placeholder.group))
     });
-    let warmers = snapshot
-        .warmers
-        .iter()
-        .filter(|warmer| !nodes.contains(warmer.node.as_str()));
-    let orphans: BTreeSet<_> = placeholders
-        .map(|placeholder| &placeholder.id)
-        .chain(warmers.map(|warmer| &warmer.id))
-        .collect();
+    let warmers = snapshot.warmers.iter();
+    let warmers = warmers.filter(|warmer| !nodes.contains(warmer.node.as_str()));
+    let mut orphans: BTreeSet<_> = placeholders.map(|it| &it.id).collect();
+    orphans.extend(warmers.map(|it| &it.id));
     for pod in orphans {
         plan.push(Action::Remove { pod: pod.clone() }, Why::LeftPool);
     }

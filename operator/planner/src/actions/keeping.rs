@@ -45,10 +45,8 @@ pub(crate) fn keep<'t>(seating: &'t Seating<'_>, classes: &[Class<'_>]) -> Keepi
                 idle_since: None,
             });
         } else if let Some(why) = why {
-            let (kind, until) = (
-                machine.kind.as_ref(),
-                exit_time(&machine.live_classes(), now),
-            );
+            let kind = machine.kind.as_ref();
+            let until = exit_time(&machine.live_classes(), now);
             requests[machine.info.preference].push(Request { kind, why, until });
         }
     }
@@ -61,50 +59,34 @@ pub(crate) fn keep<'t>(seating: &'t Seating<'_>, classes: &[Class<'_>]) -> Keepi
             continue;
         }
         let keeps = &mut nodes[group.nodes.clone()];
-        let missing = keep_minimum(
-            &inventory.nodes[group.nodes.clone()],
-            keeps,
-            group,
-            requests.len(),
-        );
-        let (kind, until) = (None, exit_time(&[], now));
-        requests.extend((0..missing).map(|_| Request {
-            kind,
-            why: Why::MinNodes,
+        let infos = &inventory.nodes[group.nodes.clone()];
+        let missing = keep_minimum(infos, keeps, group, requests.len());
+        let until = exit_time(&[], now);
+        let any_node = |why| Request {
+            kind: None,
+            why,
             until,
-        }));
+        };
+        requests.extend((0..missing).map(|_| any_node(Why::MinNodes)));
         requests.truncate(group.room);
         keep_idle(timeline, group, !requests.is_empty(), keeps);
         // One overdue request stays while its node would be of use, to show when stock returns.
-        let is_of_use = || {
-            awaited
-                .iter()
-                .any(|it| inventory.pool.can_run(it, group.spec))
-        };
+        let can_run = |it: &&Profile| inventory.pool.can_run(it, group.spec);
         let has_place = requests.len() < group.room && requests.iter().all(|it| it.kind.is_some());
-        if group.is_out_of(None) && has_place && is_of_use() {
-            requests.push(Request {
-                kind,
-                why: Why::OutOfStock,
-                until,
-            });
+        if group.is_out_of(None) && has_place && awaited.iter().any(can_run) {
+            requests.push(any_node(Why::OutOfStock));
         }
     }
     Keeping { nodes, requests }
 }
 
 fn need(machine: &Machine<'_>) -> Option<Why> {
-    if let Some(class) = machine
-        .live()
-        .filter_map(|it| it.class)
-        .min_by_key(|it| it.id)
-    {
+    let classes = machine.live().filter_map(|it| it.class);
+    if let Some(class) = classes.min_by_key(|it| it.id) {
         return Some(Why::Class(class.course.name.clone()));
     }
-    let in_use = machine
-        .live()
-        .map(|it| it.holder != Holder::Waiting)
-        .max()?;
+    let holders = machine.live().map(|it| &it.holder);
+    let in_use = holders.map(|it| *it != Holder::Waiting).max()?;
     Some(if in_use { Why::InUse } else { Why::WaitingWork })
 }
 
@@ -117,14 +99,12 @@ fn keep_minimum(
 ) -> usize {
     let kept = asked + keeps.iter().filter(|it| it.why.is_some()).count();
     let missing = (group.spec.min_nodes as usize).saturating_sub(kept);
-    let mut spare: Vec<_> = nodes
-        .iter()
-        .zip(keeps)
-        .filter(|(_, it)| it.why.is_none())
-        .collect();
-    spare.retain(|(info, _)| info.standing.trouble().is_none());
+    let mut spare: Vec<_> = nodes.iter().zip(keeps).collect();
+    spare.retain(|(info, keep)| keep.why.is_none() && info.standing.trouble().is_none());
     spare.sort_by_key(|(info, _)| !info.is_held());
-    (spare.iter_mut().take(missing)).for_each(|(_, keep)| keep.why = Some(Why::MinNodes));
+    for (_, keep) in spare.iter_mut().take(missing) {
+        keep.why = Some(Why::MinNodes);
+    }
     missing.saturating_sub(spare.len())
 }
 
@@ -135,24 +115,18 @@ fn keep_idle(timeline: &Timeline<'_>, group: &GroupInfo<'_>, is_growing: bool, k
     if keeps.iter().all(|it| it.why.is_some()) {
         return;
     }
-    let standing_by = keeps
-        .iter()
-        .filter(|it| it.why == Some(Why::MinNodes))
-        .count();
+    let standing_by = keeps.iter().filter(|it| it.why == Some(Why::MinNodes));
     let (mut needs, bridge) = (later_needs(timeline, group), pool.bridge(group.spec, now));
-    needs.truncate(needs.len().saturating_sub(standing_by));
-    for (info, keep) in timeline.inventory.nodes[group.nodes.clone()]
-        .iter()
-        .zip(keeps)
-    {
+    needs.truncate(needs.len().saturating_sub(standing_by.count()));
+    let infos = &timeline.inventory.nodes[group.nodes.clone()];
+    for (info, keep) in infos.iter().zip(keeps) {
         let Some(node) = info.node.filter(|_| keep.why.is_none()) else {
             continue;
         };
         let record = node.record.as_ref();
         // No student is about to come back to a node whose class was called off before it began.
-        let is_called_off = record
-            .and_then(|it| it.bookings.first())
-            .is_some_and(|it| it.start > now);
+        let first_booking = record.and_then(|it| it.bookings.first());
+        let is_called_off = first_booking.is_some_and(|it| it.start > now);
         let idle_since = record.and_then(|record| record.idle_since);
         let idle_since = idle_since.unwrap_or(if is_called_off { now - patience } else { now });
         let (is_sound, let_go_at) = (info.standing.trouble().is_none(), idle_since + patience);
@@ -177,12 +151,13 @@ fn keep_idle(timeline: &Timeline<'_>, group: &GroupInfo<'_>, is_growing: bool, k
 
 /// When each of the group's unused machines will be asked for by a later class, the soonest last.
 fn later_needs(timeline: &Timeline<'_>, group: &GroupInfo<'_>) -> Vec<Timestamp> {
-    let own =
-        (timeline.machines()).filter(|(_, it)| it.info.preference == group.template.preference);
-    let unused = own
-        .filter(|(_, it)| !it.is_live())
-        .map(|(_, it)| it.reservations.iter());
-    let needs = unused.filter_map(|all| all.filter_map(|it| Some(it.class?.warm_from)).min());
+    let machines = timeline.machines().map(|(_, it)| it);
+    let own = machines.filter(|it| it.info.preference == group.template.preference);
+    let unused = own.filter(|it| !it.is_live());
+    let needs = unused.filter_map(|machine| {
+        let classes = machine.reservations.iter().filter_map(|it| it.class);
+        classes.map(|it| it.warm_from).min()
+    });
     let mut needs: Vec<Timestamp> = needs.collect();
     needs.sort_unstable_by_key(|need| Reverse(*need));
     needs

@@ -28,15 +28,12 @@ pub(crate) fn hold(timeline: &Timeline<'_>, keeping: &Keeping<'_>, plan: &mut Pl
                 unwanted.extend(&info.placeholders);
                 continue;
             };
-            if roll_over(info.placeholders.iter().map(|it| own_pod(it)), clock, plan)
-                && !node.leaving
-            {
+            let own_pods = info.placeholders.iter().map(|it| own_pod(it));
+            if roll_over(own_pods, clock, plan) && !node.leaving {
                 is_covering |= !info.is_held();
                 let until = exit_time(&timeline.machine(id).live_classes(), clock.now);
-                plan.push(
-                    hold(HoldTarget::Node(node.name.clone()), until),
-                    why.clone(),
-                );
+                let target = HoldTarget::Node(node.name.clone());
+                plan.push(hold(target, until), why.clone());
             }
         }
         // Two placeholders would ask for two nodes, so one that will soon exit goes before its successor comes.

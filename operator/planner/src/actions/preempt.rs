@@ -15,10 +15,8 @@ pub(crate) fn preempt(timeline: &Timeline<'_>, plan: &mut Plan) {
         };
         let (evict_at, written) = (gang.stops_at, plan.steps.len());
         for (pod, seat) in gang.seats() {
-            if !seat
-                .notice
-                .is_some_and(|it| it.cause.is_preemption() && it.evict_at == evict_at)
-            {
+            let is_current = |it: Notice| it.cause.is_preemption() && it.evict_at == evict_at;
+            if !seat.notice.is_some_and(is_current) {
                 let (pod, notice) = (pod.id.clone(), Some(Notice { cause, evict_at }));
                 plan.push(Action::Notify { pod, notice }, Why::Preemption);
             }

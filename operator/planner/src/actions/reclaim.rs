@@ -6,24 +6,19 @@ use super::preempt::due;
 use crate::{
     demand::{Demand, Membership, Occupant},
     inventory::Inventory,
-    model::{Action, Cordon, EvictionCause, Notice, Plan, Seat, Why},
+    model::{Action, Cordon, EvictionCause, Node, Notice, Plan, Seat, Why},
     timeline::{Holder, Outlook, Reservation, Timeline, fits_beside},
 };
 
 pub(crate) fn reclaim<'a>(timeline: &Timeline<'a>, demand: &Demand<'a>, plan: &mut Plan) {
+    let evicts_over_memory = timeline.inventory.pool.reclaim.evict_over_memory;
     let mut steps = Vec::new();
-    for occupant in demand
-        .occupants
-        .iter()
-        .filter(|it| it.pod.gone_by.is_none())
-    {
+    let occupants = demand.occupants.iter();
+    for occupant in occupants.filter(|it| it.pod.gone_by.is_none()) {
         let (pod, Some(seat)) = (occupant.pod, occupant.seat) else {
             continue;
         };
-        if seat.bound
-            && seat.usage.over_memory
-            && !timeline.inventory.pool.reclaim.evict_over_memory
-        {
+        if seat.bound && seat.usage.over_memory && !evicts_over_memory {
             plan.over_memory.insert(pod.id.clone());
         }
         let is_preempted =
@@ -32,11 +27,14 @@ pub(crate) fn reclaim<'a>(timeline: &Timeline<'a>, demand: &Demand<'a>, plan: &m
         steps.extend(step.map(|step| (pod, step)));
     }
     steps.sort_by_key(|(pod, _)| (pod.created, &pod.id));
-    (steps.into_iter()).for_each(|(_, (action, why))| plan.push(action, why));
+    for (_, (action, why)) in steps {
+        plan.push(action, why);
+    }
 }
 
 fn step(timeline: &Timeline<'_>, occupant: &Occupant<'_>, seat: &Seat) -> Option<(Action, Why)> {
-    let (Inventory { pool, clock, .. }, pod) = (timeline.inventory, || occupant.pod.id.clone());
+    let Inventory { pool, clock, .. } = timeline.inventory;
+    let pod = || occupant.pod.id.clone();
     if !seat.bound {
         let cause = broken_pin(timeline.inventory, occupant, seat)?;
         return Some((Action::Evict { pod: pod(), cause }, Why::PinBroken));
@@ -68,9 +66,9 @@ fn broken_pin(
 ) -> Option<EvictionCause> {
     let elsewhere = || (inventory.snapshot.nodes.iter()).find(|node| node.name == seat.node);
     let node = (occupant.node.and_then(|id| inventory.nodes[id].node)).or_else(elsewhere);
-    if node.is_none_or(|it| {
-        it.leaving || it.ready_since.is_none() || it.cordon == Some(Cordon::ByOthers)
-    }) {
+    let is_lost =
+        |it: &Node| it.leaving || it.ready_since.is_none() || it.cordon == Some(Cordon::ByOthers);
+    if node.is_none_or(is_lost) {
         return Some(EvictionCause::NodeLost);
     }
     let due = seat.since + inventory.pool.timing.provision_timeout;
@@ -93,20 +91,14 @@ fn causes<'t>(
     };
     let due_back = (seat.leave_by).and_then(|at| Some(needed_back(timeline, occupant)?.max(at)));
     let is_over = reclaim.evict_over_memory && seat.usage.over_memory;
+    let seat_due = due_back.map(|at| at - reclaim.warning);
+    let overstay = after(ended, reclaim.overstay_after);
+    let idle = after(seat.usage.idle_since, reclaim.idle_after);
     let warn_at = [
-        (
-            EvictionCause::SeatDue,
-            due_back.map(|at| at - reclaim.warning),
-        ),
-        (
-            EvictionCause::Overstay,
-            after(ended, reclaim.overstay_after),
-        ),
+        (EvictionCause::SeatDue, seat_due),
+        (EvictionCause::Overstay, overstay),
         (EvictionCause::OverMemory, is_over.then_some(clock.now)),
-        (
-            EvictionCause::Idle,
-            after(seat.usage.idle_since, reclaim.idle_after),
-        ),
+        (EvictionCause::Idle, idle),
     ];
     (warn_at.into_iter()).filter_map(|(cause, at)| clock.reached(at?).then_some(cause))
 }

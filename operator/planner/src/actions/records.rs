@@ -27,28 +27,20 @@ pub(crate) fn write_records(
     let mut bookings = vec![Vec::new(); infos.len()];
     for (class, booking) in demand.classes.iter().zip(&seating.bookings) {
         for &(id, seats) in &booking.nodes {
-            let (course, start, packed_to) = (
-                class.course.name.clone(),
-                class.window.start,
-                booking.packed_to,
-            );
             bookings[id].push(Booking {
-                course,
-                start,
+                course: class.course.name.clone(),
+                start: class.window.start,
                 seats,
-                packed_to,
+                packed_to: booking.packed_to,
             });
         }
     }
-    let mut nodes: Vec<_> = timeline
-        .machines()
-        .zip(bookings.into_iter().zip(holds))
-        .collect();
+    let to_record = bookings.into_iter().zip(holds);
+    let mut nodes: Vec<_> = timeline.machines().zip(to_record).collect();
     // Where switches must take turns, the nodes that are needed soonest go first.
     nodes.sort_by_cached_key(|((_, it), _)| {
-        it.live()
-            .map(|it| it.span.start)
-            .fold(Timestamp::MAX, Ord::min)
+        let starts = it.live().map(|it| it.span.start);
+        starts.fold(Timestamp::MAX, Ord::min)
     });
     let is_switching = |info: &NodeInfo<'_>| matches!(info.standing, Standing::Becoming(_));
     let disturbed = infos.iter().filter(|info| {
@@ -61,10 +53,8 @@ pub(crate) fn write_records(
     for ((id, machine), (bookings, held_for)) in nodes {
         let (info, keep) = (machine.info, &keeping.nodes[id]);
         let Some(node) = info.node else { continue };
-        let mut request = (node
-            .request()
-            .filter(|_| info.group.fixed_profile.is_none()))
-        .cloned();
+        let is_switchable = info.group.fixed_profile.is_none();
+        let mut request = node.request().filter(|_| is_switchable).cloned();
         let mut why = Why::Bookkeeping;
         let due = switch_due(machine, node, keep);
         let may_switch = defer_upgrade(machine, node, due.is_some(), plan);
@@ -91,13 +81,8 @@ pub(crate) fn write_records(
             idle_since: keep.idle_since,
         };
         if node.record.as_ref() != Some(&record) {
-            plan.push(
-                Action::Record {
-                    node: node.name.clone(),
-                    record,
-                },
-                why,
-            );
+            let node = node.name.clone();
+            plan.push(Action::Record { node, record }, why);
         }
         let shown = node.label(PROFILE_LABEL);
         let profile = is_open.then(|| open_profile(machine, shown)).flatten();
@@ -128,12 +113,9 @@ fn switch_due<'a>(machine: &Machine<'a>, node: &Node, keep: &Keep) -> Option<&'a
     let coming = (machine.reservations.iter())
         .filter(|it| it.is_live() || (stands_by && it.holder == Holder::Foreseen))
         .filter_map(|it| Some((it.span.start, it.profile?)));
-    let next = coming
-        .min_by_key(|(start, _)| *start)
-        .map(|(_, profile)| profile);
-    let cut = &next
-        .or_else(|| offered(info).find(|it| stands_by && info.seats(&it.cut) > 0))?
-        .cut;
+    let next = coming.min_by_key(|(start, _)| *start);
+    let standby = || offered(info).find(|it| stands_by && info.seats(&it.cut) > 0);
+    let cut = &next.map(|(_, profile)| profile).or_else(standby)?.cut;
     let needs_switch = match info.standing {
         Standing::Open(present) | Standing::Becoming(present) | Standing::Failed(present, _) => {
             present != cut
@@ -156,11 +138,8 @@ fn open_profile<'a>(machine: &Machine<'a>, shown: Option<&str>) -> Option<&'a st
     let Standing::Open(cut) = machine.info.standing else {
         return None;
     };
-    let is_next = |name: &str| {
-        machine
-            .live()
-            .any(|it| it.profile.is_some_and(|it| it.name == name))
-    };
+    let coming = || machine.live().filter_map(|it| it.profile);
+    let is_next = |name: &str| coming().any(|it| it.name == name);
     let best = (offered(machine.info).filter(|it| it.allows(cut)))
         .min_by_key(|it| (!is_next(&it.name), shown != Some(&it.name), it.cut != *cut))?;
     Some(&best.name)

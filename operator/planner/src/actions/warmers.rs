@@ -16,8 +16,8 @@ pub(crate) fn warm(timeline: &Timeline<'_>, plan: &mut Plan) {
         let (classes, mut wanted) = (machine.live_classes(), Vec::new());
         // A kubelet pulls one image at a time, so the next class's come first.
         let courses = classes.iter().map(|class| class.course);
-        for (course, image) in courses.flat_map(|it| it.images.iter().map(move |image| (it, image)))
-        {
+        let images = courses.flat_map(|it| it.images.iter().map(move |image| (it, image)));
+        for (course, image) in images {
             let namespace = &course.name.namespace;
             if wanted.contains(&(namespace, image)) {
                 continue;

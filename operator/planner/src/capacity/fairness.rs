@@ -48,17 +48,12 @@ impl<'f, 'q> Fairness<'f, 'q> {
     pub fn weight(&self, class: &Class<'_>) -> f64 {
         let weights = |cohort: &Range<ClassId>| {
             let classes = &self.classes[cohort.clone()];
-            classes
-                .iter()
-                .zip(shares(classes, self.quotas))
-                .map(|(class, share)| {
-                    let gpu = self
-                        .quotas
-                        .rates
-                        .usual(&class.course.pool, &class.profile.name)
-                        .gpu;
-                    f64::from(u32::try_from(gpu.max(1)).unwrap_or(u32::MAX)) / share
-                })
+            let rates = &self.quotas.rates;
+            let shares = shares(classes, self.quotas);
+            classes.iter().zip(shares).map(|(class, share)| {
+                let gpu = rates.usual(&class.course.pool, &class.profile.name).gpu;
+                f64::from(u32::try_from(gpu.max(1)).unwrap_or(u32::MAX)) / share
+            })
         };
         (self.weights).get_or_init(|| self.cohorts.iter().flat_map(weights).collect())[class.id]
     }

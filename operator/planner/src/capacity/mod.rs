@@ -29,14 +29,8 @@ pub(crate) fn seat_classes<'a>(
 ) -> Seating<'a> {
     let fairness = &Fairness::of(classes, quotas);
     let seat = |bookings: &[ClassBooking], released: &[bool]| {
-        let attempt = |choices| {
-            reserve(
-                occupied.clone(),
-                (classes, &fairness.cohorts),
-                bookings,
-                choices,
-            )
-        };
+        let in_cohorts = (classes, &fairness.cohorts[..]);
+        let attempt = |choices| reserve(occupied.clone(), in_cohorts, bookings, choices);
         let choice = |it: &'a Class<'a>| as_booked(it, &bookings[it.booked_as], released[it.id]);
         let first = attempt(classes.iter().map(choice).collect());
         Shortage {

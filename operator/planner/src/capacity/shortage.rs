@@ -41,9 +41,9 @@ impl<'a, F: Fn(Vec<Choice<'a>>) -> Seating<'a>> Shortage<'a, '_, '_, F> {
         change: impl Fn(&Class<'a>, &mut Choice<'a>),
     ) -> Seating<'a> {
         let mut choices = before.choices.clone();
-        classes
-            .iter()
-            .for_each(|it| change(it, &mut choices[it.id]));
+        for class in classes {
+            change(class, &mut choices[class.id]);
+        }
         (self.attempt)(choices)
     }
 
@@ -55,10 +55,8 @@ impl<'a, F: Fn(Vec<Choice<'a>>) -> Seating<'a>> Shortage<'a, '_, '_, F> {
     /// A class may have taken the only seats that would do for another. So the classes of each profile
     /// in turn keep off each group, if that helps.
     fn leave_a_group(&self, mut best: Seating<'a>) -> Seating<'a> {
-        let (near, pool) = (
-            beside_the_short(self.classes, &best),
-            best.timeline.inventory.pool,
-        );
+        let near = beside_the_short(self.classes, &best);
+        let pool = best.timeline.inventory.pool;
         if near.len() < 2 || pool.groups.len() < 2 {
             return best;
         }
@@ -79,10 +77,8 @@ impl<'a, F: Fn(Vec<Choice<'a>>) -> Seating<'a>> Shortage<'a, '_, '_, F> {
     fn pack(&self, first: Seating<'a>) -> Seating<'a> {
         let denser = |class: &Class<'a>| {
             let present = &first.choices[class.id].profile.cut;
-            class
-                .profile
-                .forms()
-                .skip_while(move |it| it.cut != *present)
+            let forms = class.profile.forms();
+            forms.skip_while(move |it| it.cut != *present)
         };
         let mut packable = beside_the_short(self.classes, &first);
         packable.retain(|it| {
@@ -127,18 +123,15 @@ impl<'a, F: Fn(Vec<Choice<'a>>) -> Seating<'a>> Shortage<'a, '_, '_, F> {
 
     /// Classes that begin together take turns, by GPU and not by seat.
     fn divide(&self, best: Seating<'a>) -> Seating<'a> {
-        let cohorts = self
-            .fairness
-            .cohorts
-            .iter()
-            .map(|it| &self.classes[it.clone()]);
+        let ranges = self.fairness.cohorts.iter();
+        let cohorts = ranges.map(|it| &self.classes[it.clone()]);
         let short = cohorts.filter(|all| all.len() > 1 && all.iter().any(|it| best.lack(it) > 0));
         let rivals: Vec<&Class<'a>> = short.flatten().collect();
         if rivals.is_empty() {
             return best;
         }
         let other = self.with(&best, &rivals, |class, it| {
-            it.weight = Some(self.fairness.weight(class))
+            it.weight = Some(self.fairness.weight(class));
         });
         self.fairer(best, other)
     }
@@ -150,11 +143,8 @@ pub(super) fn beside_the_short<'a>(
     seating: &Seating<'_>,
 ) -> Vec<&'a Class<'a>> {
     let hours = |class: &Class<'_>| class.window.start..class.window.end;
-    let mut short: Vec<_> = classes
-        .iter()
-        .filter(|it| seating.lack(it) > 0)
-        .map(hours)
-        .collect();
+    let short = classes.iter().filter(|it| seating.lack(it) > 0);
+    let mut short: Vec<_> = short.map(hours).collect();
     short.dedup();
     let is_beside = |class: &&Class<'_>| short.iter().any(|it| overlap(&hours(class), it));
     classes.iter().filter(is_beside).collect()

@@ -28,11 +28,9 @@ pub fn check(facts: &Facts, found: &mut Found) {
             continue;
         };
         let seated = seated.get(&course.name).copied().unwrap_or_default();
-        found.when(
-            report.seats_ready > seated && report.seats_ready - seated > free_for(course, facts),
-            Rule::SeatsReportedThatAreNotReady,
-            &course.name,
-        );
+        let invented =
+            report.seats_ready > seated && report.seats_ready - seated > free_for(course, facts);
+        found.when(invented, Rule::SeatsReportedThatAreNotReady, &course.name);
 
         let lacking = report.seats_ready < report.seats_wanted;
         let in_class = running_at(course, facts.now).next().is_some();
@@ -56,11 +54,8 @@ pub fn check(facts: &Facts, found: &mut Found) {
         .collect();
     for pod in &facts.snapshot.pods {
         if matches!(pod.state, PodState::Gated { .. }) && pod.gone_by.is_none() {
-            found.when(
-                let_through.contains(&pod.id) == facts.plan.waits.contains_key(&pod.id),
-                Rule::WaitNotExplained,
-                &pod.id.name,
-            );
+            let explained = let_through.contains(&pod.id) != facts.plan.waits.contains_key(&pod.id);
+            found.when(!explained, Rule::WaitNotExplained, &pod.id.name);
         }
     }
 }

@@ -6,7 +6,7 @@ use super::{
     Found, Rule,
     facts::{Facts, NodeFacts, windows},
 };
-use crate::model::{Admission, Amount, Budget, Pod, WhenSpent};
+use crate::model::{Admission, Amount, Budget, Grant, Pod, WhenSpent};
 
 pub fn check(facts: &Facts, found: &mut Found) {
     let mut contracts: BTreeMap<&str, (&Budget, Amount)> = BTreeMap::new();
@@ -15,24 +15,16 @@ pub fn check(facts: &Facts, found: &mut Found) {
             let terms = &admission.terms;
             let is_right = terms.budget == pod.work.budget && is_priced_right(on, pod, admission);
             found.when(!is_right, Rule::ChargedWrong, &pod.id.name);
-            found.when(
-                is_over_seats(pod, facts),
-                Rule::BudgetOverdrawn,
-                &pod.id.name,
-            );
+            let over_seats = is_over_seats(pod, facts);
+            found.when(over_seats, Rule::BudgetOverdrawn, &pod.id.name);
             if may_be_in_class(pod, on, facts) {
                 continue;
             }
             let above: Vec<&Budget> = above(&terms.budget, facts).collect();
-            let giver = above
-                .iter()
-                .position(|it| terms.grant.as_ref() == Some(&it.name));
-            let has_grant = |index: usize| {
-                above[index]
-                    .grants
-                    .iter()
-                    .any(|it| it.user == pod.work.user)
-            };
+            let grant = terms.grant.as_ref();
+            let giver = above.iter().position(|it| grant == Some(&it.name));
+            let is_own = |grant: &Grant| grant.user == pod.work.user;
+            let has_grant = |index: usize| above[index].grants.iter().any(is_own);
             let invented = terms.grant.is_some() && !giver.is_some_and(has_grant);
             found.when(invented, Rule::ChargedWrong, &pod.id.name);
             let payers = above.into_iter().skip(giver.map_or(0, |index| index + 1));
@@ -48,11 +40,8 @@ pub fn check(facts: &Facts, found: &mut Found) {
         let usages = [&*facts.snapshot.written, &facts.snapshot.unwritten];
         let spent = usages.iter().filter_map(|usage| usage.spent.get(name));
         let used: Amount = spent.map(|spent| spent.total - spent.granted).sum();
-        let sitting = facts
-            .snapshot
-            .pods
-            .iter()
-            .filter(|pod| pod.course.is_none() && pod.gone_by.is_none());
+        let pods = facts.snapshot.pods.iter();
+        let sitting = pods.filter(|pod| pod.course.is_none() && pod.gone_by.is_none());
         let owed = sitting
             .filter(|pod| is_below(pod, name, facts))
             .filter_map(|pod| {
@@ -99,11 +88,8 @@ fn is_over_seats(pod: &Pod, facts: &Facts) -> bool {
     above(&pod.work.budget, facts).any(|budget| {
         budget.per_user.seats.is_some_and(|limit| {
             let admitted = facts.nodes.values().flat_map(|on| &on.admitted);
-            let seated = facts
-                .snapshot
-                .pods
-                .iter()
-                .filter(|other| other.seat().is_some());
+            let pods = facts.snapshot.pods.iter();
+            let seated = pods.filter(|other| other.seat().is_some());
             let own = (seated.chain(admitted.map(|(other, _)| *other))).filter(|other| {
                 other.work.user == pod.work.user && is_below(other, &budget.name, facts)
             });

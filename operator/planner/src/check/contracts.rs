@@ -10,19 +10,15 @@ pub fn check(facts: &Facts, found: &mut Found) {
     for action in facts.plan.actions() {
         match action {
             Action::Evict { pod, cause } if cause.is_preemption() => {
-                let of_job = facts
-                    .pods
-                    .get(pod)
-                    .is_some_and(|pod| pod.work.job.is_some());
+                let evicted = facts.pods.get(pod);
+                let of_job = evicted.is_some_and(|pod| pod.work.job.is_some());
                 found.when(of_job, Rule::JobEvicted, &pod.name);
                 stopped.insert(pod);
             }
             Action::Suspend { job, .. } => {
                 let pods = facts.snapshot.pods.iter().filter(|pod| is_running(pod));
-                stopped.extend(
-                    pods.filter(|pod| pod.work.job.as_ref() == Some(job))
-                        .map(|pod| &pod.id),
-                );
+                let of_job = pods.filter(|pod| pod.work.job.as_ref() == Some(job));
+                stopped.extend(of_job.map(|pod| &pod.id));
             }
             Action::Resume { job } => {
                 let is_ours = facts.snapshot.suspended_jobs.contains(job);
@@ -32,18 +28,12 @@ pub fn check(facts: &Facts, found: &mut Found) {
         }
     }
     for pod in stopped.iter().filter_map(|id| facts.pods.get(id)) {
-        let warned = pod
-            .seat()
-            .and_then(|seat| seat.notice)
-            .is_some_and(|notice| {
-                notice.evict_at <= facts.now && notice.cause != EvictionCause::OverMemory
-            });
+        let notice = pod.seat().and_then(|seat| seat.notice);
+        let warned = notice
+            .is_some_and(|it| it.evict_at <= facts.now && it.cause != EvictionCause::OverMemory);
         found.when(!warned, Rule::EvictionNotWarned, &pod.id.name);
-        found.when(
-            is_protected(pod, facts.now, facts),
-            Rule::ContractBroken,
-            &pod.id.name,
-        );
+        let protected = is_protected(pod, facts.now, facts);
+        found.when(protected, Rule::ContractBroken, &pod.id.name);
     }
     check_groups(facts, &stopped, found);
 }
@@ -82,12 +72,8 @@ fn check_groups(facts: &Facts, stopped: &BTreeSet<&PodId>, found: &mut Found) {
         let (work, Some(group)) = (&pod.work, &pod.work.group) else {
             continue;
         };
-        let key = (
-            &group.name,
-            &pod.id.name.namespace,
-            &work.budget,
-            &work.user,
-        );
+        let namespace = &pod.id.name.namespace;
+        let key = (&group.name, namespace, &work.budget, &work.user);
         let members = groups.entry(key).or_default();
         let is_suspended =
             (work.job.as_ref()).is_some_and(|job| facts.snapshot.suspended_jobs.contains(job));
@@ -101,10 +87,7 @@ fn check_groups(facts: &Facts, stopped: &BTreeSet<&PodId>, found: &mut Found) {
     }
     for ((name, ..), it) in groups {
         let starts_short = it.admitted > 0 && it.running + it.admitted < it.size;
-        found.when(
-            starts_short || (it.stopped > 0 && it.left_running > 0),
-            Rule::GroupSplit,
-            name,
-        );
+        let stops_in_part = it.stopped > 0 && it.left_running > 0;
+        found.when(starts_short || stops_in_part, Rule::GroupSplit, name);
     }
 }

@@ -55,11 +55,8 @@ fn check_notice(pod: &Pod, seat: &Seat, notice: Notice, facts: &Facts, found: &m
     if let Some(pool) = facts.pool_under(pod) {
         let full_warning = facts.now + pool.reclaim.warning;
         let earliest = (seat.notice).map_or(full_warning, |given| given.evict_at.min(full_warning));
-        found.when(
-            notice.evict_at < earliest,
-            Rule::WarningTooShort,
-            &pod.id.name,
-        );
+        let too_short = notice.evict_at < earliest;
+        found.when(too_short, Rule::WarningTooShort, &pod.id.name);
     }
 }
 
@@ -97,9 +94,7 @@ fn class_has_room(course: &Course, seat: &Seat, facts: &Facts) -> bool {
     let windows = || {
         running_at(course, facts.now).filter(|window| {
             let profile = on.pool.profile(Some(&window.profile));
-            profile
-                .zip(cut)
-                .is_some_and(|(profile, cut)| profile.allows(cut))
+            profile.is_some_and(|profile| cut.is_some_and(|cut| profile.allows(cut)))
         })
     };
     if seat.leave_by.is_none() && windows().any(|window| window.start <= seat.since) {

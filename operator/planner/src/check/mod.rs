@@ -1,8 +1,9 @@
 //! Tests a plan against Schoolbell's promises.
 //!
-//! This shares the planner's types and none of its logic, so that one mistake cannot be made in
-//! both. It says what a plan must not do and leaves the choices to the planner: where a promise
-//! can be read two ways, the plan gets the benefit of the doubt.
+//! This shares the planner's types and a few of their methods, such as `Pool::warm_from`,
+//! `Pool::offers`, `Placement::allows` and `Resources::holds`, so it cannot catch a mistake in those.
+//! It calls none of the planning stages. It says what a plan must not do and leaves the choices to
+//! the planner: where a promise can be read two ways, the plan gets the benefit of the doubt.
 
 mod bell;
 mod budgets;

@@ -20,11 +20,8 @@ pub fn check(facts: &Facts, found: &mut Found) {
             || (on.occupants.iter()).any(|pod| pod.seat().is_some() && pod.gone_by.is_none());
         let dropped = !on.placeholders.is_empty() && !on.held;
         let scaled = on.group.scaling == Scaling::Placeholder;
-        found.when(
-            scaled && in_use && dropped && !on.node.leaving,
-            Rule::OccupiedNodeGivenUp,
-            &on.node.name,
-        );
+        let given_up = scaled && in_use && dropped && !on.node.leaving;
+        found.when(given_up, Rule::OccupiedNodeGivenUp, &on.node.name);
     }
     for pool in &facts.snapshot.pools {
         for group in &pool.groups {
@@ -53,26 +50,17 @@ fn check_switch(on: &NodeFacts, found: &mut Found) {
     let is_as_found = node.request().is_none() && node.agent.found.as_ref() == Some(&request.cut);
     let disturbs = !on.occupants.is_empty() && !is_as_found;
     found.when(disturbs, Rule::OccupiedNodeSwitched, name);
-    found.when(
-        on.group.scaling == Scaling::Placeholder && !on.held,
-        Rule::UnheldNodeSwitched,
-        name,
-    );
+    let unheld = on.group.scaling == Scaling::Placeholder && !on.held;
+    found.when(unheld, Rule::UnheldNodeSwitched, name);
     let latest = node.request().map(|old| old.number).max(node.agent.answers);
-    found.when(
-        Some(request.number) <= latest,
-        Rule::RequestNumberReused,
-        name,
-    );
+    let reused = Some(request.number) <= latest;
+    found.when(reused, Rule::RequestNumberReused, name);
 
     let mut profiles = on.pool.profiles.iter();
     let offered = profiles.any(|p| p.allows(&request.cut) && on.pool.offers(p, on.group));
     let possible = (node.agent.gpus.as_ref()).is_none_or(|gpus| gpus.seats(&request.cut).is_ok());
-    found.when(
-        on.group.fixed_profile.is_some() || !offered || !possible,
-        Rule::ForbiddenCut,
-        name,
-    );
+    let forbidden = on.group.fixed_profile.is_some() || !offered || !possible;
+    found.when(forbidden, Rule::ForbiddenCut, name);
 }
 
 fn check_growth(pool: &Pool, group: &NodeGroup, facts: &Facts, found: &mut Found) {
@@ -91,11 +79,8 @@ fn check_growth(pool: &Pool, group: &NodeGroup, facts: &Facts, found: &mut Found
             new_nodes += usize::from(matches!(target, HoldTarget::NewNode(_)));
         }
     }
-    found.when(
-        group.scaling == Scaling::Fixed && holds > 0,
-        Rule::MoreNodesThanAllowed,
-        &group.name,
-    );
+    let holds_fixed = group.scaling == Scaling::Fixed && holds > 0;
+    found.when(holds_fixed, Rule::MoreNodesThanAllowed, &group.name);
     if new_nodes == 0 {
         return;
     }
@@ -106,11 +91,8 @@ fn check_growth(pool: &Pool, group: &NodeGroup, facts: &Facts, found: &mut Found
         .filter(|p| !p.spent && !facts.removed.contains(&p.id))
         .count();
     let held = nodes().filter(|on| on.held && !on.node.leaving).count();
-    found.when(
-        held + pending + new_nodes > group.max_nodes as usize,
-        Rule::MoreNodesThanAllowed,
-        &group.name,
-    );
+    let too_many = held + pending + new_nodes > group.max_nodes as usize;
+    found.when(too_many, Rule::MoreNodesThanAllowed, &group.name);
 
     // Each earlier placeholder that is still unbound may be about to cover one node.
     let uncovered = nodes().filter(|on| {
@@ -121,11 +103,8 @@ fn check_growth(pool: &Pool, group: &NodeGroup, facts: &Facts, found: &mut Found
             && !node.leaving;
         schedulable && !on.held
     });
-    found.when(
-        uncovered.count() > pending,
-        Rule::GrowthPastUncoveredNode,
-        &group.name,
-    );
+    let premature = uncovered.count() > pending;
+    found.when(premature, Rule::GrowthPastUncoveredNode, &group.name);
 }
 
 /// What belongs to no pool any more must be cleared away by this very plan.
@@ -140,25 +119,17 @@ fn check_leftovers(facts: &Facts, found: &mut Found) {
     }
     for pod in &facts.snapshot.pods {
         let stranded = pod.pool.is_none() && pod.state == PodState::Gated { obstacle: None };
-        found.when(
-            stranded && pod.gone_by.is_none() && !ungated.contains(&pod.id),
-            Rule::LeftBehind,
-            &pod.id.name,
-        );
+        let left = stranded && pod.gone_by.is_none() && !ungated.contains(&pod.id);
+        found.when(left, Rule::LeftBehind, &pod.id.name);
     }
     for node in &facts.snapshot.former_nodes {
         found.when(!forgotten.contains(node), Rule::LeftBehind, node);
     }
     for placeholder in &facts.snapshot.placeholders {
-        let mut groups = facts
-            .pool(&placeholder.pool)
-            .into_iter()
-            .flat_map(|p| &p.groups);
+        let pool = facts.pool(&placeholder.pool);
+        let mut groups = pool.into_iter().flat_map(|pool| &pool.groups);
         let has_group = groups.any(|group| group.name == placeholder.group);
-        found.when(
-            !has_group && !facts.removed.contains(&placeholder.id),
-            Rule::LeftBehind,
-            &placeholder.id.name,
-        );
+        let left = !has_group && !facts.removed.contains(&placeholder.id);
+        found.when(left, Rule::LeftBehind, &placeholder.id.name);
     }
 }

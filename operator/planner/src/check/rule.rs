@@ -73,10 +73,8 @@ pub(super) struct Found(pub Vec<Violation>);
 impl Found {
     pub fn when(&mut self, broken: bool, rule: Rule, subject: impl fmt::Display) {
         if broken {
-            self.0.push(Violation {
-                rule,
-                subject: subject.to_string(),
-            });
+            let subject = subject.to_string();
+            self.0.push(Violation { rule, subject });
         }
     }
 }

@@ -45,11 +45,8 @@ fn check_room(on: &NodeFacts, found: &mut Found) {
     let node = on.node;
     let pods = || (on.occupants.iter()).chain(on.admitted.iter().map(|(pod, _)| pod));
     let seats: u64 = pods().map(|pod| u64::from(pod.gpus)).sum();
-    found.when(
-        seats > node.advertised.into(),
-        Rule::MorePodsThanSeats,
-        &node.name,
-    );
+    let overfilled = seats > node.advertised.into();
+    found.when(overfilled, Rule::MorePodsThanSeats, &node.name);
 
     // Like kube-scheduler, mind only the resources that a pod asks for.
     let warmers = on.warmers.iter().filter(|w| w.warmth != Warmth::Ended);
@@ -59,11 +56,8 @@ fn check_room(on: &NodeFacts, found: &mut Found) {
         - node.others
         - warmers.map(|warmer| warmer.requests).sum::<Resources>()
         - on.occupants.iter().map(|pod| pod.requests).sum();
-    found.when(
-        free.holds(asked) == 0,
-        Rule::PinCannotBeFollowed,
-        &node.name,
-    );
+    let fits = free.holds(asked) > 0;
+    found.when(!fits, Rule::PinCannotBeFollowed, &node.name);
 }
 
 fn check_pods(on: &NodeFacts, facts: &Facts, found: &mut Found) {
@@ -71,24 +65,16 @@ fn check_pods(on: &NodeFacts, facts: &Facts, found: &mut Found) {
     for (pod, admission) in &on.admitted {
         let name = &pod.id.name;
         let in_pool = pod.pool.as_ref() == Some(&on.pool.name);
-        found.when(
-            !(in_pool && suits(pod, cut, on, facts)) || (pod.gpus > 1 && cut.is_shared()),
-            Rule::AdmittedToWrongCut,
-            name,
-        );
-        found.when(
-            !pod.placement.allows(|key| on.node.label(key)),
-            Rule::PinCannotBeFollowed,
-            name,
-        );
+        let suited = in_pool && suits(pod, cut, on, facts);
+        let needs_whole = pod.gpus > 1 && cut.is_shared();
+        found.when(!suited || needs_whole, Rule::AdmittedToWrongCut, name);
+        let allowed = pod.placement.allows(|key| on.node.label(key));
+        found.when(!allowed, Rule::PinCannotBeFollowed, name);
         let reclaim = on.pool.reclaim;
-        found.when(
-            admission.leave_by.is_some_and(|leave_by| {
-                reclaim.overstay_after.is_none() || leave_by < facts.now + reclaim.warning
-            }),
-            Rule::LentWithNoWayBack,
-            name,
-        );
+        let no_way_back = admission.leave_by.is_some_and(|leave_by| {
+            reclaim.overstay_after.is_none() || leave_by < facts.now + reclaim.warning
+        });
+        found.when(no_way_back, Rule::LentWithNoWayBack, name);
     }
 }
 
@@ -156,15 +142,14 @@ fn check_bookings(on: &NodeFacts, facts: &Facts, found: &mut Found) {
             .sum();
         let sitting: u32 = (on.occupants.iter())
             .filter(|pod| {
-                pod.seat()
-                    .is_some_and(|s| stays(pod, s.since, s.leave_by, &s.terms))
+                let seat = pod.seat();
+                seat.is_some_and(|s| stays(pod, s.since, s.leave_by, &s.terms))
             })
             .filter(|pod| pod.course.is_none())
             // A student beyond the class's seats is recorded on the seat that is being freed for it.
             .filter(|pod| {
-                pod.seat()
-                    .and_then(|s| s.notice)
-                    .is_none_or(|n| n.cause != EvictionCause::Preempted)
+                let notice = pod.seat().and_then(|s| s.notice);
+                notice.is_none_or(|n| n.cause != EvictionCause::Preempted)
             })
             .map(|pod| pod.gpus)
             .sum();
@@ -177,10 +162,7 @@ fn check_bookings(on: &NodeFacts, facts: &Facts, found: &mut Found) {
         let overbooked = booked.values().sum::<u32>() + sitting + newcomers > on.node.advertised;
         let outsider = |(pod, _): &(&Pod, _)| pod.course.is_none();
         let blocks_switch = recut && on.admitted.iter().all(outsider);
-        found.when(
-            newcomers > 0 && if recut { blocks_switch } else { overbooked },
-            Rule::BookedSeatGivenAway,
-            &on.node.name,
-        );
+        let given_away = newcomers > 0 && if recut { blocks_switch } else { overbooked };
+        found.when(given_away, Rule::BookedSeatGivenAway, &on.node.name);
     }
 }

@@ -6,11 +6,8 @@ use super::{Found, Rule, facts::Facts};
 use crate::model::{Action, HoldTarget, PROFILE_LABEL, Warmth, is_deferred_as};
 
 pub fn check(facts: &Facts, found: &mut Found) {
-    found.when(
-        facts.plan.wake.is_some_and(|wake| wake <= facts.now),
-        Rule::WakeNotInFuture,
-        "the plan",
-    );
+    let overdue = facts.plan.wake.is_some_and(|wake| wake <= facts.now);
+    found.when(overdue, Rule::WakeNotInFuture, "the plan");
     let mut removed = BTreeSet::new();
     for action in facts.plan.actions() {
         let on = |node: &String| facts.nodes.get(node.as_str());

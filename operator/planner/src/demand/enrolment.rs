@@ -83,13 +83,10 @@ impl<'a> Enrolment<'_, 'a> {
         });
         // The latest to sit down come first, as they are the likeliest to be in the latest section.
         sitters.sort_by_key(|it| Reverse(it.seat.since));
-        let stayers: Vec<_> = sitters
-            .into_iter()
-            .filter_map(|it| self.by_time(it))
-            .collect();
-        let rest = waiting
-            .iter()
-            .filter_map(|&(pod, of)| self.book(pod, of, quotas));
+        let stayers = sitters.into_iter().filter_map(|it| self.by_time(it));
+        let stayers: Vec<_> = stayers.collect();
+        let waiting = waiting.iter();
+        let rest = waiting.filter_map(|&(pod, of)| self.book(pod, of, quotas));
         let rest = rest.collect();
         // As in a double period, they are the next class's students while no newcomer wants their place.
         for (
@@ -117,14 +114,11 @@ impl<'a> Enrolment<'_, 'a> {
         occupant: &'o mut Occupant<'a>,
         course: &'o CourseInfo<'a>,
     ) -> Option<Sitter<'o, 'a>> {
-        let (
-            pod,
-            Inventory {
-                pool, clock, nodes, ..
-            },
-        ) = (occupant.pod, self.inventory);
+        let pod = occupant.pod;
+        let Inventory { pool, clock, .. } = self.inventory;
         let seat = occupant.seat.filter(|_| pod.gone_by.is_none())?;
-        let cut = occupant.node.map(|id| &nodes[id]).and_then(|info| {
+        let info = occupant.node.map(|id| &self.inventory.nodes[id]);
+        let cut = info.and_then(|info| {
             (pool.fixed_cut(info.group)).or_else(|| Some(&info.node?.request()?.cut))
         });
         let current = || course.current.iter().map(|id| &self.classes[*id]);
@@ -163,11 +157,8 @@ impl<'a> Enrolment<'_, 'a> {
         // for the first, the other must have begun by then.
         let is_possible = |it: &&Class<'_>| {
             let latest = |ended| {
-                sitter
-                    .seat
-                    .terms
-                    .class
-                    .map_or(it.window.start < ended, |_| it.window.start <= since)
+                let admitted_for = sitter.seat.terms.class;
+                admitted_for.map_or(it.window.start < ended, |_| it.window.start <= since)
             };
             outlived.is_none_or(latest)
         };

@@ -92,12 +92,7 @@ impl<'a> Demand<'a> {
 }
 
 fn timetable<'a>(inventory: &Inventory<'a>) -> (Vec<CourseInfo<'a>>, Vec<Class<'a>>) {
-    let Inventory {
-        pool,
-        snapshot,
-        clock,
-        ..
-    } = *inventory;
+    let (pool, snapshot, clock) = (inventory.pool, inventory.snapshot, inventory.clock);
     let own = snapshot.courses.iter().filter(|it| it.pool == pool.name);
     let mut courses: Vec<_> = own
         .map(|course| CourseInfo {
@@ -107,10 +102,8 @@ fn timetable<'a>(inventory: &Inventory<'a>) -> (Vec<CourseInfo<'a>>, Vec<Class<'
         })
         .collect();
     courses.sort_unstable_by_key(|it| &it.course.name);
-    let held = courses
-        .iter()
-        .enumerate()
-        .filter(|(_, it)| !it.course.suspended);
+    let numbered = courses.iter().enumerate();
+    let held = numbered.filter(|(_, it)| !it.course.suspended);
     let mut windows: Vec<_> = held
         .flat_map(|(place, it)| it.course.windows.iter().map(move |window| (place, window)))
         .collect();

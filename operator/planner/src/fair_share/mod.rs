@@ -72,12 +72,7 @@ fn precedence(work: &Work) -> (Tier, Reverse<i32>) {
 
 impl<'a> Ranking<'a> {
     pub fn of(inventory: &Inventory<'_>, demand: &Demand<'a>, quotas: &Quotas<'_>) -> Self {
-        let Inventory {
-            pool,
-            snapshot,
-            clock,
-            ..
-        } = *inventory;
+        let (pool, snapshot, clock) = (inventory.pool, inventory.snapshot, inventory.clock);
         let tree = &quotas.tree;
         let mut ranking = Self::over(tree, pool);
         let usages = [&*snapshot.written, &snapshot.unwritten];
@@ -109,9 +104,8 @@ impl<'a> Ranking<'a> {
         for pod in pods.filter(|pod| !pod.is_spare()) {
             let of_budget = || Some(ranking.budgets[tree.id(&pod.work.budget)?].1);
             if let Some(account) = ranking.path(&pod.work).last().copied().or_else(of_budget) {
-                let seat = pod
-                    .seat()
-                    .filter(|_| pod.gone_by.is_none() && !ranked.is_empty());
+                let counts = pod.gone_by.is_none() && !ranked.is_empty();
+                let seat = pod.seat().filter(|_| counts);
                 let draw = seat.map(|seat| Draw::of_seated(pod, seat, pool, clock.now));
                 ranking.add(account, 0, draw.map_or(0, |it| ranking.weigh(it.firm)));
             }
@@ -121,11 +115,8 @@ impl<'a> Ranking<'a> {
 
     fn over(tree: &Tree<'_>, pool: &Pool) -> Self {
         let mut accounts = vec![Account::default()];
-        let budgets: Vec<_> = (tree
-            .iter()
-            .enumerate()
-            .map(|(id, _)| (2 * id + 1, 2 * id + 2)))
-        .collect();
+        let ids = 0..tree.iter().count();
+        let budgets: Vec<_> = ids.map(|id| (2 * id + 1, 2 * id + 2)).collect();
         for (id, budget) in tree.iter().enumerate() {
             let parent = tree.parent(id).map_or(ROOT, |parent| budgets[parent].0);
             for (parent, share) in [(parent, budget.share.into()), (budgets[id].0, 1)] {
@@ -203,10 +194,8 @@ impl<'a> Ranking<'a> {
         let within_share = |id: &AccountId| {
             let account = &self.accounts[*id];
             let parent = &self.accounts[account.parent];
-            let (ours, others) = (
-                u128::from(use_of(account)),
-                u128::from(parent.used - account.used),
-            );
+            let ours = u128::from(use_of(account));
+            let others = u128::from(parent.used - account.used);
             ours * u128::from(parent.shares_below) <= (ours + others) * u128::from(account.share)
         };
         work.tier == Tier::Interactive && self.path(work).iter().rev().skip(1).all(within_share)

@@ -67,10 +67,8 @@ impl<'a, T> Order<'a, T> {
     }
 
     pub fn next(&mut self, ranking: &Ranking<'_>) -> Option<T> {
-        let user = self
-            .pressing(ranking)
-            .or_else(|| self.quick(ranking))
-            .or_else(|| self.walk(ranking, false).ok())?;
+        let hurried = self.pressing(ranking).or_else(|| self.quick(ranking));
+        let user = hurried.or_else(|| self.walk(ranking, false).ok())?;
         let queue = self.queues.get_mut(&user)?;
         let (_, item) = queue.pop()?;
         if queue.is_empty() {

@@ -82,19 +82,13 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
         });
         let (then, holdings) = known.entry(pattern.collect::<Vec<_>>()).or_insert_with(|| {
             let holdings = rehearse(pool, &with_windows(courses, run)).into_iter();
-            (
-                from,
-                holdings
-                    .map(|(at, it)| (at, Rc::new(it)))
-                    .collect::<Vec<_>>(),
-            )
+            let shared: Vec<_> = holdings.map(|(at, it)| (at, Rc::new(it))).collect();
+            (from, shared)
         });
         let later = from.duration_since(*then);
-        changes.extend(
-            holdings
-                .iter()
-                .map(|(at, it)| (*at + later, (later, it.clone()))),
-        );
+        for (at, holding) in &*holdings {
+            changes.insert(*at + later, (later, holding.clone()));
+        }
     }
     for edge in [range.start, range.end] {
         let before = changes.range(..=edge).next_back().map(|(_, it)| it.clone());
@@ -113,9 +107,8 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
 fn with_windows(courses: &[&Course], classes: &[Class<'_>]) -> Vec<Course> {
     let mut windows = BTreeMap::<_, Vec<Window>>::new();
     for &(_, index, window) in classes {
-        let no_show_after = None;
         windows.entry(index).or_default().push(Window {
-            no_show_after,
+            no_show_after: None,
             ..window.clone()
         });
     }
@@ -148,18 +141,15 @@ impl Forecast {
         for (course, cost) in &holding.costs {
             (self.spend_by_course.entry(course.clone()).or_default()).add(*cost, seconds);
         }
-        self.short.extend(
-            holding
-                .short
-                .iter()
-                .map(|(course, window, booked, cause)| Short {
-                    course: course.clone(),
-                    span: window.start + later..window.end + later,
-                    seats: window.seats,
-                    booked: *booked,
-                    cause: cause.clone(),
-                }),
-        );
+        for (course, window, booked, cause) in &holding.short {
+            self.short.push(Short {
+                course: course.clone(),
+                span: window.start + later..window.end + later,
+                seats: window.seats,
+                booked: *booked,
+                cause: cause.clone(),
+            });
+        }
         let short = !holding.short.is_empty();
         self.steps.push(Step {
             span,

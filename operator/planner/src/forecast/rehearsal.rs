@@ -69,17 +69,11 @@ pub(super) fn rehearse(pool: &Pool, courses: &[Course]) -> Vec<(Timestamp, Holdi
             let inventory = &Inventory::of(&snapshot.pools[0], &snapshot, clock);
             let quotas = &mut Quotas::open(&snapshot, clock);
             let demand = &Demand::on(inventory, quotas);
-            let occupied = occupy(
-                inventory,
-                demand,
-                &Ranking::of(inventory, demand, quotas),
-                quotas,
-            );
+            let ranking = Ranking::of(inventory, demand, quotas);
+            let occupied = occupy(inventory, demand, &ranking, quotas);
             let seating = seat_classes(&occupied, &demand.classes, &demand.bookings, quotas);
-            let is_short = demand
-                .classes
-                .iter()
-                .any(|it| it.is_active() && seating.lack(it) > 0);
+            let mut classes = demand.classes.iter();
+            let is_short = classes.any(|it| it.is_active() && seating.lack(it) > 0);
             let mut new = seating.timeline.machines().skip(inventory.nodes.len());
             // The planner looks again when nodes come. And as its bell draws near, a class that is
             // short may yet get other seats.
@@ -101,6 +95,7 @@ pub(super) fn standing(group: &NodeGroup) -> u32 {
 
 fn node(pool: &Pool, group: &NodeGroup, number: u32) -> Node {
     let (shape, cut) = (group.shape.as_ref(), pool.fixed_cut(group));
+    let seats = shape.and_then(|it| it.gpus.seats(cut?).ok());
     Node {
         name: format!("{}-{number:05}", group.name),
         pool: pool.name.clone(),
@@ -114,10 +109,7 @@ fn node(pool: &Pool, group: &NodeGroup, number: u32) -> Node {
         allocatable: shape.map(|it| it.allocatable).unwrap_or_default(),
         daemons: Resources::default(),
         others: Resources::default(),
-        advertised: shape
-            .zip(cut)
-            .and_then(|(it, cut)| it.gpus.seats(cut).ok())
-            .unwrap_or(0),
+        advertised: seats.unwrap_or(0),
         record: None,
         agent: AgentReport::default(),
     }
@@ -148,15 +140,13 @@ fn write_down(seating: &Seating<'_>, students: &mut Vec<(Range<Timestamp>, Pod)>
                 node.agent.found = it.cut.cloned();
             }
         }
-        let (pool, group) = (node.pool.clone(), node.group.clone());
-        let (request, held_for, idle_since) = Default::default();
         node.record = Some(NodeRecord {
-            pool,
-            group,
-            request,
+            pool: node.pool.clone(),
+            group: node.group.clone(),
+            request: None,
             bookings,
-            held_for,
-            idle_since,
+            held_for: Vec::new(),
+            idle_since: None,
         });
         nodes.push(node);
     }
@@ -212,12 +202,8 @@ impl Holding {
             (demand.classes.iter()).filter(|it| it.stage == Stage::Running && seating.lack(it) > 0);
         let short = short.map(|it| {
             let cause = causes.why_full(&seating.want(it));
-            (
-                it.course.name.clone(),
-                it.window.clone(),
-                seating.seats[it.id],
-                cause,
-            )
+            let booked = seating.seats[it.id];
+            (it.course.name.clone(), it.window.clone(), booked, cause)
         });
         let active = demand.classes.iter().filter(|it| it.is_active());
         let costs = active.map(|it| (it.course.name.clone(), Money(costs[it.id])));
@@ -234,11 +220,8 @@ fn split_price(machine: &Machine<'_>, costs: &mut [u64]) {
     let first_to_leave = machine.live().map(|it| it.span.end).min();
     let pays = |it: &Reservation<'_>| it.is_live() && Some(it.span.start) < first_to_leave;
     let (price, seats) = (machine.info.group.price_per_hour.0, machine.seats_of(pays));
-    for (it, class) in machine
-        .live()
-        .filter(|it| pays(it))
-        .filter_map(|it| Some((it, it.class?)))
-    {
+    for it in machine.live().filter(|it| pays(it)) {
+        let Some(class) = it.class else { continue };
         costs[class.id] += price.saturating_mul(it.seats.into()) / u64::from(seats.max(1));
     }
 }

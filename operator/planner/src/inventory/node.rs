@@ -125,11 +125,13 @@ impl<'a> NodeInfo<'a> {
                 Some((Warmth::Ended, _)) => Some(not_pulled("the pod that pulls it was stopped")),
                 Some((_, since)) => (clock.reached(since + patience))
                     .then(|| not_pulled("it is taking longer than the lead time")),
-                None => (snapshot
-                    .warmer_refusals
-                    .get(&course.name.namespace)
-                    .cloned())
-                .map(|message| Shortfall::WarmersRefused { message }),
+                None => {
+                    let refusal = snapshot
+                        .warmer_refusals
+                        .get(&course.name.namespace)
+                        .cloned();
+                    refusal.map(|message| Shortfall::WarmersRefused { message })
+                }
             };
             if cause.is_none() {
                 return Images::Coming;

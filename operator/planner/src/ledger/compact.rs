@@ -106,10 +106,8 @@ impl<'a> Compactor<'a> {
         let by_month = |line: &Line| {
             let (first, last) = self.eras(line);
             let month = |day: &Date| day.first_of_month();
-            (
-                first.max(month(line.days.start())),
-                last.max(month(line.days.end())),
-            )
+            let (start, end) = (month(line.days.start()), month(line.days.end()));
+            (first.max(start), last.max(end))
         };
         let by_period = |line: &Line| self.eras(line);
         let for_users = |coarse: &dyn Fn(&Line) -> (Date, Date), line: &Line| {
@@ -142,10 +140,8 @@ impl<'a> Compactor<'a> {
             if edge <= *day { known.max(edge) } else { known }
         };
         (edges.flatten()).fold((Date::MIN, Date::MIN), |(first, last), edge| {
-            (
-                latest(first, edge, line.days.start()),
-                latest(last, edge, line.days.end()),
-            )
+            let (start, end) = (line.days.start(), line.days.end());
+            (latest(first, edge, start), latest(last, edge, end))
         })
     }
 

@@ -177,7 +177,7 @@ impl Meter {
             class.span.end = class.span.end.min(now);
         }
         for course in snapshot.courses.iter().filter(|course| !course.suspended) {
-            let Some(pool) = snapshot.pools.iter().find(|pool| pool.name == course.pool) else {
+            let Some(pool) = snapshot.pool(&course.pool) else {
                 continue;
             };
             for window in &course.windows {
@@ -185,10 +185,8 @@ impl Meter {
                 if from.as_second() > now {
                     continue;
                 }
-                let (name, start) = (
-                    Name::from(course.name.to_string()),
-                    window.start.as_second(),
-                );
+                let name = Name::from(course.name.to_string());
+                let start = window.start.as_second();
                 let classes = self.classes.entry(name.clone()).or_default();
                 let class = classes.entry(start).or_insert_with(|| ClassWindow {
                     course: name,
@@ -211,7 +209,7 @@ impl Meter {
 
     fn see_nodes(&mut self, snapshot: &Snapshot, now: Second) {
         let present = snapshot.nodes.iter().filter_map(|node| {
-            let pool = snapshot.pools.iter().find(|pool| pool.name == node.pool)?;
+            let pool = snapshot.pool(&node.pool)?;
             let state = self.state_of(node, pool)?;
             Some((node.name.as_str(), (node.created.as_second(), state)))
         });
@@ -274,10 +272,8 @@ impl Meter {
             let classes = self.classes.get(booking.course.to_string().as_str())?;
             let class = classes.get(&booking.start.as_second())?;
             let profile = pool.profile(Some(&class.profile))?;
-            let packed = node
-                .request()
-                .map(|it| &it.cut)
-                .filter(|it| profile.allows(it));
+            let requested = node.request().map(|it| &it.cut);
+            let packed = requested.filter(|it| profile.allows(it));
             let cut = packed.unwrap_or(&profile.cut);
             Some(Booked {
                 course: class.course.clone(),

@@ -11,7 +11,7 @@ use jiff::{Timestamp, civil::Date};
 use super::{
     ClassWindow, Meter, Price, Reading, Rules,
     line::{Account, Class, HOUR, Kind, Line, Name, Second, Tally, overlap},
-    meter::{History, NodeInterval, NodeState, PodInterval},
+    meter::{NodeInterval, NodeState, PodInterval},
     rules::timestamp,
 };
 use crate::model::Amount;
@@ -32,10 +32,9 @@ impl Meter {
     /// When to take the next reading, after an observation. `None` while nothing runs.
     pub fn due(&self) -> Option<Timestamp> {
         let written = self.written.unwrap_or(0);
-        let paid = self
-            .states()
-            .filter(|interval| interval.state.rate != Amount::default());
-        let pods = self.pods().filter(|it| it.rate != Amount::default());
+        let is_free = |rate: Amount| rate == Amount::default();
+        let paid = self.states().filter(|it| !is_free(it.state.rate));
+        let pods = self.pods().filter(|it| !is_free(it.rate));
         let spans = (paid.map(|interval| &interval.span)).chain(pods.map(|pod| &pod.span));
         let unwritten = spans.filter(|span| span.end > written.max(span.start));
         let refunds = self.refunds().next().map(|_| written..written + 1);
@@ -59,15 +58,13 @@ impl Meter {
         if Some(until) <= self.written {
             return None;
         }
-        let prices: BTreeSet<Price> = (self
-            .states()
-            .filter(|interval| interval.span.contains(&until)))
-        .map(|NodeInterval { state, .. }| Price {
-            pool: state.pool.to_string(),
-            group: state.group.clone(),
-            per_hour: state.rate.cost,
-        })
-        .collect();
+        let current = self.states().filter(|it| it.span.contains(&until));
+        let price = |it: &NodeInterval| Price {
+            pool: it.state.pool.to_string(),
+            group: it.state.group.clone(),
+            per_hour: it.state.rate.cost,
+        };
+        let prices: BTreeSet<Price> = current.map(price).collect();
         let classes = self.classes.values().flat_map(BTreeMap::values);
         let mut classes: Vec<_> = classes.filter(|it| it.span.end > until).cloned().collect();
         classes.sort_by(|a, b| (&a.course, a.start).cmp(&(&b.course, b.start)));
@@ -92,35 +89,27 @@ impl Meter {
 
     fn charges(&self, until: Second) -> impl Iterator<Item = Charge> {
         let range = self.written.unwrap_or(0)..until;
-        self.nodes
-            .values()
-            .flat_map(move |History { states, pods }| {
-                let pods: Vec<_> = (pods
-                    .iter()
-                    .filter(|it| !overlap(&it.span, &range).is_empty()))
-                .collect();
-                let spans = self.steady_spans(states, &pods, &range);
-                spans.into_iter().flat_map(move |span| {
-                    let node = states.iter().find(|it| it.span.contains(&span.start));
-                    let running: Vec<_> = (pods
-                        .iter()
-                        .copied()
-                        .filter(|it| it.span.contains(&span.start)))
-                    .collect();
-                    let shares = self.divide(node.map(|it| &it.state), &running, span.start);
-                    shares.into_iter().map(move |(account, rate)| Charge {
-                        account,
-                        span: span.clone(),
-                        rate,
-                    })
+        self.nodes.values().flat_map(move |node| {
+            let states = &node.states;
+            let is_in_range = |it: &&PodInterval| !overlap(&it.span, &range).is_empty();
+            let pods: Vec<_> = node.pods.iter().filter(is_in_range).collect();
+            let spans = self.steady_spans(states, &pods, &range);
+            spans.into_iter().flat_map(move |span| {
+                let node = states.iter().find(|it| it.span.contains(&span.start));
+                let is_running = |it: &&PodInterval| it.span.contains(&span.start);
+                let running: Vec<_> = pods.iter().copied().filter(is_running).collect();
+                let shares = self.divide(node.map(|it| &it.state), &running, span.start);
+                shares.into_iter().map(move |(account, rate)| Charge {
+                    account,
+                    span: span.clone(),
+                    rate,
                 })
             })
+        })
     }
 
     fn refunds(&self) -> impl Iterator<Item = Charge> {
-        let overcharged = self
-            .pods()
-            .filter(|pod| pod.charged_to > Some(pod.span.end));
+        let overcharged = self.pods().filter(|it| it.charged_to > Some(it.span.end));
         overcharged.flat_map(move |pod| {
             let excess = pod.span.end.max(pod.span.start)..pod.charged_to.unwrap_or(0);
             let spans = self.steady_spans(&[], &[pod], &excess);
@@ -237,12 +226,8 @@ fn slices(
     let next = |time: Second, step: Second| (time.div_euclid(step) + 1) * step;
     let mut days: HashMap<(Name, Second), (Date, Second)> = HashMap::default();
     let mut lines = Vec::new();
-    for Charge {
-        account,
-        span,
-        rate,
-    } in charges
-    {
+    for charge in charges {
+        let (account, span, rate) = (charge.account, charge.span, charge.rate);
         let (pool, budget) = (&account.pool, &account.budget);
         let steps = (stepped_to.filter(|_| account.kind.counts_for_fair_share()))
             .map(|end| (rules.window_start(pool, end), rules.step(pool)));

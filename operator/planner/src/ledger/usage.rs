@@ -36,10 +36,8 @@ pub fn usage<'a>(
 ) -> Usage {
     let mut by_budget: HashMap<&str, Vec<&Line>> = HashMap::default();
     for line in lines {
-        by_budget
-            .entry(&line.account.budget)
-            .or_default()
-            .push(line);
+        let budget = &line.account.budget;
+        by_budget.entry(budget).or_default().push(line);
     }
     by_budget.remove("");
 

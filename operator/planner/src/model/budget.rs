@@ -131,20 +131,14 @@ impl Budget {
 
     pub fn period_at(&self, time: Timestamp) -> Period {
         let day = self.day_of(time);
-        let begun = self
-            .periods
-            .partition_point(|period| *period.start() <= day);
+        let begun = self.periods.partition_point(|it| *it.start() <= day);
         let last = self.periods[..begun].last();
         let renews = self.periods.get(begun).map(|next| *next.start());
         let current = last.filter(|period| period.contains(&day));
         let days = current.cloned().unwrap_or_else(|| {
-            let first = last
-                .and_then(|period| period.end().tomorrow().ok())
-                .unwrap_or(Date::MIN);
-            first
-                ..=renews
-                    .and_then(|next| next.yesterday().ok())
-                    .unwrap_or(Date::MAX)
+            let first = last.and_then(|period| period.end().tomorrow().ok());
+            let until = renews.and_then(|next| next.yesterday().ok());
+            first.unwrap_or(Date::MIN)..=until.unwrap_or(Date::MAX)
         });
         Period {
             ends: self.end_of(*days.end()),

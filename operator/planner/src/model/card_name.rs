@@ -34,10 +34,8 @@ impl CardName<'_> {
     /// The numbers of the cards of these series that it names: `A10G` is 10 of the series `A`.
     fn numbers(&self, series: &[&str]) -> impl Iterator<Item = u32> {
         let number = |rest: &str| {
-            rest.split(|c: char| !c.is_ascii_digit())
-                .next()?
-                .parse()
-                .ok()
+            let digits = rest.split(|c: char| !c.is_ascii_digit()).next()?;
+            digits.parse().ok()
         };
         self.after(series).filter_map(number)
     }

@@ -109,30 +109,22 @@ impl Gpus {
     }
 
     fn mig_slices(&self, profile: &str) -> Result<u32, CutError> {
-        if !self
-            .mig_capable
-            .unwrap_or_else(|| !CardName(&self.model).lacks_mig())
-        {
+        let by_name = || !CardName(&self.model).lacks_mig();
+        if !self.mig_capable.unwrap_or_else(by_name) {
             return Err(CutError::NoMig {
                 model: self.model.clone(),
             });
         }
         let table = self.mig_table();
         let slices = match table {
-            Some(table) => table
-                .iter()
-                .find(|(name, _)| *name == profile)
-                .map(|(_, slices)| *slices),
+            Some(table) => table.iter().find(|it| it.0 == profile).map(|it| it.1),
             None => self.estimated_slices(profile),
         };
+        let offered = table.unwrap_or_default().iter().map(|(name, _)| *name);
         slices.ok_or_else(|| CutError::UnknownMigProfile {
             model: self.model.clone(),
             profile: profile.to_owned(),
-            offered: table
-                .unwrap_or_default()
-                .iter()
-                .map(|(name, _)| *name)
-                .collect(),
+            offered: offered.collect(),
         })
     }
 

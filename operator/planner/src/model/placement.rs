@@ -64,17 +64,13 @@ impl Placement {
     /// The nodes that both allow.
     #[must_use]
     pub fn and(&self, other: &Self) -> Self {
-        Self(
-            self.0
-                .iter()
-                .flat_map(|ours| {
-                    other
-                        .0
-                        .iter()
-                        .map(move |theirs| [ours.as_slice(), theirs].concat())
-                })
-                .collect(),
-        )
+        let mut terms = Vec::new();
+        for ours in &self.0 {
+            for theirs in &other.0 {
+                terms.push([ours.as_slice(), theirs].concat());
+            }
+        }
+        Self(terms)
     }
 
     /// Whether a node passes, given the value of each of its labels.

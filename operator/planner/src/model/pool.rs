@@ -29,9 +29,8 @@ pub struct Pool {
 impl Pool {
     /// The profile of that name, or the default for none.
     pub fn profile(&self, name: Option<&str>) -> Option<&Profile> {
-        self.profiles
-            .iter()
-            .find(|profile| name.is_none_or(|name| profile.name == name))
+        let is_named = |profile: &&Profile| name.is_none_or(|name| profile.name == name);
+        self.profiles.iter().find(is_named)
     }
 
     /// How far ahead a class can affect a decision.

@@ -27,11 +27,8 @@ impl Resources {
         let times = self.zip(each, |free, each| {
             free.checked_div(each).unwrap_or(u64::MAX)
         });
-        let fewest = times
-            .cpu_millis
-            .min(times.memory_bytes)
-            .min(times.storage_bytes)
-            .min(times.pods);
+        let by_bytes = times.memory_bytes.min(times.storage_bytes);
+        let fewest = times.cpu_millis.min(by_bytes).min(times.pods);
         u32::try_from(fewest).unwrap_or(u32::MAX)
     }
 

@@ -33,14 +33,9 @@ impl SeatTime {
         for window in windows {
             let totals = totals.entry(window.profile.clone()).or_default();
             let before = totals.last().copied().unwrap_or_default();
-            let (seats, seconds) = (
-                u64::from(window.seats),
-                window
-                    .end
-                    .duration_since(window.start)
-                    .as_secs()
-                    .unsigned_abs(),
-            );
+            let seats = u64::from(window.seats);
+            let length = window.end.duration_since(window.start);
+            let seconds = length.as_secs().unsigned_abs();
             totals.push(Total {
                 start: window.start,
                 seats: before.seats + seats,
@@ -53,11 +48,8 @@ impl SeatTime {
     /// The first start at or after `time`.
     pub(crate) fn first_from(&self, time: Timestamp) -> Option<Timestamp> {
         let first = |totals: &Vec<Total>| {
-            Some(
-                totals
-                    .get(totals.partition_point(|total| total.start < time))?
-                    .start,
-            )
+            let index = totals.partition_point(|total| total.start < time);
+            Some(totals.get(index)?.start)
         };
         self.0.values().filter_map(first).min()
     }
@@ -75,10 +67,8 @@ impl SeatTime {
                     total.seat_seconds + total.seats * lead.as_secs().unsigned_abs()
                 })
             };
-            (
-                profile.as_str(),
-                before(starts.end).saturating_sub(before(starts.start)),
-            )
+            let seconds = before(starts.end).saturating_sub(before(starts.start));
+            (profile.as_str(), seconds)
         })
     }
 }

@@ -131,11 +131,7 @@ struct Nodes(u32);
 
 impl fmt::Display for Nodes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} {}",
-            self.0,
-            if self.0 == 1 { "node" } else { "nodes" }
-        )
+        let noun = if self.0 == 1 { "node" } else { "nodes" };
+        write!(f, "{} {noun}", self.0)
     }
 }

@@ -35,6 +35,12 @@ pub struct Snapshot {
     pub warmer_refusals: BTreeMap<String, String>,
 }
 
+impl Snapshot {
+    pub(crate) fn pool(&self, name: &str) -> Option<&Pool> {
+        self.pools.iter().find(|pool| pool.name == name)
+    }
+}
+
 /// A schedule that is understood, and whose pool and profiles exist.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Course {

@@ -79,8 +79,8 @@ impl fmt::Display for Unpaid {
         }
         match self.lack {
             Lack::Gpus { limit, asked } => {
-                let (limit, is_too_big, asked) =
-                    (Millionths(limit), asked > limit, Millionths(asked));
+                let is_too_big = asked > limit;
+                let [limit, asked] = [limit, asked].map(Millionths);
                 write!(f, "may hold {limit} GPUs at a time, ")?;
                 return if is_too_big {
                     write!(
@@ -103,12 +103,10 @@ impl fmt::Display for Unpaid {
                     f.write_str(". Stop another pod first.")
                 };
             }
-            Lack::Spent { unit, used, limit } => write!(
-                f,
-                "has used {} of {} {unit}.",
-                Millionths(used),
-                Millionths(limit)
-            )?,
+            Lack::Spent { unit, used, limit } => {
+                let [used, limit] = [used, limit].map(Millionths);
+                write!(f, "has used {used} of {limit} {unit}.")?;
+            }
             Lack::Promised {
                 unit,
                 used,

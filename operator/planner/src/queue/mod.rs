@@ -43,23 +43,18 @@ pub(crate) fn serve<'a>(
     plan: &mut Plan,
 ) -> (Vec<Vec<HeldFor>>, Vec<Unseated<'a>>) {
     set_alarms(&seating.timeline, demand);
-    let (pool, holds) = (
-        seating.timeline.inventory.pool,
-        Holds::of(seating.timeline.inventory),
-    );
+    let pool = seating.timeline.inventory.pool;
+    let holds = Holds::of(seating.timeline.inventory);
     let precedence = |it: &Workload<'a>| {
         let is_rest = it.work().group.is_some() && seating.timeline.gang_with(it.first()).is_some();
         (is_rest.then_some(Precedence::RestOfGroup))
             .or(holds.turn_of(it).map(Precedence::Held))
             .or(it.class.map(|_| Precedence::InClass))
     };
-    let mut line: Vec<_> = demand
-        .workloads
-        .iter()
-        .map(|it| (precedence(it), it))
-        .collect();
+    let workloads = demand.workloads.iter();
+    let mut line: Vec<_> = workloads.map(|it| (precedence(it), it)).collect();
     line.sort_by_key(|(precedence, _)| *precedence);
-    let progress = Progress::default();
+
     let mut scheduler = Scheduler {
         demand,
         seating,
@@ -67,7 +62,7 @@ pub(crate) fn serve<'a>(
         ranking,
         plan,
         holds,
-        progress,
+        progress: Progress::default(),
     };
 
     let (mut by_share, mut spare) = (Vec::new(), Vec::new());
@@ -102,10 +97,8 @@ fn set_alarms(timeline: &Timeline<'_>, demand: &Demand<'_>) {
     if stays.is_empty() {
         return;
     }
-    for bell in demand
-        .classes
-        .chunk_by(|a, b| a.window.start == b.window.start)
-    {
+    let classes = &demand.classes;
+    for bell in classes.chunk_by(|a, b| a.window.start == b.window.start) {
         let too_late = bell[0].window.start + SignedDuration::from_secs(1);
         for stay in &stays {
             clock.reached(too_late - *stay);

@@ -130,12 +130,11 @@ impl<'a> Scheduler<'a, '_> {
 
     /// A seat for each pod, with nothing reserved yet.
     fn offers_from(&mut self, request: &Request<'a>, from: Timestamp) -> Option<Vec<Offer<'a>>> {
-        let (Progress { search, kept, .. }, ranking) = (&mut self.progress, &*self.ranking);
-        let holds = &self.holds.held_for(request.workload);
+        let Progress { search, kept, .. } = &mut self.progress;
         let right = Right {
             request,
-            ranking,
-            holds,
+            ranking: self.ranking,
+            holds: &self.holds.held_for(request.workload),
         };
         let mut offer = |timeline: &Timeline<'a>, (pod, want): &(&'a Pod, Want<'a>)| {
             let want = &want.starting_at(from);
@@ -209,7 +208,9 @@ impl<'a> Scheduler<'a, '_> {
             request.wants.iter().cloned().map(seat).collect()
         });
         if let Some(seats) = seats {
-            seats.iter().for_each(|seat| mark(timeline, seat));
+            for seat in &seats {
+                mark(timeline, seat);
+            }
             self.progress.earmarking.insert(&work.budget);
             // Its budget's smaller work must not get, by preempting, what it is waiting for.
             self.ranking.charge(work, request.least.firm);

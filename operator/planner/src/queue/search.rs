@@ -57,23 +57,18 @@ impl<'a> Search<'a> {
         right: Option<&Right<'a, '_>>,
     ) -> Option<Assignment<'a>> {
         let seats = self.0.entry((want.key(), want.class_id())).or_default();
-        let best = seats
-            .free
-            .best(timeline, |id| rank(timeline, id, want), |_| true);
+        let rank_of = |id| rank(timeline, id, want);
+        let best = seats.free.best(timeline, rank_of, |_| true);
         let within = |reach| {
-            Some(Assignment::on(
-                best.filter(|it| it.0.0 <= reach)?.1,
-                want.clone(),
-            ))
+            let (_, id) = best.filter(|(rank, _)| rank.0 <= reach)?;
+            Some(Assignment::on(id, want.clone()))
         };
         let gangs = timeline.gangs();
         let (by_rank, inventory) = (OnceCell::new(), timeline.inventory);
         let now = inventory.clock.now;
         let soon = now + inventory.pool.reclaim.warning;
-        let may_preempt = |Right {
-                               request, ranking, ..
-                           }: &Right<'_, '_>,
-                           id: GangId| {
+        let may_preempt = |right: &Right<'_, '_>, id: GangId| {
+            let (request, ranking) = (right.request, right.ranking);
             let gang = &gangs[id];
             let ask = || ranking.outranks(&pod.work, request.least.firm, &gang.first().work);
             let known = || &by_rank.get_or_init(|| vec![OnceCell::new(); gangs.len()])[gang.rank];
@@ -81,7 +76,7 @@ impl<'a> Search<'a> {
             let is_due = gang.safe_until <= soon || request.wants.len() > 1 || pod.gpus > 1;
             gang.is_best_effort || (is_due && *known().get_or_init(ask) && gang.key != pod.gang())
         };
-        if let Some(right @ Right { holds: [_, ..], .. }) = right {
+        if let Some(right) = right.filter(|it| !it.holds.is_empty()) {
             let is_free = |it: &Assignment<'_>| {
                 right.holds.iter().any(|hold| hold.machine == it.machine)
                     || timeline.machine(it.machine).info.held_for.is_empty()
@@ -128,10 +123,8 @@ impl<'a> Search<'a> {
 }
 
 fn rank(timeline: &Timeline<'_>, id: MachineId, want: &Want<'_>) -> Option<Rank> {
-    let (machine, gap) = (
-        timeline.machine(id),
-        timeline.inventory.pool.timing.switch(),
-    );
+    let machine = timeline.machine(id);
+    let gap = timeline.inventory.pool.timing.switch();
     let has_room = |counts| timeline.room(id, want, View::of(counts, gap)).is_ok();
     let readiness = has_room(Outlook::PackingUp).then(|| timeline.readiness(id, want))?;
     let reach = match timeline.supply(id, want) {
@@ -143,13 +136,8 @@ fn rank(timeline: &Timeline<'_>, id: MachineId, want: &Want<'_>) -> Option<Rank>
     let load =
         machine.seats_of(|it| it.outlook <= Outlook::PackingUp && overlap(&it.span, &want.span));
     let fullness = Reverse((load, machine.is_live(), machine.info.is_held()));
-    Some((
-        reach,
-        readiness,
-        fullness,
-        machine.info.preference,
-        machine.kind.is_some(),
-    ))
+    let (preference, is_special) = (machine.info.preference, machine.kind.is_some());
+    Some((reach, readiness, fullness, preference, is_special))
 }
 
 /// Among the machines whose pods are all expected to go, the one with the fewest that `want` could
@@ -159,28 +147,22 @@ pub(super) fn nearest_to_free<'a>(
     want: &Want<'a>,
 ) -> Option<Assignment<'a>> {
     let goes = |it: &Reservation<'_>| {
-        it.class.is_none()
-            && matches!(
-                it.holder,
-                Holder::Seated | Holder::Borrower(_) | Holder::Gang(_)
-            )
+        let is_seated = matches!(
+            it.holder,
+            Holder::Seated | Holder::Borrower(_) | Holder::Gang(_)
+        );
+        it.class.is_none() && is_seated
     };
     let is_a_rival = |it: &Reservation<'_>| {
-        let theirs = it
-            .gang()
-            .map(|id| &timeline.gangs()[id].first().work.budget);
-        theirs
-            .zip(want.budget)
-            .is_some_and(|(theirs, ours)| theirs != ours)
+        let budget_of = |id: GangId| &timeline.gangs()[id].first().work.budget;
+        let budgets = it.gang().map(budget_of).zip(want.budget);
+        budgets.is_some_and(|(theirs, ours)| theirs != ours)
     };
     let gap = timeline.inventory.pool.timing.switch();
     let ranked = timeline.machines().filter_map(|(id, machine)| {
         fit(machine, want, gap, |it| it.end_if(!goes(it))).ok()?;
-        Some((
-            machine.seats_of(|it| goes(it) && !is_a_rival(it)),
-            machine.seats_of(goes),
-            id,
-        ))
+        let out_of_reach = machine.seats_of(|it| goes(it) && !is_a_rival(it));
+        Some((out_of_reach, machine.seats_of(goes), id))
     });
     Some(Assignment::on(ranked.min()?.2, want.clone()))
 }
@@ -200,15 +182,11 @@ fn borrow<'a>(timeline: &Timeline<'a>, want: &Want<'a>) -> Option<Assignment<'a>
     let loans = timeline.machines().filter_map(|(id, machine)| {
         let starts = machine.reservations.iter().map(|it| it.span.start);
         let ends = starts.flat_map(|start| [start, start - view.gap]);
-        let end = (ends
-            .filter(|end| is_far(*end) && timeline.room(id, &until(*end), view).is_ok()))
-        .max()?;
-        Some((
-            timeline.readiness(id, want),
-            timeline.supply(id, want) == Supply::Scarce,
-            Reverse(end),
-            id,
-        ))
+        let has_room = |end| timeline.room(id, &until(end), view).is_ok();
+        let end = ends.filter(|end| is_far(*end) && has_room(*end)).max()?;
+        let readiness = timeline.readiness(id, want);
+        let is_scarce = timeline.supply(id, want) == Supply::Scarce;
+        Some((readiness, is_scarce, Reverse(end), id))
     });
     loans.min().map(|(.., Reverse(end), machine)| Assignment {
         is_borrowed: true,

@@ -25,7 +25,9 @@ pub(super) fn stop_where_unneeded(timeline: &mut Timeline<'_>, waits: bool) -> V
         idle.retain(|(_, machine)| machine.info.is_held());
         idle.sort_by_key(|(_, machine)| !machine.is_live());
         let below_minimum = (group.spec.min_nodes as usize).saturating_sub(needed.len());
-        (idle.into_iter().take(below_minimum)).for_each(|(id, _)| kept[id] = true);
+        for (id, _) in idle.into_iter().take(below_minimum) {
+            kept[id] = true;
+        }
     }
     let is_unneeded =
         |id: &usize| gangs[*id].is_best_effort && gangs[*id].nodes().any(|it| !kept[it]);
@@ -52,11 +54,8 @@ pub(super) fn spare_seat<'a>(
         let readiness = timeline.readiness(id, want);
         let may_switch =
             readiness <= Readiness::NeedsSwitch && !machine.reservations.iter().any(keeps_cut);
-        let rank = (
-            readiness,
-            Reverse(machine.seats_of(Reservation::is_present)),
-            id,
-        );
+        let in_use = machine.seats_of(Reservation::is_present);
+        let rank = (readiness, Reverse(in_use), id);
         (readiness == Readiness::Ready || may_switch).then_some(rank)
     });
     Some(Assignment::on(ranked.min()?.2, want.clone()))

@@ -29,10 +29,8 @@ pub fn bills(snapshot: &Snapshot, starts: Range<Timestamp>) -> BTreeMap<String, 
             while let Some(next) = (course.seat_time.first_from(from)).filter(|it| *it < starts.end)
             {
                 let period = budget.period_at(next);
-                from = period
-                    .ends
-                    .filter(|end| *end > next)
-                    .unwrap_or(Timestamp::MAX);
+                let end = period.ends.filter(|end| *end > next);
+                from = end.unwrap_or(Timestamp::MAX);
                 let amount = cost_of(course, pool, &rates, next..from.min(starts.end));
                 let bill = bills.entry(*period.days.start()).or_insert_with(|| Bill {
                     period,
@@ -51,13 +49,7 @@ pub fn bills(snapshot: &Snapshot, starts: Range<Timestamp>) -> BTreeMap<String, 
 /// The courses whose classes are to be held.
 pub(super) fn timetables(snapshot: &Snapshot) -> impl Iterator<Item = (&Course, &Pool)> {
     let held = snapshot.courses.iter().filter(|course| !course.suspended);
-    held.filter_map(|course| {
-        let pool = snapshot
-            .pools
-            .iter()
-            .find(|pool| pool.name == course.pool)?;
-        Some((course, pool))
-    })
+    held.filter_map(|course| Some((course, snapshot.pool(&course.pool)?)))
 }
 
 pub(super) fn cost_of(
@@ -78,28 +70,23 @@ impl Bill {
 
     /// Says that `budget` cannot pay, with no figure that changes as classes are held.
     pub fn refusal(&self, budget: &Budget) -> String {
-        let (when, remedy) = match (self.period.first_day(), self.period.last_day()) {
-            _ if self.period.is_gap => (
-                " that are in none of its periods".to_owned(),
-                "Add a period, or move the classes.",
-            ),
-            (first, last) => (
-                (first
-                    .zip(last)
-                    .map(|(first, last)| format!(" from {first} to {last}")))
-                .unwrap_or_default(),
-                "Raise its limit, or book fewer seats.",
-            ),
+        let when = match (self.period.first_day(), self.period.last_day()) {
+            _ if self.period.is_gap => " that are in none of its periods".to_owned(),
+            (Some(first), Some(last)) => format!(" from {first} to {last}"),
+            _ => String::new(),
+        };
+        let remedy = if self.period.is_gap {
+            "Add a period, or move the classes."
+        } else {
+            "Raise its limit, or book fewer seats."
         };
         let name = &budget.name;
         format!("Budget \"{name}\" cannot pay for the classes{when}. {remedy}")
     }
 
     pub fn total(&self) -> String {
-        format!(
-            "The classes come to {} GPU-hours, and cost {}.",
-            Millionths(self.amount.gpu),
-            Millionths(self.amount.cost)
-        )
+        let gpu_hours = Millionths(self.amount.gpu);
+        let cost = Millionths(self.amount.cost);
+        format!("The classes come to {gpu_hours} GPU-hours, and cost {cost}.")
     }
 }

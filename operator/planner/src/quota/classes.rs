@@ -23,12 +23,8 @@ impl Quotas<'_> {
                 Amount::default()
             };
             let lack = budget.limit.lack(&period, used)?;
-            if is_current
-                && !period.is_gap
-                && !budget
-                    .limit
-                    .is_passed_by(self.owed_with(id, used, course, window))
-            {
+            let owed = || self.owed_with(id, used, course, window);
+            if is_current && !period.is_gap && !budget.limit.is_passed_by(owed()) {
                 return None;
             }
             Some(Unpaid {
@@ -76,11 +72,7 @@ impl Quotas<'_> {
     fn owed_with(&self, id: BudgetId, used: Amount, course: &Course, window: &Window) -> Amount {
         let parts = spent(self.snapshot, &self.tree[id].name);
         let since = parts.flat_map(|spent| spent.outside_class.range(course.created..));
-        let pool = self
-            .snapshot
-            .pools
-            .iter()
-            .find(|pool| pool.name == course.pool);
+        let pool = self.snapshot.pool(&course.pool);
         let warm_from = pool.map_or(window.start, |pool| pool.warm_from(course, window));
         let rate = self.rates.usual(&course.pool, &window.profile) * window.seats;
         used - since.map(|(_, used)| *used).sum()

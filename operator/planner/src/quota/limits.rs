@@ -28,14 +28,8 @@ impl Quotas<'_> {
             if let Some(limit) = self.tree[id].per_user.seats
                 && self.holding(id, work).seats + seats > limit
             {
-                return Err(self.unpaid(
-                    id,
-                    Some(work),
-                    Lack::Seats {
-                        limit,
-                        asked: seats,
-                    },
-                ));
+                let asked = seats;
+                return Err(self.unpaid(id, Some(work), Lack::Seats { limit, asked }));
             }
         }
         Ok(())
@@ -46,18 +40,11 @@ impl Quotas<'_> {
         let payment = self.payment(draw)?;
         for id in self.tree.chain(&draw.work.budget) {
             let account = &self.accounts[id];
+            let asked = draw.rate.gpu;
             if let Some(limit) = self.tree[id].max_gpus
-                && account.gpus + account.class_gpus(&(self.now..draw.until)) + draw.rate.gpu
-                    > limit
+                && account.gpus + account.class_gpus(&(self.now..draw.until)) + asked > limit
             {
-                return Err(self.unpaid(
-                    id,
-                    None,
-                    Lack::Gpus {
-                        limit,
-                        asked: draw.rate.gpu,
-                    },
-                ));
+                return Err(self.unpaid(id, None, Lack::Gpus { limit, asked }));
             }
         }
         Ok(payment)
@@ -90,9 +77,7 @@ impl Quotas<'_> {
             return Ok(Payment::BestEffort);
         };
         let too_small = chain[highest..].iter().find_map(|id| {
-            let left = self
-                .left_of_grants(*id, draw.work)
-                .filter(|left| *left > 0)?;
+            let left = self.left_of_grants(*id, draw.work).filter(|it| *it > 0)?;
             Some(self.unpaid(*id, Some(draw.work), Lack::Grant { left, needed }))
         });
         Err(too_small.unwrap_or(unpaid))
@@ -129,21 +114,12 @@ impl Quotas<'_> {
             let whole_stay = draw.firm + draw.stay.unwrap_or_default();
             (account.committed + account.firm + account.stay, whole_stay)
         };
-        let lack = budget
-            .limit
-            .lack(&account.period, account.used)
-            .or_else(|| {
-                budget.limit.each().find_map(|(unit, limit)| {
-                    promised(
-                        unit,
-                        account.used.of(unit),
-                        limit,
-                        owed.of(unit),
-                        needed.of(unit),
-                    )
-                })
-            });
-        if let Some(lack) = lack {
+        let lack_of = |(unit, limit)| {
+            let used = account.used.of(unit);
+            promised(unit, used, limit, owed.of(unit), needed.of(unit))
+        };
+        let spent = budget.limit.lack(&account.period, account.used);
+        if let Some(lack) = spent.or_else(|| budget.limit.each().find_map(lack_of)) {
             return Some(self.unpaid(id, None, lack));
         }
 
@@ -152,13 +128,8 @@ impl Quotas<'_> {
         let lack = if used >= limit {
             Lack::Spent { unit, used, limit }
         } else {
-            promised(
-                unit,
-                used,
-                limit,
-                self.holding(id, draw.work).firm,
-                at_least.gpu,
-            )?
+            let owed = self.holding(id, draw.work).firm;
+            promised(unit, used, limit, owed, at_least.gpu)?
         };
         Some(self.unpaid(id, Some(draw.work), lack))
     }

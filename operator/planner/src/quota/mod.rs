@@ -87,19 +87,15 @@ impl<'a> Draw<'a> {
         now: Timestamp,
     ) -> Self {
         let to_stop = left.max(pool.recheck() + pool.reclaim.warning) + pod.work.grace;
-        let firm = rate.over(if pod.notebook {
-            pool.default_min_runtime
+        let (firm, contract) = if pod.notebook {
+            (rate.over(pool.default_min_runtime), Amount::default())
         } else {
-            to_stop
-        });
+            (rate.over(to_stop), rate.over(left))
+        };
         Self {
             work: &pod.work,
             rate,
-            contract: if pod.notebook {
-                Amount::default()
-            } else {
-                rate.over(left)
-            },
+            contract,
             until: now + to_stop,
             firm,
             stay: pod.notebook.then(|| rate.over(left) - firm),
@@ -178,13 +174,10 @@ impl<'a> Quotas<'a> {
             *end = (*end).max(seat.started.unwrap_or(self.now) + seat.terms.contract);
         }
         for (pod, seat, _) in seats.filter(|(.., is_in_class)| !is_in_class) {
-            let left = ends
-                .get(&pod.gang())
-                .filter(|_| !pod.notebook)
-                .map(|end| end.duration_since(self.now));
-            let mut draw = match left {
-                Some(left) => Draw::new(pod, seat.terms.rate, left, pool, self.now),
-                None => Draw::of_seated(pod, seat, pool, self.now),
+            let (rate, now) = (seat.terms.rate, self.now);
+            let mut draw = match ends.get(&pod.gang()).filter(|_| !pod.notebook) {
+                Some(end) => Draw::new(pod, rate, end.duration_since(now), pool, now),
+                None => Draw::of_seated(pod, seat, pool, now),
             };
             if pod.gone_by.is_some() {
                 (draw.contract, draw.firm, draw.stay) = Default::default();
@@ -253,7 +246,6 @@ impl<'a> Quotas<'a> {
 
 /// What the ledger holds of a budget, and what it does not hold yet.
 fn spent<'a>(snapshot: &'a Snapshot, budget: &'a str) -> impl Iterator<Item = &'a Spent> {
-    [&*snapshot.written, &snapshot.unwritten]
-        .into_iter()
-        .filter_map(move |usage| usage.spent.get(budget))
+    let usages = [&*snapshot.written, &snapshot.unwritten].into_iter();
+    usages.filter_map(move |usage| usage.spent.get(budget))
 }

@@ -35,17 +35,15 @@ impl Quotas<'_> {
             written.map_or_else(Default::default, |it| [it.total, it.granted, it.pace]);
         let at_pace = |end: Timestamp| pace.over(end.duration_since(self.now));
         let is_spent = budget.limit.lack(&account.period, used - granted).is_some();
+        let outside_class = account.period.ends.map(at_pace).unwrap_or_default();
+        let may_run_out = budget.limit.is_set() && !is_spent;
         BudgetReport {
             period: account.period.clone(),
             used,
             granted,
             committed: account.committed,
-            forecast: used
-                + account.committed
-                + account.period.ends.map(at_pace).unwrap_or_default(),
-            runs_out: (budget.limit.is_set() && !is_spent)
-                .then(|| self.runs_out(id, pace))
-                .flatten(),
+            forecast: used + account.committed + outside_class,
+            runs_out: may_run_out.then(|| self.runs_out(id, pace)).flatten(),
             is_spent,
             overbooked: account.committed != Amount::default()
                 && budget.limit.is_passed_by(account.used + account.committed),

@@ -17,14 +17,10 @@ impl Quotas<'_> {
                 return is_used_up.then_some(WhenSpent::Block);
             }
             // Work stops short of what classes are owed. Otherwise it may use the budget up.
-            let is_spent = budget
-                .limit
-                .lack(&account.period, account.used + account.contracts)
-                .is_some()
-                || (account.committed != Amount::default()
-                    && budget
-                        .limit
-                        .is_passed_by(account.used + account.committed + account.firm));
+            let contracted = account.used + account.contracts;
+            let owed = || account.used + account.committed + account.firm;
+            let is_spent = budget.limit.lack(&account.period, contracted).is_some()
+                || (account.committed != Amount::default() && budget.limit.is_passed_by(owed()));
             let of_user = || self.spent_by(id, &pod.work).gpu + self.holding(id, &pod.work).firm;
             let for_user = budget.per_user.gpu.is_some_and(|limit| of_user() > limit);
             (is_spent.then(|| self.policy(id))).max(for_user.then_some(budget.when_spent))
@@ -37,10 +33,8 @@ impl Quotas<'_> {
     pub fn over_max_gpus(&self, pod: &Pod) -> Option<Timestamp> {
         let over = |id: BudgetId| {
             let (limit, account) = (self.tree[id].max_gpus?, &self.accounts[id]);
-            let starts = account
-                .classes
-                .iter()
-                .map(|(span, _)| span.start.max(self.now));
+            let classes = account.classes.iter();
+            let starts = classes.map(|(span, _)| span.start.max(self.now));
             (starts.chain([self.now]))
                 .filter(|at| account.gpus - account.shed + account.class_gpus_at(*at) > limit)
                 .min()

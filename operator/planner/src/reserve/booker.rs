@@ -126,8 +126,8 @@ impl<'a, 'b> Booker<'a, 'b> {
             self.unbook(timeline, last);
             for (id, _) in gaps {
                 if self.book(timeline, (id, gently), booked - self.booked) {
-                    self.kept
-                        .insert(0, (timeline.readiness(id, &self.want), id));
+                    let readiness = timeline.readiness(id, &self.want);
+                    self.kept.insert(0, (readiness, id));
                 }
             }
             self.kept.pop();
@@ -151,28 +151,27 @@ impl<'a, 'b> Booker<'a, 'b> {
     pub fn book_more(&mut self, timeline: &mut Timeline<'a>, search: &mut Search<'a>) -> bool {
         let missing = self.class.spare.saturating_sub(self.booked);
         let most = self.choice.weight.map_or(missing, |_| missing.min(1));
-        let found = (most > 0).then(|| self.find(&self.want.clone(), timeline, search));
-        found
-            .flatten()
-            .is_some_and(|at| self.book(timeline, at, most))
+        if most == 0 {
+            return false;
+        }
+        let found = self.find(&self.want.clone(), timeline, search);
+        found.is_some_and(|at| self.book(timeline, at, most))
     }
 
     /// Returns whether any seat was booked.
     pub fn book(&mut self, timeline: &mut Timeline<'a>, at: (MachineId, View), most: u32) -> bool {
-        let want = (most > 0).then(|| timeline.machine(at.0).fitted(&self.want));
-        let Some((room, want)) =
-            want.and_then(|it| timeline.room(at.0, &it, at.1).ok().zip(Some(it)))
-        else {
+        if most == 0 {
+            return false;
+        }
+        let (id, view) = at;
+        let want = timeline.machine(id).fitted(&self.want);
+        let Ok(room) = timeline.room(id, &want, view) else {
             return false;
         };
+        let seats = most.min(room);
         let holder = self.class.is_active().then_some(Holder::Booked);
-        timeline.reserve(
-            at.0,
-            &want,
-            most.min(room),
-            holder.unwrap_or(Holder::Foreseen),
-        );
-        self.booked += most.min(room);
+        timeline.reserve(id, &want, seats, holder.unwrap_or(Holder::Foreseen));
+        self.booked += seats;
         true
     }
 

@@ -30,13 +30,18 @@ pub(crate) fn reserve<'a>(
         bookers.push(booker);
     }
     for cohort in cohorts {
-        let (cohort, search) = (&mut bookers[cohort.clone()], &mut Search::default());
-        cohort.iter_mut().for_each(|it| it.close_up(&mut timeline));
+        let cohort = &mut bookers[cohort.clone()];
+        let search = &mut Search::default();
+        for booker in &mut *cohort {
+            booker.close_up(&mut timeline);
+        }
         fill(cohort, &mut timeline, search);
         // Each goes on asking for just what it lacks.
         search.is_last_resort = true;
         fill(cohort, &mut timeline, search);
-        cohort.iter_mut().for_each(|it| it.trim(&mut timeline));
+        for booker in cohort {
+            booker.trim(&mut timeline);
+        }
     }
     let students = bookers.into_iter().flat_map(|it| it.students).collect();
     Seating::of(timeline, choices, students)

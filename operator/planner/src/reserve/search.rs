@@ -102,10 +102,8 @@ impl<'a> Search<'a> {
             let is_late = view.takes_back == TakesBack::Late;
             let stays = own.is_some() && (is_late || matches!(time, Time::Short | Time::Up));
             let any = (!stays).then(|| {
-                let all = self
-                    .candidates
-                    .entry((want.key(), warmers(want), way))
-                    .or_default();
+                let key = (want.key(), warmers(want), way);
+                let all = self.candidates.entry(key).or_default();
                 all.best(timeline, |id| way.rank(timeline, id, want, 0), has_room)
             });
             Some((own.into_iter().chain(any.flatten()).min()?.1, view))
@@ -143,20 +141,17 @@ fn views(
     class: &Class<'_>,
     want: &Want<'_>,
 ) -> impl Iterator<Item = (View, Supply)> + use<> {
-    let (switch, none) = (
-        timeline.inventory.pool.timing.switch(),
-        SignedDuration::ZERO,
-    );
+    let switch = timeline.inventory.pool.timing.switch();
+    let none = SignedDuration::ZERO;
     let has_gangs = !timeline.gangs().is_empty();
     // Running work is left alone while there is time, and stock, for other nodes to come.
     let gently = has_gangs.then(|| {
         let can_wait = want.scarce == 0 && may_wait(class, class.window.start, timeline.inventory);
-        let within = if can_wait {
-            Supply::Possible
+        if can_wait {
+            (TakesBack::BestEffort, switch, Supply::Possible)
         } else {
-            Supply::Existing
-        };
-        (TakesBack::BestEffort, switch, within)
+            (TakesBack::BestEffort, switch, Supply::Existing)
+        }
     });
     let views = [
         gently,
@@ -186,16 +181,14 @@ impl Way {
             it.outlook <= self.view.counts && it.gang().is_none() && overlap(&it.span, &want.span)
         }));
         let is_standing = info.group.scaling == Scaling::Fixed || info.group.min_nodes > 0;
+        let is_closed = readiness != Readiness::Open;
+        let uncut_readiness = readiness.max(Readiness::NeedsSwitch);
         Some(Rank {
             is_avoided: self.avoids == Some(info.preference),
             distance: match self.time {
                 Time::Later | Time::Ample => None,
                 Time::Short => Some((supply, false, false)),
-                Time::Up => Some((
-                    supply,
-                    readiness != Readiness::Open,
-                    readiness > Readiness::NeedsSwitch,
-                )),
+                Time::Up => Some((supply, is_closed, readiness > Readiness::NeedsSwitch)),
             },
             is_apart: is_later && machine.reservations.iter().all(|it| it.class.is_none()),
             load: if self.takes_turns { load } else { -load },
@@ -203,12 +196,7 @@ impl Way {
             preference: info.preference,
             recorded: Reverse(recorded),
             among_equals: match self.time {
-                Time::Later => (
-                    info.node.is_some(),
-                    readiness.max(Readiness::NeedsSwitch),
-                    false,
-                    false,
-                ),
+                Time::Later => (info.node.is_some(), uncut_readiness, false, false),
                 _ => (false, readiness, !machine.is_live(), !info.is_held()),
             },
         })

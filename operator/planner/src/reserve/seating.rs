@@ -47,16 +47,11 @@ impl<'a> Seating<'a> {
         let mut bookings = vec![ClassBooking::default(); choices.len()];
         let mut seats = vec![0; choices.len()];
         for (id, machine) in timeline.machines() {
-            for (it, class) in machine
-                .reservations
-                .iter()
-                .filter_map(|it| Some((it, it.class?)))
-            {
-                seats[class.id] += if timeline.counts_for(machine, class) {
-                    it.seats
-                } else {
-                    0
-                };
+            for it in &machine.reservations {
+                let Some(class) = it.class else { continue };
+                if timeline.counts_for(machine, class) {
+                    seats[class.id] += it.seats;
+                }
                 if class.is_active() && machine.info.node.is_some() {
                     let packed_to = class.packed_to(choices[class.id].profile);
                     bookings[class.booked_as].add(id, it.seats, packed_to);
@@ -78,11 +73,8 @@ impl<'a> Seating<'a> {
 
     /// One more seat of the class.
     pub fn want(&self, class: &'a Class<'a>) -> Want<'a> {
-        Want::in_class(
-            class,
-            self.choices[class.id].profile,
-            self.timeline.inventory,
-        )
+        let profile = self.choices[class.id].profile;
+        Want::in_class(class, profile, self.timeline.inventory)
     }
 
     /// Admits the students whose seats are ready.

@@ -33,13 +33,13 @@ pub(super) fn seat<'a>(
     let Some(id) = own.or_else(|| Some(booker.find(want, timeline, search)?.0)) else {
         return;
     };
-    let booked = booker.unbook(timeline, id);
+    let freed = booker.unbook(timeline, id);
     let seat = Assignment::on(id, timeline.machine(id).fitted(want));
     let delay = seat.delay(pod, timeline);
     seat.reserve(timeline, delay.is_some());
     booker.claimed += pod.gpus;
     booker.students[index].seat = Some((seat, delay));
-    if !booker.book(timeline, (id, AS_BOOKED), booked.saturating_sub(pod.gpus)) {
+    if !booker.book(timeline, (id, AS_BOOKED), freed.saturating_sub(pod.gpus)) {
         booker.kept.retain(|(_, other)| *other != id);
     }
 }
@@ -76,7 +76,8 @@ fn ready_seat<'a>(
     let ready = booker.ready.get_or_insert_with(|| {
         let mut ready: Vec<_> = (0..timeline.inventory.nodes.len()).collect();
         ready.retain(|id| timeline.readiness(*id, &fitted(*id)) == Readiness::Ready);
-        ready.sort_by_cached_key(|id| Reverse(timeline.machine(*id).seats_of(|it| it.is_live())));
+        let load = |id| timeline.machine(id).seats_of(Reservation::is_live);
+        ready.sort_by_cached_key(|id| Reverse(load(*id)));
         ready
     });
     (ready.iter().copied()).find(|id| timeline.fits(*id, want, view))

@@ -19,10 +19,8 @@ pub(crate) struct Causes<'a, 't> {
 }
 
 fn room(machine: &Machine<'_>, want: &Want<'_>, counted: impl Fn(&Reservation<'_>) -> bool) -> u32 {
-    fit(machine, want, SignedDuration::ZERO, |it| {
-        it.end_if(counted(it))
-    })
-    .unwrap_or(0)
+    let end_of = |it: &Reservation<'_>| it.end_if(counted(it));
+    fit(machine, want, SignedDuration::ZERO, end_of).unwrap_or(0)
 }
 
 /// What would keep `want` off the node even if it were empty.
@@ -37,12 +35,11 @@ fn may_hold<'a>(info: &'a NodeInfo<'a>, want: &Want<'_>) -> bool {
 
 impl<'a, 't> Causes<'a, 't> {
     pub fn of(timeline: &'t Timeline<'a>, demand: &'a Demand<'a>) -> Self {
-        let (shortfalls, waits) = Default::default();
         Self {
             timeline,
             demand,
-            shortfalls,
-            waits,
+            shortfalls: HashMap::default(),
+            waits: HashMap::default(),
         }
     }
 
@@ -50,15 +47,13 @@ impl<'a, 't> Causes<'a, 't> {
     pub(super) fn why_refused(&mut self, want: &Want<'a>) -> Result<Wait, Shortfall> {
         let cause = self.why_full(want);
         let (timeline, is_too_large) = (self.timeline, cause == Shortfall::SeatTooLarge);
-        let wait = self.waits.entry(want.key()).or_insert_with(|| {
+        let told = self.waits.entry(want.key()).or_insert_with(|| {
             let profile = want.profile.name.clone();
-            let never = || {
-                (is_too_large || fits_no_node(timeline, want))
-                    .then_some(Wait::NoNodeFits { profile })
-            };
+            let fits_nowhere = || is_too_large || fits_no_node(timeline, want);
+            let never = || fits_nowhere().then_some(Wait::NoNodeFits { profile });
             class_due(timeline, want).or_else(never)
         });
-        wait.clone().ok_or(cause)
+        told.clone().ok_or(cause)
     }
 
     pub fn why_full(&mut self, want: &Want<'a>) -> Shortfall {
@@ -69,15 +64,9 @@ impl<'a, 't> Causes<'a, 't> {
         let inventory = self.timeline.inventory;
         let useful = inventory.nodes.iter().filter(|it| may_hold(it, want));
         let in_trouble = useful.clone().find_map(|it| {
-            let trouble = it
-                .standing
-                .trouble()
-                .filter(|it| **it != Trouble::Leaving)?
-                .clone();
-            Some(Shortfall::NodeUnusable {
-                node: it.node?.name.clone(),
-                trouble,
-            })
+            let trouble = it.standing.trouble()?.clone();
+            let node = it.node?.name.clone();
+            (trouble != Trouble::Leaving).then_some(Shortfall::NodeUnusable { node, trouble })
         });
         let fixed = useful.filter(|it| it.group.scaling == Scaling::Fixed);
         let cause = (in_trouble.or_else(|| inventory.why_unusable(want.profile)))
@@ -93,7 +82,8 @@ impl<'a, 't> Causes<'a, 't> {
 
     /// Contracts that outlast a whole class, else a pod that is in none.
     fn in_the_way(&self, want: &Want<'a>) -> Option<Shortfall> {
-        let (mut machines, gangs) = (self.timeline.machines(), self.timeline.gangs());
+        let mut machines = self.timeline.machines();
+        let gangs = self.timeline.gangs();
         let ends = machines.clone().filter_map(|(_, machine)| {
             let ends =
                 (machine.reservations.iter()).filter_map(|it| Some(gangs[it.gang()?].free_by));
@@ -102,15 +92,13 @@ impl<'a, 't> Causes<'a, 't> {
         });
         let stays = |it: &Reservation<'_>| it.outlook == Outlook::Staying;
         let is_from_before = |it: &Reservation<'_>| it.is_present() && it.class.is_none();
-        ends.min()
-            .map(|until| Shortfall::ContractsRunning { until })
-            .or_else(|| {
-                let frees_seats = |(_, machine): &(_, &Machine<'_>)| {
-                    room(machine, want, |it| stays(it) && !is_from_before(it))
-                        > room(machine, want, stays)
-                };
-                self.pod_from_before(machines.find(frees_seats)?.0)
-            })
+        if let Some(until) = ends.min() {
+            return Some(Shortfall::ContractsRunning { until });
+        }
+        let frees_seats = |(_, machine): &(_, &Machine<'_>)| {
+            room(machine, want, |it| stays(it) && !is_from_before(it)) > room(machine, want, stays)
+        };
+        self.pod_from_before(machines.find(frees_seats)?.0)
     }
 
     /// Names a pod on the node that is in no present class, one that outstayed its own if there is one.
@@ -118,11 +106,8 @@ impl<'a, 't> Causes<'a, 't> {
         let there =
             (self.demand.occupants.iter()).filter(|it| it.node == Some(id) && it.class().is_none());
         let ranked = there.map(|it| {
-            (
-                it.pod.gone_by.is_some(),
-                it.membership.is_none(),
-                &it.pod.id.name,
-            )
+            let is_leaving = it.pod.gone_by.is_some();
+            (is_leaving, it.membership.is_none(), &it.pod.id.name)
         });
         Some(Shortfall::SeatsStillTaken {
             pod: ranked.min()?.2.clone(),
@@ -157,28 +142,21 @@ fn fits_no_node(timeline: &Timeline<'_>, want: &Want<'_>) -> bool {
 fn class_due(timeline: &Timeline<'_>, want: &Want<'_>) -> Option<Wait> {
     let classes = timeline.machines().filter_map(|(_, machine)| {
         let bookings = machine.reservations.iter().filter(|it| it.is_booking());
-        let first = bookings
-            .filter_map(|it| it.class)
-            .min_by_key(|class| class.id);
+        let first = bookings.filter_map(|it| it.class).min_by_key(|it| it.id);
         first.filter(|_| room(machine, want, |it| !it.is_booking()) > 0)
     });
-    classes
-        .min_by_key(|class| class.id)
-        .map(|class| Wait::ClassDue {
-            course: class.course.name.clone(),
-            at: class.window.start,
-            until: class.window.end,
-        })
+    let class = classes.min_by_key(|class| class.id)?;
+    Some(Wait::ClassDue {
+        course: class.course.name.clone(),
+        at: class.window.start,
+        until: class.window.end,
+    })
 }
 
 /// Those of which one more node would hold `want`.
 fn groups_at_their_limit(timeline: &Timeline<'_>, want: &Want<'_>) -> Option<Shortfall> {
-    let mut new: Vec<_> = timeline
-        .inventory
-        .groups
-        .iter()
-        .map(|it| &it.template)
-        .collect();
+    let groups = &timeline.inventory.groups;
+    let mut new: Vec<_> = groups.iter().map(|it| &it.template).collect();
     new.retain(|it| {
         it.group.scaling == Scaling::Placeholder && it.gpus.is_some() && may_hold(it, want)
     });
@@ -187,8 +165,7 @@ fn groups_at_their_limit(timeline: &Timeline<'_>, want: &Want<'_>) -> Option<Sho
     if new.iter().any(is_allowed) {
         new.retain(is_allowed);
     }
-    let limits = new
-        .iter()
-        .map(|it| (it.group.name.clone(), it.group.max_nodes));
+    let groups = new.iter().map(|it| it.group);
+    let limits = groups.map(|it| (it.name.clone(), it.max_nodes));
     (!new.is_empty()).then(|| Shortfall::AtMaxNodes(limits.collect()))
 }

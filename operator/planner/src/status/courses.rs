@@ -53,16 +53,12 @@ fn tally<'a>(
     for &id in machines {
         let machine = timeline.machine(id);
         let is_unclaimed = |it: &Reservation<'_>| it.is_of(class) && !it.is_present();
-        let (seats, unclaimed) = (
-            machine.seats_of(|it| it.is_of(class)),
-            machine.seats_of(is_unclaimed),
-        );
+        let seats = machine.seats_of(|it| it.is_of(class));
+        let unclaimed = machine.seats_of(is_unclaimed);
         placed += seats;
-        booked += if timeline.counts_for(machine, class) {
-            seats
-        } else {
-            0
-        };
+        if timeline.counts_for(machine, class) {
+            booked += seats;
+        }
         in_use += seats - unclaimed;
         // Work that is making way for the class, and cannot be gone by its start.
         let late = machine.reservations.iter().filter(|it| {
@@ -74,16 +70,13 @@ fn tally<'a>(
             continue;
         }
         let want = machine.fitted(&seat);
-        match machine
-            .info
-            .images(class.course, inventory.snapshot, inventory.clock)
-        {
+        let info = machine.info;
+        match info.images(class.course, inventory.snapshot, inventory.clock) {
             Images::Warm if timeline.readiness(id, &want) == Readiness::Ready => {
                 // Those who are packing up have until the bell.
-                let counts = if class.stage == Stage::Running {
-                    Outlook::PackingUp
-                } else {
-                    Outlook::Staying
+                let counts = match class.stage {
+                    Stage::Running => Outlook::PackingUp,
+                    Stage::Later | Stage::Warming => Outlook::Staying,
                 };
                 let end_of =
                     |it: &Reservation<'_>| it.end_if(it.outlook <= counts && !is_unclaimed(it));
@@ -91,15 +84,12 @@ fn tally<'a>(
                 ready += free.min(unclaimed);
                 still_taken = still_taken.or((free < unclaimed).then_some(id));
             }
-            Images::Stuck(cause) if machine.info.node.is_some() => stuck = stuck.or(Some(cause)),
+            Images::Stuck(cause) if info.node.is_some() => stuck = stuck.or(Some(cause)),
             _ => stuck = stuck.or_else(|| timeline.why_not_coming(id, &want)),
         }
     }
     let ready = (ready + in_use).min(class.window.seats);
-    let unpaid = class
-        .unpaid
-        .clone()
-        .map(|it| Shortfall::Unpaid(Box::new(it)));
+    let unpaid = class.unpaid.clone().map(Box::new).map(Shortfall::Unpaid);
     let shortfall = (ready < class.wanted()).then(|| {
         (stuck.or(free_by.map(|until| Shortfall::ContractsRunning { until })))
             .or_else(|| (placed < class.wanted()).then(|| causes.why_full(&seat)))

@@ -4,6 +4,8 @@ mod causes;
 mod courses;
 mod waits;
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 
 pub(crate) use self::causes::Causes;
@@ -32,38 +34,28 @@ pub(crate) fn report<'a>(
         (report.standings).extend(standing.map(|standing| (name.clone(), standing)));
     }
     let causes = &mut Causes::of(&seating.timeline, demand);
-    (plan.waits).extend(
-        demand
-            .obstacles
-            .iter()
-            .map(|(pod, it)| (pod.id.clone(), it.clone())),
-    );
+    for (pod, obstacle) in &demand.obstacles {
+        plan.waits.insert(pod.id.clone(), obstacle.clone());
+    }
     waits::tell_students(&seating.students, causes, plan);
     waits::tell_places(unseated, causes, ranking, plan);
 
-    let (mut pool, mut waiting) = (pool_report(&seating.timeline, keeping), HashMap::default());
-    for pod in demand
-        .gated
-        .iter()
-        .filter(|it| plan.waits.contains_key(&it.id))
-    {
+    let mut pool = pool_report(&seating.timeline, keeping);
+    let mut waiting = HashMap::default();
+    let gated = demand.gated.iter();
+    for pod in gated.filter(|it| plan.waits.contains_key(&it.id)) {
         *waiting.entry(pod.course.as_ref()).or_insert(0) += 1;
         pool.pods_waiting += 1;
     }
     let tallies = courses::tallies(seating, demand, causes);
     let reports = demand.courses.iter().map(|it| {
         let pods_waiting = waiting.get(&Some(&it.course.name)).copied().unwrap_or(0);
-        (
-            it.course.name.clone(),
-            courses::report(it, &tallies, pods_waiting),
-        )
+        let report = courses::report(it, &tallies, pods_waiting);
+        (it.course.name.clone(), report)
     });
-    let mut reports: std::collections::BTreeMap<_, _> = reports.collect();
-    pool.next = (reports
-        .values()
-        .flat_map(|it| &it.next)
-        .min_by_key(|it| it.start))
-    .cloned();
+    let mut reports: BTreeMap<_, _> = reports.collect();
+    let next_classes = reports.values().flat_map(|it| &it.next);
+    pool.next = next_classes.min_by_key(|it| it.start).cloned();
     plan.courses.append(&mut reports);
     plan.pools.insert(name.clone(), pool);
 }
@@ -72,13 +64,9 @@ fn pool_report(timeline: &Timeline<'_>, keeping: &Keeping<'_>) -> PoolReport {
     let inventory = timeline.inventory;
     let unusable = |it: &Profile| Some((it.name.clone(), inventory.why_unusable(it)?));
     let out = inventory.groups.iter().filter(|it| it.is_out_of(None));
+    let profiles = &inventory.pool.profiles;
     let mut report = PoolReport {
-        unusable_profiles: inventory
-            .pool
-            .profiles
-            .iter()
-            .filter_map(unusable)
-            .collect(),
+        unusable_profiles: profiles.iter().filter_map(unusable).collect(),
         stockouts: out.map(GroupInfo::stockout).collect(),
         nodes_requested: keeping.requests.iter().flatten().map(|_| 1).sum(),
         ..PoolReport::default()
@@ -96,11 +84,9 @@ fn pool_report(timeline: &Timeline<'_>, keeping: &Keeping<'_>) -> PoolReport {
             report.nodes_ready += 1;
             report.seats_ready += node.advertised.saturating_sub(in_use);
         }
-        (report.troubles).extend(
-            info.standing
-                .trouble()
-                .map(|it| (node.name.clone(), it.clone())),
-        );
+        if let Some(trouble) = info.standing.trouble() {
+            report.troubles.insert(node.name.clone(), trouble.clone());
+        }
     }
     report
 }

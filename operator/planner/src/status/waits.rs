@@ -15,7 +15,7 @@ use crate::{
     model::{Plan, Profile, Wait},
     queue::{Request, Unseated},
     reserve::Student,
-    timeline::{Delay, Holder, Reservation, Timeline},
+    timeline::{Delay, GangId, Holder, Reservation, Timeline},
 };
 
 /// Each class's students have a line of their own.
@@ -33,12 +33,10 @@ pub(super) fn tell_students<'a>(
             None => causes.why_refused(want),
         };
         let wait = told.unwrap_or_else(|cause| {
-            let position = *positions
-                .entry(want.class_id())
-                .and_modify(|it| *it += 1)
-                .or_insert(1);
+            let position = positions.entry(want.class_id()).or_insert(0);
+            *position += 1;
             Wait::NoSeat {
-                position,
+                position: *position,
                 cause,
                 expected: None,
             }
@@ -91,10 +89,8 @@ pub(super) fn tell_places<'a>(
 /// When each seat with a known end comes free. Work past its contract has none, nor has a notebook.
 fn seats_to_come(timeline: &Timeline<'_>, profile: &Profile) -> BinaryHeap<Reverse<Timestamp>> {
     let (pool, clock) = (timeline.inventory.pool, timeline.inventory.clock);
-    let end = |it: &Reservation<'_>| match it
-        .gang()
-        .map(|id| (&timeline.gangs()[id], timeline.preemption(id)))
-    {
+    let with_preemption = |id: GangId| (&timeline.gangs()[id], timeline.preemption(id));
+    let end = |it: &Reservation<'_>| match it.gang().map(with_preemption) {
         Some((gang, None)) => {
             (!clock.reached(gang.safe_until)).then(|| gang.safe_until + gang.grace)
         }

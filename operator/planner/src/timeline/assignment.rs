@@ -62,28 +62,21 @@ impl<'a> Assignment<'a> {
 
     /// `None` if the pod can sit down at once. To be asked before the seat is reserved.
     pub fn delay(&self, pod: &Pod, timeline: &Timeline<'a>) -> Option<Delay> {
-        let (
-            id,
-            want,
-            Inventory {
-                pool,
-                clock,
-                groups,
-                ..
-            },
-        ) = (self.machine, &self.want, timeline.inventory);
+        let (id, want) = (self.machine, &self.want);
+        let Inventory { pool, clock, .. } = timeline.inventory;
         let info = timeline.machine(id).info;
         if let Some(cause) = timeline.why_not_coming(id, want) {
             return Some(Delay::Hopeless(cause));
         }
         let present = View::of(Outlook::Terminating, SignedDuration::ZERO);
         let is_vacant = || want.span.start == clock.now && timeline.room(id, want, present).is_ok();
-        let wait = match (info.node, timeline.readiness(id, want)) {
+        let reason = match (info.node, timeline.readiness(id, want)) {
             _ if self.preempts(clock.now) => Wait::MakingRoom {
                 by: want.span.start,
             },
             (None, _) => {
-                let asked = groups[info.preference].requests.iter().map(|it| it.created);
+                let group = &timeline.inventory.groups[info.preference];
+                let asked = group.requests.iter().map(|it| it.created);
                 let own = asked.clone().find(|at| *at >= pod.created).or(asked.max());
                 Wait::NodeStarting {
                     group: info.group.name.clone(),
@@ -110,7 +103,7 @@ impl<'a> Assignment<'a> {
                 node: node.name.clone(),
             },
         };
-        Some(Delay::Until(wait))
+        Some(Delay::Until(reason))
     }
 
     pub fn reserve(&self, timeline: &mut Timeline<'a>, is_delayed: bool) {
@@ -165,9 +158,7 @@ impl<'a> Assignment<'a> {
             leave_by: (self.is_borrowed).then(|| want.span.end - info.pool.timing.changeover()),
             allowance: quotas.allowance(&pod.work),
         };
-        let why = want
-            .class
-            .map(|class| Why::Class(class.course.name.clone()));
+        let why = want.class.map(|it| Why::Class(it.course.name.clone()));
         plan.push(Action::Admit(admission), why.unwrap_or(Why::WaitingWork));
     }
 }

@@ -100,18 +100,10 @@ impl<'a> Timeline<'a> {
     }
 
     pub fn readiness(&self, id: MachineId, want: &Want<'_>) -> Readiness {
-        let (
-            machine,
-            Inventory {
-                snapshot, clock, ..
-            },
-        ) = (self.machine(id), self.inventory);
-        let is_coming = |it: &Class<'_>| {
-            matches!(
-                machine.info.images(it.course, snapshot, clock),
-                Images::Coming
-            )
-        };
+        let machine = self.machine(id);
+        let (snapshot, clock) = (self.inventory.snapshot, self.inventory.clock);
+        let images = |it: &Class<'_>| machine.info.images(it.course, snapshot, clock);
+        let is_coming = |it: &Class<'_>| matches!(images(it), Images::Coming);
         match machine.cut_readiness(want) {
             Readiness::Open if machine.info.is_held() && !want.class.is_some_and(is_coming) => {
                 Readiness::Ready
@@ -141,27 +133,19 @@ impl<'a> Timeline<'a> {
     /// Why a new machine is not going to come, if that is known.
     pub fn why_not_coming(&self, id: MachineId, want: &Want<'_>) -> Option<Shortfall> {
         let machine = Some(self.machine(id)).filter(|it| it.info.node.is_none())?;
-        let Inventory {
-            pool,
-            groups,
-            snapshot,
-            ..
-        } = self.inventory;
+        let Inventory { pool, groups, .. } = self.inventory;
         let own = &groups[machine.info.preference];
         if !own.is_out_of(machine.kind_with(want).as_ref()) {
-            let message = snapshot
-                .placeholder_refusal
-                .clone()
-                .filter(|_| !machine.is_requested)?;
+            let refusal = self.inventory.snapshot.placeholder_refusal.clone();
+            let message = refusal.filter(|_| !machine.is_requested)?;
             return Some(Shortfall::PlaceholdersRefused { message });
         }
         let failed = groups.iter().filter(|it| {
             it.spec.name == own.spec.name
                 || (it.is_out_of(None) && pool.can_run(want.profile, it.spec))
         });
-        Some(Shortfall::OutOfStock(
-            failed.map(GroupInfo::stockout).collect(),
-        ))
+        let stockouts = failed.map(GroupInfo::stockout).collect();
+        Some(Shortfall::OutOfStock(stockouts))
     }
 
     /// Sets `units` of `want` aside on a machine that has room for them.
@@ -190,7 +174,7 @@ impl<'a> Timeline<'a> {
         let mut all = machine.reservations.iter_mut();
         match all.find(|it| of_class(it) && it.holder == holder && it.span == new.span) {
             Some(it) => {
-                (it.seats, it.resources) = (it.seats + new.seats, it.resources + new.resources)
+                (it.seats, it.resources) = (it.seats + new.seats, it.resources + new.resources);
             }
             None => machine.reservations.push(new),
         }
@@ -222,14 +206,12 @@ impl<'a> Timeline<'a> {
 
     /// Runs `attempt`, and then takes back all that it reserved and preempted.
     pub fn trial<T>(&mut self, attempt: impl FnOnce(&mut Self) -> T) -> T {
-        let before = (
-            self.machines.clone(),
-            self.preemptions.clone(),
-            self.grown.clone(),
-        );
+        let machines = self.machines.clone();
+        let preemptions = self.preemptions.clone();
+        let grown = self.grown.clone();
         let first_change = self.changes.len();
         let outcome = attempt(self);
-        (self.machines, self.preemptions, self.grown) = before;
+        (self.machines, self.preemptions, self.grown) = (machines, preemptions, grown);
         self.changes.extend_from_within(first_change..);
         outcome
     }

@@ -62,13 +62,8 @@ impl<'a> Gang<'a> {
                 exposures.push(ranking.exposure(first));
                 exposures.len() - 1
             });
-            Self::of(
-                key,
-                members.iter().map(|it| it.1).collect(),
-                rank,
-                inventory,
-                demand,
-            )
+            let members = members.iter().map(|it| it.1).collect();
+            Self::of(key, members, rank, inventory, demand)
         };
         let mut gangs: Vec<Self> = running.chunk_by(|a, b| a.0 == b.0).map(&mut gang).collect();
         // Those who were warned stay the choice, so that nobody else is warned in their place.
@@ -92,12 +87,9 @@ impl<'a> Gang<'a> {
         let (now, timing) = (clock.now, &pool.timing);
         // A contract runs from the pod's start. One that does not start loses it in the end.
         let safe_until = |(it, seat): (&&Occupant<'_>, &Seat)| {
-            let waits = [timing.startup(), timing.provision_timeout].into_iter();
-            let expected = || {
-                waits
-                    .map(|it| seat.since + it)
-                    .find(|it| !clock.reached(*it))
-            };
+            let waits = [timing.startup(), timing.provision_timeout];
+            let mut starts = waits.into_iter().map(|it| seat.since + it);
+            let expected = || starts.find(|it| !clock.reached(*it));
             let start = seat.started.or_else(expected).filter(|_| !seat.terms.spare);
             let contract = start.map_or(seat.since, |start| start + seat.terms.contract);
             (it.class()).map_or(contract, |id| contract.max(demand.classes[id].window.end))
@@ -108,11 +100,8 @@ impl<'a> Gang<'a> {
         let warned_until =
             notices().map(|it| it.map_or(now + pool.reclaim.warning, |it| it.evict_at));
         let stops_at = warned_until.fold(safe_until, Timestamp::max);
-        let grace = members
-            .iter()
-            .map(|it| it.pod.work.grace)
-            .max()
-            .unwrap_or_default();
+        let graces = members.iter().map(|it| it.pod.work.grace);
+        let grace = graces.max().unwrap_or_default();
         let given = notices().flatten().next().map(|notice| notice.cause);
         let gone_by = members[0].pod.gone_by;
         // Once a warning has run out, some of the gang may be stopping, so there is no way back.
@@ -168,9 +157,8 @@ impl<'a> Gang<'a> {
     }
 
     pub fn seats(&self) -> impl Iterator<Item = (&'a Pod, &'a Seat)> {
-        self.members
-            .iter()
-            .filter_map(|it| Some((it.pod, it.seat?)))
+        let members = self.members.iter();
+        members.filter_map(|it| Some((it.pod, it.seat?)))
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = NodeId> {

@@ -96,11 +96,8 @@ fn prospects<'a>(
     // One that has outlasted its eviction, as behind a disruption budget, has no known end.
     let evicted = evicted_at(pod, it.membership, pool, clock.now).filter(|at| !has_passed(*at));
     let end = evicted.map(|at| at + pool.timing.changeover());
-    (
-        holder,
-        end.unwrap_or(clock.now + pool.max_min_runtime),
-        outlook,
-    )
+    let end = end.unwrap_or(clock.now + pool.max_min_runtime);
+    (holder, end, outlook)
 }
 
 /// When the pool takes a notebook's seat back.
@@ -110,10 +107,8 @@ fn evicted_at(
     pool: &Pool,
     now: Timestamp,
 ) -> Option<Timestamp> {
-    let (after, seat) = (
-        pool.reclaim.overstay_after.filter(|_| pod.notebook)?,
-        pod.seat()?,
-    );
+    let after = pool.reclaim.overstay_after.filter(|_| pod.notebook)?;
+    let seat = pod.seat()?;
     let told = (seat.notice)
         .filter(|it| matches!(it.cause, EvictionCause::Overstay | EvictionCause::SeatDue));
     let overstayed = match membership {

@@ -6,7 +6,7 @@ use super::{
     assignment::Assignment,
     fit::{fit, fits_beside},
     fleet::Timeline,
-    gang::GangId,
+    gang::{Gang, GangId},
     machine::MachineId,
     reservation::{Outlook, Reservation, Want},
 };
@@ -14,7 +14,7 @@ use crate::model::EvictionCause;
 
 /// Preempts whatever classes were booked over, and no more.
 pub(crate) fn preempt_for_classes(timeline: &mut Timeline<'_>) {
-    let nodes = timeline.gangs().iter().flat_map(|gang| gang.nodes());
+    let nodes = timeline.gangs().iter().flat_map(Gang::nodes);
     for id in sorted(nodes) {
         while let Some((gang, needed_at)) = next_victim(timeline, id) {
             timeline.preempt(gang, needed_at, EvictionCause::ClassDue);
@@ -35,15 +35,13 @@ pub(crate) fn late_seats(timeline: &Timeline<'_>) -> u32 {
             class.class.is_some() && !class.is_present() && !fits_beside(machine, class, stays)
         })
     };
-    let nodes = gangs.iter().flat_map(|gang| gang.nodes());
+    let nodes = gangs.iter().flat_map(Gang::nodes);
     sorted(nodes).map(late_on).sum()
 }
 
 fn next_victim(timeline: &Timeline<'_>, id: MachineId) -> Option<(GangId, Timestamp)> {
-    let (machine, switch) = (
-        timeline.machine(id),
-        timeline.inventory.pool.timing.switch(),
-    );
+    let machine = timeline.machine(id);
+    let switch = timeline.inventory.pool.timing.switch();
     let stays_until = |it: &Reservation<'_>, time: Timestamp| {
         let preemption = it.gang().and_then(|gang| timeline.preemption(gang));
         it.outlook == Outlook::Staying && preemption.is_none_or(|it| it.needed_at > time)
@@ -77,24 +75,17 @@ pub(crate) fn opening<'a>(
     let (pool, now) = (timeline.inventory.pool, timeline.inventory.clock.now);
     let switch = pool.timing.switch();
     let is_going = |it: GangId| {
-        timeline
-            .preemption(it)
-            .is_some_and(|p| p.needed_at <= gangs[it].free_by)
+        let preemption = timeline.preemption(it);
+        preemption.is_some_and(|p| p.needed_at <= gangs[it].free_by)
     };
     // Each with the time that a switch takes after it.
     let victim = |it: &Reservation<'_>| {
-        let gang = it
-            .gang()
-            .filter(|gang| is_going(*gang) || may_preempt(*gang))?;
-        let is_cut_alike = it.cut == Some(&want.profile.cut);
-        Some((
-            gang,
-            if is_cut_alike {
-                SignedDuration::ZERO
-            } else {
-                switch
-            },
-        ))
+        let gang = it.gang().filter(|id| is_going(*id) || may_preempt(*id))?;
+        if it.cut == Some(&want.profile.cut) {
+            Some((gang, SignedDuration::ZERO))
+        } else {
+            Some((gang, switch))
+        }
     };
     let stays_for_ever =
         |it: &Reservation<'_>| it.span.end == Timestamp::MAX && victim(it).is_none();
@@ -129,11 +120,9 @@ pub(crate) fn opening<'a>(
                 victims.insert(index, spared);
             }
         }
+        let deadlines = victims.iter().map(|(gang, gap)| (*gang, start - *gap));
         Some(Assignment {
-            victims: victims
-                .iter()
-                .map(|(gang, gap)| (*gang, start - *gap))
-                .collect(),
+            victims: deadlines.collect(),
             ..Assignment::on(id, want)
         })
     })
@@ -153,10 +142,8 @@ pub(crate) fn best_opening<'a>(
     // Within a warning and a switch from now, who must go matters more than when.
     let soon = timeline.inventory.clock.now + (pool.reclaim.warning + pool.timing.switch() * 2);
     openings.min_by_key(|opening| {
-        let (victims, start) = (
-            opening.victims.iter().map(|it| it.0),
-            opening.want.span.start,
-        );
+        let victims = opening.victims.iter().map(|it| it.0);
+        let start = opening.want.span.start;
         let pods: usize = victims.clone().map(|id| gangs[id].members.len()).sum();
         (start.max(soon), pods, victims.max(), start)
     })
