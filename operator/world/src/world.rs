@@ -131,7 +131,7 @@ impl World<'_> {
     }
 
     /// The seat of a pod that starts at once. A caller that models its images holds it back.
-    pub fn bind(&mut self, admission: Admission) -> Seat {
+    pub fn bind(&mut self, admission: &Admission) -> Seat {
         self.cloud.machine(&admission.node).removed_at = None;
         Seat {
             bound: !self.scheduler_stuck,
@@ -145,7 +145,7 @@ impl World<'_> {
         match action {
             Action::Admit(admission) => {
                 let pod = find(snapshot, &admission.pod).expect("a pod of the snapshot");
-                pod.state = PodState::Seated(self.bind(admission));
+                pod.state = PodState::Seated(self.bind(&admission));
             }
             Action::Ungate { pod } => snapshot.pods.retain(|it| it.id != pod),
             Action::Notify { pod, notice } => {

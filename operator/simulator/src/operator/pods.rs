@@ -246,10 +246,10 @@ impl<'a> Pods<'a> {
 
     pub fn admit(&mut self, cluster: &mut Cluster<'_>, admission: Admission) {
         let index = index_of(cluster, &admission.pod).expect("the checker knows the pod");
-        self.seat(cluster, index, admission);
+        self.seat(cluster, index, &admission);
     }
 
-    fn seat(&mut self, cluster: &mut Cluster<'_>, index: usize, admission: Admission) {
+    fn seat(&mut self, cluster: &mut Cluster<'_>, index: usize, admission: &Admission) {
         let id = self.owners[index];
         let task = &self.tasks[id];
         let at = cluster.instant();
