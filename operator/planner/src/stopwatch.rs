@@ -17,11 +17,15 @@ use crate::model::{
 
 /// Anything slower was stuck, and says nothing of the next time.
 const LONGEST: SignedDuration = SignedDuration::from_hours(2);
+/// While one lasts. Its end is noted too, as work that waited through it avoids the group.
+const STOCKOUT_NOTED_EVERY: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Debug, Clone, Default)]
 pub struct Stopwatch {
     /// The UIDs of placeholders that are not running yet.
     asking: BTreeSet<String>,
+    /// Each pool and group with a request that is overdue.
+    out_of_stock: BTreeSet<(String, String)>,
     /// By node, the request that it has not carried out.
     switching: BTreeMap<String, u64>,
     /// The UIDs of warmers that are pulling.
@@ -68,6 +72,7 @@ impl Stopwatch {
 
     fn time_boots(&mut self, look: &mut Look<'_>) {
         let before = std::mem::take(&mut self.asking);
+        let was_out = std::mem::take(&mut self.out_of_stock);
         for placeholder in look.snapshot.placeholders.iter().filter(|it| !it.spent) {
             let (uid, asked) = (&placeholder.id.uid, placeholder.created);
             if placeholder.running && !before.contains(uid) {
@@ -88,9 +93,18 @@ impl Stopwatch {
                 _ => {
                     self.asking.insert(uid.clone());
                     if node.is_none() && look.now >= due && placeholder.placement.is_anywhere() {
-                        look.note_stockout(pool, &placeholder.group);
+                        (self.out_of_stock).insert((pool.name.clone(), placeholder.group.clone()));
                     }
                 }
+            }
+        }
+        for key @ (pool, group) in self.out_of_stock.union(&was_out) {
+            let is_noted = |it: &GroupTimes| it.ran_out_within(STOCKOUT_NOTED_EVERY, look.now);
+            if !(self.out_of_stock.contains(key) && look.known(pool, group).is_some_and(is_noted))
+                && let Some(sample) = look.since(look.now)
+                && let Some(times) = look.times(pool, group)
+            {
+                times.last_stockout = Some(sample.at);
             }
         }
     }
@@ -225,17 +239,6 @@ impl Look<'_> {
             if let Some(image) = stalest.map(|(image, _)| image.clone()) {
                 pulls.remove(&image);
             }
-        }
-    }
-
-    /// One that lasts is noted again after each `provisionTimeout`, and not in each pass.
-    fn note_stockout(&mut self, pool: &Pool, group: &str) {
-        let (every, pool) = (pool.timing.provision_timeout, &pool.name);
-        if !(self.known(pool, group)).is_some_and(|times| times.ran_out_within(every, self.now))
-            && let Some(sample) = self.since(self.now)
-            && let Some(times) = self.times(pool, group)
-        {
-            times.last_stockout = Some(sample.at);
         }
     }
 }

@@ -107,10 +107,8 @@ impl<'a> GroupInfo<'a> {
 
     /// Whether it has been out of stock at any time since then. Stock often returns a node at a time.
     pub fn has_run_out_since(&self, since: Timestamp) -> bool {
-        let pool = self.template.pool;
-        let times = pool.learnt.get(&self.spec.name);
-        self.is_out_of(None)
-            || times.is_some_and(|it| it.ran_out_within(pool.timing.provision_timeout, since))
+        let times = self.template.pool.learnt.get(&self.spec.name);
+        self.is_out_of(None) || times.is_some_and(|it| it.last_stockout >= Some(since))
     }
 
     pub fn stockout(&self) -> Stockout {

@@ -111,7 +111,7 @@ impl<'a> Pods<'a> {
         for (index, arrival, admission) in seats {
             cluster.now = arrival;
             let at = cluster.instant();
-            self.seat(cluster, index, Admission { at, ..admission });
+            self.seat(cluster, index, &Admission { at, ..admission });
         }
         true
     }
