@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use crate::{
@@ -49,6 +49,11 @@ pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
         (plan.steps).retain(|it| matches!(it.action, Action::Admit(_)));
         (plan, drafts) = pass(&snapshot, now, plan.steps, &drafts);
     }
+    // A pod can be warned only once it has its seat.
+    let admitted: HashSet<_> = plan.admissions().map(|it| it.pod.uid.clone()).collect();
+    (plan.steps).retain(
+        |it| !matches!(&it.action, Action::Notify { pod, .. } if admitted.contains(&pod.uid)),
+    );
     plan
 }
 

@@ -85,7 +85,8 @@ impl<'a> Search<'a> {
             let openings = right.holds.iter().filter_map(|hold| {
                 let is_filler =
                     |id: GangId| gangs[id].seats().all(|it| it.1.since >= hold.record.since);
-                let gives_way = |id| is_filler(id) || may_preempt(right, id);
+                let is_own = |id: GangId| gangs[id].key == pod.gang();
+                let gives_way = |id| (is_filler(id) && !is_own(id)) || may_preempt(right, id);
                 let seat = opening(timeline, hold.machine, want, gives_way)?;
                 Some(((seat.want.span.start, hold.record.uid != pod.id.uid), seat))
             });

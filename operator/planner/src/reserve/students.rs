@@ -2,8 +2,6 @@
 
 use std::cmp::Reverse;
 
-use jiff::SignedDuration;
-
 use super::{
     booker::{AS_BOOKED, Booker},
     search::Search,
@@ -11,8 +9,6 @@ use super::{
 use crate::timeline::{
     Assignment, MachineId, Outlook, Readiness, Reservation, Timeline, View, Want, fit,
 };
-
-const AT_ONCE: View = View::of(Outlook::Terminating, SignedDuration::ZERO);
 
 pub(super) fn seat<'a>(
     booker: &mut Booker<'a, '_>,
@@ -25,7 +21,7 @@ pub(super) fn seat<'a>(
         return;
     }
     let (pod, want) = (student.pod, &student.want.clone());
-    let own = own_seat(booker, want, AT_ONCE, timeline);
+    let own = own_seat(booker, want, View::AT_ONCE, timeline);
     let at_once = own.or_else(|| ready_seat(booker, want, timeline, search));
     // A student who is early has a right to a seat only from the bell.
     let want = &want.starting_at(at_once.map_or(booker.want.span.start, |_| want.span.start));
@@ -54,7 +50,8 @@ fn own_seat<'a>(
         let is_ours = it.is_booking() && it.is_of(booker.class);
         (view.end_of(it, want, timeline.gangs())).filter(|_| !is_ours)
     };
-    let near = (booker.kept.iter()).take_while(|it| view != AT_ONCE || it.0 == Readiness::Ready);
+    let near =
+        (booker.kept.iter()).take_while(|it| view != View::AT_ONCE || it.0 == Readiness::Ready);
     near.map(|(_, id)| *id).find(|id| {
         let machine = timeline.machine(*id);
         fit(machine, &machine.fitted(want), view.gap, end_of).is_ok()
@@ -68,7 +65,7 @@ fn ready_seat<'a>(
     search: &mut Search<'a>,
 ) -> Option<MachineId> {
     let gap = timeline.inventory.pool.timing.switch();
-    let view = View { gap, ..AT_ONCE };
+    let view = View::of(Outlook::Terminating, gap);
     if !search.has_vacancy(timeline, want, view) {
         return None;
     }

@@ -69,6 +69,7 @@ impl<'a> Assignment<'a> {
             return Some(Delay::Hopeless(cause));
         }
         let present = View::of(Outlook::Terminating, SignedDuration::ZERO);
+        let present = want.class.map_or(present, |_| View::AT_ONCE);
         let is_vacant = || want.span.start == clock.now && timeline.room(id, want, present).is_ok();
         let reason = match (info.node, timeline.readiness(id, want)) {
             _ if self.preempts(clock.now) => Wait::MakingRoom {

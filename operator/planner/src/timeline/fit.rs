@@ -143,11 +143,19 @@ pub(crate) enum TakesBack {
     BestEffort,
     /// Those that can be free when they are needed.
     InTime,
+    /// The same, but for its first instant.
+    Afterwards,
     /// Those that can be free before its end.
     Late,
 }
 
 impl View {
+    /// For a student: the seat is empty now, and running work makes way for any later class.
+    pub const AT_ONCE: Self = Self {
+        counts: Outlook::Terminating,
+        ..Self::taking_back(TakesBack::Afterwards, SignedDuration::ZERO)
+    };
+
     pub const fn of(counts: Outlook, gap: SignedDuration) -> Self {
         let takes_back = TakesBack::Nothing;
         Self {
@@ -178,6 +186,10 @@ impl View {
                 Some(end.min(gang.free_by))
             }
             (TakesBack::InTime, Some(gang)) => Some(end.min(gang.free_by)),
+            (TakesBack::Afterwards, Some(gang)) => {
+                let next = want.span.start + SignedDuration::from_nanos(1);
+                Some(end.min(gang.free_by.max(next)))
+            }
             (TakesBack::Late, Some(gang)) if gang.free_by < want.span.end => None,
             _ => Some(end),
         }

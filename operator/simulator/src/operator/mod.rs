@@ -234,7 +234,7 @@ impl<'a> Simulation<'a> {
         let needs_another_pass = !plan.steps.is_empty() && !is_flapping;
         for step in plan.steps {
             match step.action {
-                Action::Admit(admission) => pods.admit(cluster, admission),
+                Action::Admit(admission) => pods.admit(cluster, &admission),
                 Action::Evict { pod, cause } if cause.is_preemption() => {
                     pods.evict(cluster, &pod, Outcome::Preempted);
                 }

@@ -244,9 +244,9 @@ impl<'a> Pods<'a> {
         cluster.snapshot.pods[first].id.clone()
     }
 
-    pub fn admit(&mut self, cluster: &mut Cluster<'_>, admission: Admission) {
+    pub fn admit(&mut self, cluster: &mut Cluster<'_>, admission: &Admission) {
         let index = index_of(cluster, &admission.pod).expect("the checker knows the pod");
-        self.seat(cluster, index, &admission);
+        self.seat(cluster, index, admission);
     }
 
     fn seat(&mut self, cluster: &mut Cluster<'_>, index: usize, admission: &Admission) {
