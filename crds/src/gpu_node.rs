@@ -65,6 +65,22 @@ pub struct GpuNodeSpec {
     /// When a new node first advertised its GPUs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub booted_at: Option<Time>,
+    /// Who pays for the node's idle time. Unset, the pool does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub payer: Option<Payer>,
+}
+
+/// The work that had an autoscaled node started, or keeps it up.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+pub struct Payer {
+    /// The Budget at the top of its tree.
+    pub budget: String,
+    /// The CourseSchedule, as namespace/name, if the work is a class.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub course: Option<String>,
+    /// When that class starts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<Time>,
 }
 
 /// A request to cut every GPU of the node one way.

@@ -40,6 +40,8 @@ pub const NODE_GROUP_LABEL: &str = "schoolbell.dev/node-group";
 /// The selector and tolerations that a placeholder was made with. Its spec cannot say, as the API
 /// server and other webhooks change that.
 pub const REQUEST_ANNOTATION: &str = "schoolbell.dev/request";
+/// On a placeholder that asks for a node: the budget that pays from the order on.
+pub const PAYER_ANNOTATION: &str = "schoolbell.dev/payer";
 /// When a placeholder or a warmer exits by itself.
 pub const EXITS_AT_ANNOTATION: &str = "schoolbell.dev/exits-at";
 /// On a warmer: the image as its course names it.

@@ -21,6 +21,7 @@ mod metrics;
 mod observe;
 mod owners;
 mod pass;
+mod pricing;
 mod reconcile;
 mod replica;
 mod report;

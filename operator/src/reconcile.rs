@@ -21,6 +21,7 @@ use crate::{
     metrics::Metrics,
     observe::{Observer, Seen, are_alike},
     pass::Pass,
+    pricing::Pricing,
     report::Reporter,
     settings::Settings,
 };
@@ -47,6 +48,7 @@ pub struct Operator {
     /// The windows saved before this process began are back. A later schedule has none to wait for.
     restored: bool,
     observer: Observer,
+    pricing: Pricing,
     /// It is on show in metrics and pages.
     last: Option<Arc<Pass>>,
     /// What the pass before that saw.
@@ -103,6 +105,7 @@ impl Operator {
             rests_until: Instant::now(),
             restored: false,
             observer: Observer::new(namespace),
+            pricing: Pricing::new(changed.clone()),
             ledger: LedgerSync::new(writer.clone(), cache.clone(), changed.clone()),
             applier: Applier::new(
                 writer.clone(),
@@ -147,7 +150,7 @@ impl Operator {
         }
         self.ledger.settle().await;
         let now = clock::now();
-        if self.look(now).is_ok() {
+        if self.look(now).await.is_ok() {
             self.ledger.close(now).await;
         }
         Ok(if self.applier.is_in_doubt() {
@@ -158,7 +161,7 @@ impl Operator {
     }
 
     /// The metered snapshot, or how long to wait for one.
-    fn look(&mut self, now: Timestamp) -> Result<Seen, Duration> {
+    async fn look(&mut self, now: Timestamp) -> Result<Seen, Duration> {
         // A half-filled cache looks like a campus with no classes and no students.
         if !self.cache.is_filled() {
             return Err(HEARTBEAT);
@@ -183,6 +186,7 @@ impl Operator {
             &mut self.spare,
             now,
         );
+        self.pricing.fill_in(&mut seen).await;
         seen.is_as_before = (self.last.as_ref()).is_some_and(|last| are_alike(&last.seen, &seen));
         self.ledger.meter(&mut seen, now);
         self.applier.add_own_knowledge(&mut seen);
@@ -192,7 +196,7 @@ impl Operator {
     /// One pass. Returns how long the next can wait if nothing changes.
     pub async fn reconcile(&mut self) -> Duration {
         let (now, began) = (clock::now(), Instant::now());
-        let seen = match self.look(now) {
+        let seen = match self.look(now).await {
             Ok(seen) => seen,
             Err(pause) => return pause,
         };

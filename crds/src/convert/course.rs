@@ -208,20 +208,8 @@ impl CourseSchedule {
             .unwrap_or_default()
     }
 
-    /// The totals that are committed against its budget.
-    pub fn seat_time(
-        &self,
-        pool: &planner::Pool,
-        windows: &[timetable::Window],
-    ) -> planner::SeatTime {
-        let profile = self.profile_in(pool);
-        let booked = windows.iter().filter(|_| !self.spec.suspend);
-        let booked: Vec<_> = booked.map(|window| to_window(window, &profile)).collect();
-        planner::SeatTime::of(&booked)
-    }
-
     /// The course with those of `windows` that can matter at `now`, or all of them for `None`. Its
-    /// [`Self::seat_time`] is left to the caller, who can keep that until the timetable changes.
+    /// commitments are left to the caller, as they depend on the pool's other courses.
     pub fn to_course(
         &self,
         pool: &planner::Pool,
@@ -265,7 +253,7 @@ impl CourseSchedule {
             pool: pool.name.clone(),
             budget: budget.to_owned(),
             node_groups: known.map(|it| it.node_groups.clone()).unwrap_or_default(),
-            seat_time: std::sync::Arc::default(),
+            commitments: None,
             seat_resources: planner::Resources {
                 cpu_millis: cpu.map_or(Ok(0), |cpu| {
                     read(

@@ -39,11 +39,10 @@ impl GpuNodeSpec {
             })
         });
         let booking = |booking: &Booking| {
-            let (namespace, name) = booking.course.split_once('/')?;
             Some(planner::Booking {
                 packed_to: booking.packed_to,
                 section: booking.section.clone(),
-                course: planner::ObjectName::new(namespace, name),
+                course: course_named(&booking.course)?,
                 start: booking.start.0,
                 seats: booking.seats,
             })
@@ -61,6 +60,11 @@ impl GpuNodeSpec {
                 .collect(),
             idle_since: self.idle_since.as_ref().map(|since| since.0),
             booted_at: self.booted_at.as_ref().map(|at| at.0),
+            payer: self.payer.as_ref().map(|it| planner::Payer {
+                budget: it.budget.clone(),
+                class: (it.course.as_deref().and_then(course_named))
+                    .zip(it.start.as_ref().map(|at| at.0)),
+            }),
         }
     }
 
@@ -100,8 +104,18 @@ impl GpuNodeSpec {
                 .collect(),
             idle_since: record.idle_since.map(Time),
             booted_at: record.booted_at.map(Time),
+            payer: record.payer.as_ref().map(|it| crate::gpu_node::Payer {
+                budget: it.budget.clone(),
+                course: it.class.as_ref().map(|(course, _)| course.to_string()),
+                start: it.class.as_ref().map(|(_, start)| Time(*start)),
+            }),
         }
     }
+}
+
+fn course_named(text: &str) -> Option<planner::ObjectName> {
+    let (namespace, name) = text.split_once('/')?;
+    Some(planner::ObjectName::new(namespace, name))
 }
 
 impl GpuNodeStatus {

@@ -7,7 +7,7 @@
 //! ```
 //!
 //! The planner keeps nothing between calls. What it must remember (whom a node is booked or held
-//! for, and since when it has been idle) goes into a [`NodeRecord`] and comes back in the snapshot.
+//! for, who pays for it, and since when it has been idle) goes into a [`NodeRecord`] and comes back in the snapshot.
 
 mod actions;
 mod capacity;

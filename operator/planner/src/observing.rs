@@ -93,6 +93,7 @@ fn holder(step: &Step, now: Timestamp) -> Option<Placeholder> {
         group,
         target: HoldTarget::Node(node),
         until,
+        ..
     } = &step.action
     else {
         return None;
@@ -110,6 +111,7 @@ fn holder(step: &Step, now: Timestamp) -> Option<Placeholder> {
         group: group.clone(),
         created: now,
         is_request: false,
+        payer: None,
         node: Some(node.clone()),
         running: true,
         placement: Placement::default(),
@@ -129,6 +131,7 @@ fn bare_record(node: &Node) -> Option<Action> {
         held_for: Vec::new(),
         idle_since: None,
         booted_at: None,
+        payer: None,
     };
     (node.record.as_ref() != Some(&record)).then(|| Action::Record {
         node: node.name.clone(),

@@ -101,7 +101,7 @@ fn pass(
         let timeline = &seating.timeline;
         actions::preempt(timeline, &mut plan);
         actions::reclaim(timeline, demand, &mut plan);
-        let keeping = actions::keep(&seating, &demand.classes);
+        let keeping = actions::keep(&seating, &demand.classes, &quotas.tree);
         actions::hold(timeline, &keeping, &mut plan);
         actions::write_records((&seating, demand), &holds, &keeping, &mut plan);
         actions::warm(timeline, &mut plan);

@@ -6,11 +6,10 @@ mod world;
 
 use std::{
     hint::black_box,
-    sync::Arc,
     time::{Duration, Instant},
 };
 
-use schoolbell_planner::{Amount, SeatTime, Window};
+use schoolbell_planner::{Amount, Window};
 use schoolbell_simulator::{Conditions, Policy, Seconds};
 
 use crate::world::{HOUR, MINUTE, World, at};
@@ -66,7 +65,6 @@ impl World {
                 ..course.windows[0].clone()
             };
             course.windows = bells.iter().map(window).collect();
-            course.seat_time = Arc::new(SeatTime::of(&course.windows));
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use schoolbell_planner::{Money, NodeGroup, Pool, reversals::Subject};
+use schoolbell_planner::{Money, NodeGroup, Pool, ledger::Line, reversals::Subject};
 
 use crate::{
     Seconds,
@@ -19,6 +19,8 @@ pub struct Log {
     /// The fewest node-seconds with which this workload could have been seated on arrival.
     pub floor: Seconds,
     pub reversals: Vec<Reversal>,
+    /// What the operator charged. Only [`crate::simulate_in_full`] keeps it.
+    pub ledger: Vec<Line>,
 }
 
 /// A step that took back another, with no change in the world between them.
@@ -198,6 +200,7 @@ impl<'a> Recorder<'a> {
             runs: self.runs.into_iter().flatten().collect(),
             nodes: self.nodes,
             floor: 0,
+            ledger: Vec::new(),
             reversals: self.reversals,
         }
     }

@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use jiff::{SignedDuration, Timestamp};
-use schoolbell_planner::{Budget, Course, NodeGroup, Pool, Profile, Resources, Scaling, Shape};
+use schoolbell_planner::{
+    Budget, Commitments, Course, NodeGroup, NodeTimes, ObjectName, Pool, Profile, Resources,
+    Scaling, Shape, Window, forecast::forecast,
+};
 
 /// A length of time, or an instant counted from the start of the scenario's range.
 pub type Seconds = i64;
@@ -67,11 +70,11 @@ impl Default for Conditions {
             attendance: 0.8,
             linger: 0.0,
             arrivals_over: SignedDuration::from_mins(5),
-            boot: SignedDuration::from_mins(4),
+            boot: NodeTimes::USUAL.boot,
             driver: SignedDuration::ZERO,
-            pull: SignedDuration::from_mins(3),
-            switch: SignedDuration::from_secs(30),
-            scale_down_delay: SignedDuration::from_mins(10),
+            pull: NodeTimes::USUAL.pull,
+            switch: NodeTimes::USUAL.switch,
+            scale_down_delay: NodeTimes::USUAL.scale_down,
             stock: BTreeMap::new(),
             seed: 0,
         }
@@ -186,6 +189,33 @@ impl Scenario {
             }
         }
         Ok(())
+    }
+
+    /// The course's classes that are simulated.
+    pub(crate) fn held<'a>(&self, course: &'a Course) -> impl Iterator<Item = &'a Window> {
+        let is_held = |window: &&Window| !course.suspended && self.range.contains(&window.start);
+        course.windows.iter().filter(is_held)
+    }
+
+    /// What the classes that are held are committed at, once the operator has measured these conditions.
+    pub fn commitments(&self) -> BTreeMap<ObjectName, Commitments> {
+        let it = &self.conditions;
+        let times = NodeTimes {
+            boot: it.boot + it.driver,
+            pull: it.pull,
+            switch: it.switch,
+            scale_down: it.scale_down_delay,
+        };
+        let as_held = |course: &Course| Course {
+            windows: self.held(course).cloned().collect(),
+            ..course.clone()
+        };
+        let courses: Vec<Course> = self.courses.iter().map(as_held).collect();
+        let of_pool = |pool: &Pool| {
+            let own: Vec<_> = courses.iter().filter(|it| it.pool == pool.name).collect();
+            forecast(&pool.once_measured(&own, &times), &own, &self.range).commitments
+        };
+        self.pools.iter().flat_map(of_pool).collect()
     }
 
     pub fn length(&self) -> Seconds {

@@ -8,7 +8,7 @@ pub fn simulate(scenario: &Scenario, policy: Policy) -> Result<Log, Error> {
 }
 
 /// As [`simulate`] with [`Policy::Schoolbell`], but with a plan for each second in which a student
-/// comes, and with what limits commit always in view. It is slower, and is for tests.
+/// comes, with what limits commit always in view, and with the ledger in its log. It is slower, and is for tests.
 pub fn simulate_in_full(scenario: &Scenario) -> Result<Log, Error> {
     play(scenario, Policy::Schoolbell, false)
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use schoolbell_planner::{Amount, Course, Pool, Profile, Resources, Window, Zone};
+use schoolbell_planner::{Amount, Course, Pool, Profile, Resources, Zone};
 
 use crate::{
     HOUR, Job, Refusal, Scenario, Seconds,
@@ -97,7 +97,7 @@ impl Task<'_> {
 
 impl<'a> Workload<'a> {
     pub fn of(scenario: &'a Scenario) -> Result<Self, Refusal> {
-        let windows = scenario.courses.iter().flat_map(|it| held(scenario, it));
+        let windows = scenario.courses.iter().flat_map(|it| scenario.held(it));
         let seats = windows.map(|window| u64::from(window.seats)).sum();
         if seats > MOST_SEATS {
             return Err(Refusal::TooManySeats {
@@ -124,7 +124,7 @@ impl<'a> Workload<'a> {
         let conditions = &scenario.conditions;
         // Sections that meet together, or within a notebook's stay, have different students.
         let mut rosters: Vec<(Seconds, u32)> = Vec::new();
-        for (number, window) in held(scenario, course).enumerate() {
+        for (number, window) in scenario.held(course).enumerate() {
             let need = Need {
                 resources: course.seat_resources,
                 images: &course.images,
@@ -228,15 +228,6 @@ impl<'a> Need<'a> {
             images: &[],
         })
     }
-}
-
-/// The course's classes that are simulated.
-pub(crate) fn held<'a>(
-    scenario: &Scenario,
-    course: &'a Course,
-) -> impl Iterator<Item = &'a Window> {
-    let is_held = |window: &&Window| !course.suspended && scenario.range.contains(&window.start);
-    course.windows.iter().filter(is_held)
 }
 
 /// Splits a job into pods that fill the largest nodes of which the pool has enough, and one for

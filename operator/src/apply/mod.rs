@@ -211,10 +211,17 @@ impl Applier {
                 pool,
                 group,
                 target,
+                payer,
                 until,
             } => {
                 executor
-                    .hold(name(), (pool, group), target, *until, seen)
+                    .hold(
+                        name(),
+                        (pool, group),
+                        (target, payer.as_deref()),
+                        *until,
+                        seen,
+                    )
                     .await
             }
             Action::Suspend { job, pods, cause } => executor.suspend(job, pods, *cause).await,

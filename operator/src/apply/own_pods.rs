@@ -52,7 +52,7 @@ impl Executor {
         &self,
         name: &ObjectName,
         (pool, group): (&str, &str),
-        target: &HoldTarget,
+        (target, payer): (&HoldTarget, Option<&str>),
         until: Timestamp,
         seen: &Seen,
     ) -> Result<(), WriteError> {
@@ -66,6 +66,9 @@ impl Executor {
         pod["spec"]["containers"][0]["imagePullPolicy"] = json!(self.own.image_pull_policy);
         pod["spec"]["priorityClassName"] = json!(self.own.priority_class);
         pod["spec"]["imagePullSecrets"] = references(&self.own.image_pull_secrets);
+        if let Some(payer) = payer {
+            pod["metadata"]["annotations"][names::PAYER_ANNOTATION] = json!(payer);
+        }
         match target {
             HoldTarget::Node(node) => pod["spec"]["nodeName"] = json!(node),
             HoldTarget::NewNode(placement) => {

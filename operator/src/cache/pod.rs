@@ -100,6 +100,7 @@ pub struct Holding {
     pub image: String,
     pub pull_secrets: Vec<String>,
     pub request: Option<String>,
+    pub payer: Option<String>,
     pub placement: Placement,
     pub exits_at: Timestamp,
     pub running: bool,
@@ -281,6 +282,7 @@ impl Holding {
                 .map(|secret| secret.name.clone())
                 .collect(),
             request: pod.annotations().get(names::REQUEST_ANNOTATION).cloned(),
+            payer: pod.annotations().get(names::PAYER_ANNOTATION).cloned(),
             placement: placement::of_affinity(spec),
             exits_at: annotated_time(pod, names::EXITS_AT_ANNOTATION).unwrap_or_default(),
             running,

@@ -7,7 +7,7 @@ use schoolbell_crds::{
     CourseSchedule,
     convert::{Invalid, Surroundings},
 };
-use schoolbell_planner::{Course, Pool, Resources, SeatTime};
+use schoolbell_planner::{Course, Pool, Resources};
 use schoolbell_timetable::{Window, Zone};
 
 use super::{Seen, SeenCourse, budgets::SeenBudgets, under_way::UnderWay};
@@ -53,7 +53,6 @@ struct Expanded {
 struct Classes {
     zone: Zone,
     windows: Arc<[Window]>,
-    seat_time: Arc<SeatTime>,
 }
 
 /// All that a course's windows depend on.
@@ -152,7 +151,6 @@ impl Courses {
             let classes = expand(&mut expanded, object, pool, view, now)?;
             let course = Course {
                 warmer_resources,
-                seat_time: classes.seat_time.clone(),
                 ..object.to_course(
                     pool,
                     (around.namespace, around.budgets),
@@ -241,7 +239,6 @@ fn expand<'a>(
                 timetable.windows(&view.windows(&timetable), now - BEHIND..now + AHEAD)?;
             Ok(Classes {
                 zone: timetable.zone,
-                seat_time: Arc::new(schedule.seat_time(pool, &windows)),
                 windows: windows.into(),
             })
         });

@@ -1,4 +1,4 @@
-//! The grants whose course is being served.
+//! The grants whose course is being served, or once was.
 
 use super::Seen;
 
@@ -6,8 +6,9 @@ pub(super) fn add_grants(seen: &mut Seen) {
     let courses = &seen.snapshot.courses;
     let grants = seen.grants.iter().filter_map(|grant| {
         let name = grant.course_name();
-        let index = courses.binary_search_by(|it| it.name.cmp(&name)).ok()?;
-        Some(grant.to_grant(&courses[index].budget))
+        let index = courses.binary_search_by(|it| it.name.cmp(&name)).ok();
+        let of_course = index.map(|it| &courses[it].budget);
+        Some(grant.to_grant(of_course.or_else(|| grant.status.as_ref()?.budget.as_ref())?))
     });
     seen.snapshot.grants = grants.collect();
 }

@@ -278,6 +278,7 @@ pub(super) fn add_own_pods(seen: &mut Seen, earlier: &mut Seen, own_namespace: &
                     group: pod.group.clone(),
                     created: facts.created,
                     is_request: pod.request.is_some(),
+                    payer: pod.payer.clone(),
                     node: node.clone(),
                     running: pod.running,
                     placement: pod.placement.clone(),

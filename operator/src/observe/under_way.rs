@@ -10,7 +10,7 @@ use schoolbell_crds::{
     course_schedule::CourseScheduleSpec,
     under_way::{KeptClass, UnderWayStatus},
 };
-use schoolbell_planner::{Course, LastEnded, Resources, SeatTime, Snapshot};
+use schoolbell_planner::{Course, LastEnded, Resources, Snapshot};
 use schoolbell_timetable::Zone;
 
 use super::servable::try_out;
@@ -37,7 +37,6 @@ impl UnderWay {
         (!windows.is_empty()).then(|| Self {
             schedule: schedule.clone(),
             course: Course {
-                seat_time: Arc::new(SeatTime::of(&windows)),
                 windows,
                 ..course.clone()
             },
@@ -80,7 +79,6 @@ impl UnderWay {
         Some(Self {
             course: Course {
                 warmer_resources,
-                seat_time: Arc::new(SeatTime::of(&windows)),
                 last_ended,
                 windows,
                 ..schedule

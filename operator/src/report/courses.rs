@@ -54,7 +54,7 @@ pub(super) fn statuses<'a>(
         .iter()
         .zip(&mut up_to_date.0)
         .filter_map(move |(course, agreed)| {
-            let unfunded = funding.about_course(&course.name);
+            let unfunded = funding.about_course(course);
             let report = plain_report(course, plan, seen).filter(|_| unfunded.is_none());
             let is_unchanged = (agreed.as_ref())
                 .is_some_and(|it| Arc::ptr_eq(&it.0, course) && Some(&it.1) == report);

@@ -76,18 +76,14 @@ fn status(grant: &Grant, report: Option<&GrantReport>, now: Timestamp) -> GrantS
                 Millionths(*cap)
             ),
         ),
-        None => {
-            // It keeps its place for when the course is mended.
-            (status.budget, status.drawn_before) = (before.budget, before.drawn_before);
-            refused(
-                "CourseNotReady",
-                "spec.course",
-                format!(
-                    "there is no CourseSchedule \"{}\" here that is ready. See `kubectl get courses`.",
-                    grant.spec.course
-                ),
-            )
-        }
+        None => refused(
+            "CourseNotReady",
+            "spec.course",
+            format!(
+                "there is no CourseSchedule \"{}\" here that is ready. See `kubectl get courses`.",
+                grant.spec.course
+            ),
+        ),
     };
     let (state, all_well) = outcome
         .clone()

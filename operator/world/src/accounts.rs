@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use jiff::Timestamp;
 use schoolbell_planner::{
     Snapshot,
-    ledger::{Ledger, Meter, Observation, Rules, Run, Sizes, usage},
+    ledger::{Ledger, Line, Meter, Observation, Rules, Run, Sizes, usage},
 };
 
 #[derive(Clone, Default)]
@@ -45,6 +45,16 @@ impl Accounts {
             self.meter.follow(&ledger.head);
         }
         snapshot.written = Arc::new(usage(ledger.lines(), &self.rules, now));
+    }
+
+    /// Written and unwritten.
+    pub fn lines(&self) -> Vec<Line> {
+        (self
+            .ledger
+            .lines()
+            .cloned()
+            .chain(self.meter.unwritten(&self.rules)))
+        .collect()
     }
 
     /// Writes to the snapshot what the meter has seen since the last checkpoint.

@@ -186,6 +186,7 @@ impl World<'_> {
                 pool,
                 group,
                 target,
+                payer,
                 until,
             } => {
                 let (node, placement) = match target {
@@ -198,6 +199,7 @@ impl World<'_> {
                     group,
                     created: now,
                     is_request: node.is_none(),
+                    payer,
                     node,
                     running: false,
                     placement,

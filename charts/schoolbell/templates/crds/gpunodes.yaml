@@ -110,6 +110,22 @@ spec:
               nodeGroup:
                 description: The node group of that pool whose selector matches the node.
                 type: string
+              payer:
+                description: Who pays for the node's idle time. Unset, the pool does.
+                properties:
+                  budget:
+                    description: The Budget at the top of its tree.
+                    type: string
+                  course:
+                    description: The CourseSchedule, as namespace/name, if the work is a class.
+                    type: string
+                  start:
+                    description: When that class starts.
+                    format: date-time
+                    type: string
+                required:
+                - budget
+                type: object
               pool:
                 description: The GpuPool that the node belongs to.
                 type: string

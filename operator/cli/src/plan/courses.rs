@@ -1,7 +1,6 @@
 //! The checks that depend on other objects, which in a cluster the operator makes.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
@@ -140,12 +139,8 @@ impl Context<'_> {
         if schedule.spec.suspend {
             windows.clear();
         }
-        let course = pool.map(|pool| {
-            Ok::<_, Invalid>(Course {
-                seat_time: Arc::new(schedule.seat_time(pool, &windows)),
-                ..schedule.to_course(pool, (&membership, budgets), &windows, None)?
-            })
-        });
+        let course =
+            pool.map(|pool| schedule.to_course(pool, (&membership, budgets), &windows, None));
         Ok(CheckedCourse {
             name: schedule.object_name().to_string(),
             budget: budget.to_owned(),

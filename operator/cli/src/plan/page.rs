@@ -99,7 +99,7 @@ impl Preview {
         }
         writeln!(
             f,
-            "{} node-hours, warm-ups included, cost {}.\n",
+            "{} node-hours, warm-ups and idle time included, cost {}.\n",
             pool.node_hours,
             money(pool.cost)
         )?;
@@ -164,6 +164,12 @@ impl fmt::Display for Preview {
         }
         if let Some(table) = self.budget_table() {
             writeln!(f, "{table}")?;
+            if self.budgets.iter().any(|it| it.parent.is_some()) {
+                writeln!(
+                    f,
+                    "A budget with no parent also pays for idle time on autoscaled nodes.\n"
+                )?;
+            }
         }
         if !self.clashes.is_empty() {
             writeln!(f, "{}\n", self.clash_lines().join("\n"))?;

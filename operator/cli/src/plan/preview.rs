@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
-use schoolbell_planner::forecast::{Forecast, Spend, forecast};
-use schoolbell_planner::{NodeGroup, Pool, Scaling, Snapshot};
+use schoolbell_planner::forecast::{Forecast, forecast};
+use schoolbell_planner::{Course, Money, NodeGroup, Pool, Scaling, Snapshot};
 use schoolbell_timetable::Zone;
 use serde::Serialize;
 
@@ -102,15 +103,23 @@ impl Preview {
             }
             let courses = checked.courses.iter().filter_map(|it| it.course.as_ref());
             let courses: Vec<_> = courses.filter(|course| course.pool == pool.name).collect();
-            let forecast = forecast(pool, &courses, &range);
+            let mut forecast = forecast(pool, &courses, &range);
             charged.pools.push(pool.clone());
             for course in courses {
-                charged.courses.push(course.clone());
-                let spend = forecast.spend_by_course.get(&course.name).copied();
-                costs.insert(
-                    course.name.to_string(),
-                    Cost(spend.map(Spend::money).unwrap_or_default()),
-                );
+                let priced = forecast
+                    .commitments
+                    .remove(&course.name)
+                    .unwrap_or_default();
+                let is_top = (charged.budgets.iter())
+                    .all(|it| it.name != course.budget || it.parent.is_none());
+                let charge = priced
+                    .within(Timestamp::MIN..Timestamp::MAX)
+                    .for_budget(is_top);
+                costs.insert(course.name.to_string(), Cost(Money(charge.cost)));
+                charged.courses.push(Course {
+                    commitments: Some(Arc::new(priced)),
+                    ..course.clone()
+                });
             }
             preview.add_pool(pool, forecast, week);
         }
@@ -157,7 +166,7 @@ impl Preview {
                 .unwrap_or(0),
             peak_at,
             node_hours: hours(forecast.node_seconds),
-            cost: Cost(forecast.spend.money()),
+            cost: Cost(Money(forecast.spend.amount().cost)),
             week: Week::around(week, &forecast.steps, &self.zone),
         });
         self.clashes

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use schoolbell_planner::{
-    Amount, Budget, Course, Cut, NodeGroup, Plan, Pod, Profile, SeatTime, Snapshot, Tier, check,
-    plan,
+    Amount, Budget, Course, Cut, NodeGroup, Plan, Pod, Profile, Snapshot, Tier, check,
+    forecast::forecast, plan,
 };
 use schoolbell_world::{Delays, World};
 
@@ -48,7 +48,13 @@ pub fn in_term(scale: u32) -> Moment {
         let term = hours.map(|it| parts::window(&format!("{it}:00-{}:30", it + 1), 45, "light"));
         course.windows.truncate(usize::from(number % 4 == 0));
         course.windows.extend(term);
-        course.seat_time = SeatTime::of(&course.windows).into();
+    }
+    // A pass reads only the totals, so one course's term can stand for all.
+    let Snapshot { pools, courses, .. } = &mut campus.snapshot;
+    let priced = forecast(&pools[0], &[&courses[0]], &(time("08:00")..time("08:00")));
+    let commitments = priced.commitments.into_values().next().map(Into::into);
+    for course in courses {
+        course.commitments.clone_from(&commitments);
         course.windows.truncate(1);
     }
     for budget in &mut campus.snapshot.budgets {
@@ -157,7 +163,7 @@ fn course(number: u32) -> Course {
     let windows = vec![parts::window(hours, 45, "light")];
     Course {
         node_groups: Vec::new(),
-        seat_time: SeatTime::of(&windows).into(),
+        commitments: Some(std::sync::Arc::default()),
         windows,
         ..parts::course(&course_name(number), "light", time("08:00"))
     }

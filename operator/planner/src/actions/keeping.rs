@@ -4,11 +4,15 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 
-use super::rollover::exit_time;
+use super::{
+    payers::{payer_for, payer_of},
+    rollover::exit_time,
+};
 use crate::{
     demand::{Class, Stage},
     inventory::{Fate, GroupInfo, Inventory, NodeInfo},
-    model::{Node, Placement, Profile, RefusalCause, Scaling, Why},
+    model::{Node, Payer, Placement, Profile, RefusalCause, Scaling, Why},
+    quota::Tree,
     reserve::Seating,
     timeline::{Delivery, Holder, Machine, Timeline},
 };
@@ -24,25 +28,32 @@ pub(crate) struct Keep {
     /// `None` lets it go.
     pub why: Option<Why>,
     pub idle_since: Option<Timestamp>,
+    pub payer: Option<Payer>,
 }
 
 #[derive(Clone)]
 pub(crate) struct Request<'t> {
     pub kind: Option<&'t Placement>,
     pub why: Why,
+    pub payer: Option<Payer>,
     pub until: Timestamp,
 }
 
-pub(crate) fn keep<'t>(seating: &'t Seating<'_>, classes: &[Class<'_>]) -> Keeping<'t> {
+pub(crate) fn keep<'t>(
+    seating: &'t Seating<'_>,
+    classes: &[Class<'_>],
+    tree: &Tree<'_>,
+) -> Keeping<'t> {
     let timeline = &seating.timeline;
     let (inventory, now) = (timeline.inventory, timeline.inventory.clock.now);
     let (mut nodes, mut requests) = (Vec::new(), vec![Vec::new(); inventory.groups.len()]);
     for (_, machine) in timeline.machines() {
-        let why = need(machine);
+        let (why, payer) = (need(machine), payer_of(machine, timeline, tree));
         if machine.info.node.is_some() {
             nodes.push(Keep {
                 why,
                 idle_since: None,
+                payer,
             });
         } else if let Some(why) = why {
             let (group, kind) = (
@@ -57,7 +68,12 @@ pub(crate) fn keep<'t>(seating: &'t Seating<'_>, classes: &[Class<'_>]) -> Keepi
                 continue;
             }
             let until = exit_time(&machine.live_classes(), now);
-            requests[machine.info.preference].push(Request { kind, why, until });
+            requests[machine.info.preference].push(Request {
+                kind,
+                why,
+                payer,
+                until,
+            });
         }
     }
     let new = (timeline.machines().skip(nodes.len())).flat_map(|(_, machine)| machine.live());
@@ -79,11 +95,12 @@ pub(crate) fn keep<'t>(seating: &'t Seating<'_>, classes: &[Class<'_>]) -> Keepi
         let any_node = |why| Request {
             kind: None,
             why,
+            payer: None,
             until,
         };
         requests.extend((0..missing).map(|_| any_node(Why::MinNodes)));
         requests.truncate(group.room);
-        keep_idle(timeline, group, requests, keeps);
+        keep_idle((timeline, tree), group, requests, keeps);
         // One refused request stays while seats are lacking, to show when stock returns. With no word
         // from the autoscaler it is all the evidence there is, so it stays while other nodes come too.
         let is_silent =
@@ -116,8 +133,7 @@ fn would_hold_an_idle_node(
     let is_above_minimum = group.nodes.len() > group.spec.min_nodes as usize;
     is_above_minimum
         && sound.filter_map(|it| it.node).any(|node| {
-            let idle_since = node.record.as_ref().and_then(|it| it.idle_since);
-            idle_since.unwrap_or(inventory.clock.now) <= ran_out
+            node.idle_since().unwrap_or(inventory.clock.now) <= ran_out
                 && kind.is_none_or(|it| it.allows(|key| node.label(key)))
         })
 }
@@ -145,14 +161,14 @@ fn keep_minimum(
     spare.retain(|(info, keep)| keep.why.is_none() && info.standing.trouble().is_none());
     spare.sort_by_key(|(info, _)| !info.is_held());
     for (_, keep) in spare.iter_mut().take(missing) {
-        keep.why = Some(Why::MinNodes);
+        (keep.why, keep.payer) = (Some(Why::MinNodes), None);
     }
     missing.saturating_sub(spare.len())
 }
 
 /// Decides on the nodes that nothing needs.
 fn keep_idle(
-    timeline: &Timeline<'_>,
+    (timeline, tree): (&Timeline<'_>, &Tree<'_>),
     group: &GroupInfo<'_>,
     requests: &[Request<'_>],
     keeps: &mut [Keep],
@@ -163,7 +179,10 @@ fn keep_idle(
         return;
     }
     let standing_by = keeps.iter().filter(|it| it.why == Some(Why::MinNodes));
-    let (mut needs, bridge) = (later_needs(timeline, group), pool.bridge(group.spec, now));
+    let (mut needs, bridge) = (
+        later_needs(timeline, tree, group),
+        pool.bridge(group.spec, now),
+    );
     needs.truncate(needs.len().saturating_sub(standing_by.count()));
     let infos = &timeline.inventory.nodes[group.nodes.clone()];
     for (info, keep) in infos.iter().zip(keeps) {
@@ -185,32 +204,52 @@ fn keep_idle(
             bound.any(|it| !clock.reached(it.created + pool.timing.provision_timeout))
         };
         keep.idle_since = Some(idle_since);
-        keep.why = if is_ours && needs.pop_if(|need| *need <= let_go_at + bridge).is_some() {
-            Some(Why::Bridging)
+        let need = needs.pop_if(|(at, _)| is_ours && *at <= let_go_at + bridge);
+        let (why, kept_for) = if let Some((_, payer)) = need {
+            (Some(Why::Bridging), Some(payer))
         } else if is_ours && !clock.reached(let_go_at) {
-            Some(Why::RecentlyUsed)
+            (Some(Why::RecentlyUsed), None)
         } else {
             let is_in_the_way = || is_sound || takes_placeholders(node) || has_just_taken_one();
-            let could_land = |it: &Request<'_>| {
+            let could_land = |it: &&Request<'_>| {
                 it.kind
                     .is_none_or(|kind| kind.allows(|key| node.label(key)))
             };
-            (requests.iter().any(could_land) && is_in_the_way()).then_some(Why::Growing)
+            let request = requests.iter().find(could_land).filter(|_| is_in_the_way());
+            (
+                request.map(|_| Why::Growing),
+                request.and_then(|it| it.payer.clone()),
+            )
         };
+        // The last work pays for no more than the tail that it was counted for.
+        if matches!(why, Some(Why::Bridging | Why::Growing)) {
+            if info.is_rented && clock.reached(idle_since + pool.tail(group.spec)) {
+                keep.payer = kept_for;
+            }
+        } else if keep.payer.is_some() && clock.reached(let_go_at + Payer::LAPSES_AFTER) {
+            keep.payer = None;
+        }
+        keep.why = why;
     }
 }
 
-/// When each of the group's unused machines will be asked for by a later class, the soonest last.
-fn later_needs(timeline: &Timeline<'_>, group: &GroupInfo<'_>) -> Vec<Timestamp> {
+/// When each of the group's unused machines will be asked for by a later class, and by whom. The soonest is last.
+fn later_needs(
+    timeline: &Timeline<'_>,
+    tree: &Tree<'_>,
+    group: &GroupInfo<'_>,
+) -> Vec<(Timestamp, Payer)> {
     let machines = timeline.machines().map(|(_, it)| it);
     let own = machines.filter(|it| it.info.preference == group.template.preference);
     let unused = own.filter(|it| !it.is_live());
     let needs = unused.filter_map(|machine| {
-        let classes = machine.reservations.iter().filter_map(|it| it.class);
-        classes.map(|it| it.warm_from).min()
+        let classes =
+            (machine.reservations.iter()).filter_map(|it| Some((it.class?.warm_from, it)));
+        let (at, first) = classes.min_by_key(|(at, _)| *at)?;
+        Some((at, payer_for(first, tree)))
     });
-    let mut needs: Vec<Timestamp> = needs.collect();
-    needs.sort_unstable_by_key(|need| Reverse(*need));
+    let mut needs: Vec<_> = needs.collect();
+    needs.sort_by_key(|(at, _)| Reverse(*at));
     needs
 }
 

@@ -2,6 +2,7 @@
 
 mod garbage;
 mod keeping;
+mod payers;
 mod placeholders;
 mod preempt;
 mod reclaim;
@@ -12,6 +13,7 @@ mod warmers;
 
 pub(crate) use garbage::collect_garbage;
 pub(crate) use keeping::{Keeping, keep};
+pub(crate) use payers::payer_of;
 pub(crate) use placeholders::hold;
 pub(crate) use preempt::preempt;
 pub(crate) use reclaim::reclaim;

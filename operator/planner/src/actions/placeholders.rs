@@ -12,10 +12,11 @@ use crate::{
 pub(crate) fn hold(timeline: &Timeline<'_>, keeping: &Keeping<'_>, plan: &mut Plan) {
     let (inventory, clock) = (timeline.inventory, timeline.inventory.clock);
     for (group, requests) in inventory.groups.iter().zip(&keeping.requests) {
-        let hold = |target, until| Action::Hold {
+        let hold = |target, payer, until| Action::Hold {
             pool: inventory.pool.name.clone(),
             group: group.spec.name.clone(),
             target,
+            payer,
             until,
         };
         let (mut unwanted, mut is_covering) = (group.adrift.clone(), false);
@@ -30,7 +31,7 @@ pub(crate) fn hold(timeline: &Timeline<'_>, keeping: &Keeping<'_>, plan: &mut Pl
                 is_covering |= !info.is_held();
                 let until = exit_time(&timeline.machine(id).live_classes(), clock.now);
                 let target = HoldTarget::Node(node.name.clone());
-                plan.push(hold(target, until), why.clone());
+                plan.push(hold(target, None, until), why.clone());
             }
         }
         // Two placeholders would ask for two nodes, so one that will soon exit goes before its successor comes.
@@ -54,7 +55,8 @@ pub(crate) fn hold(timeline: &Timeline<'_>, keeping: &Keeping<'_>, plan: &mut Pl
                 made.remove(oldest);
             } else if !is_covering && group.expiring.is_empty() {
                 let target = HoldTarget::NewNode(request.kind.cloned().unwrap_or_default());
-                plan.push(hold(target, request.until), request.why.clone());
+                let payer = request.payer.as_ref().map(|it| it.budget.clone());
+                plan.push(hold(target, payer, request.until), request.why.clone());
             }
         }
         unwanted.extend(made);

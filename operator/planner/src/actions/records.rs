@@ -83,6 +83,7 @@ pub(crate) fn write_records(
             held_for: held_for.clone(),
             idle_since: keep.idle_since,
             booted_at: info.boot.ended(),
+            payer: keep.payer.clone(),
         };
         if node.record.as_ref() != Some(&record) {
             let node = node.name.clone();

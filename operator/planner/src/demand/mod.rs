@@ -6,9 +6,9 @@ mod kept;
 mod workload;
 mod zones;
 
-use std::cmp::Reverse;
+use std::{cell::OnceCell, cmp::Reverse};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 pub(crate) use self::{
     class::{Class, ClassBooking, ClassId, Stage},
@@ -86,7 +86,19 @@ impl<'a> Demand<'a> {
         let counted = ours
             .clone()
             .filter(|it| !inventory.snapshot.is_lost(it.pod, |at| clock.reached(at)));
-        quotas.enter_seated(pool, counted.map(|it| (it.pod, it.class().is_some())));
+        quotas.enter_seated(
+            inventory,
+            counted.map(|it| (it.pod, it.node, it.class().is_some())),
+        );
+        let booked = OnceCell::<HashSet<_>>::new();
+        let all = || {
+            bookings
+                .iter()
+                .flat_map(|it| &it.nodes)
+                .map(|it| it.0)
+                .collect()
+        };
+        quotas.enter_tails(inventory, |id| booked.get_or_init(all).contains(&id));
 
         rest.sort_by_key(|(_, class)| class.is_none());
         let mut gathering = Gathering::default();
@@ -177,7 +189,7 @@ fn fund(classes: &mut [Class<'_>], bookings: &[ClassBooking], quotas: &mut Quota
         let own = booked[class.booked_as].min(window.seats);
         booked[class.booked_as] -= own;
         if class.stage != Stage::Running || own == 0 {
-            class.unpaid = quotas.refuses_class(course, window);
+            class.unpaid = quotas.refuses_class(course, window, own > 0 && class.is_active());
         }
         class.is_called_off = class.unpaid.is_some();
         let own = if class.is_called_off { 0 } else { own };

@@ -1,5 +1,6 @@
 //! What a timetable will need, and whether it fits, with no cluster to ask.
 
+mod holding;
 mod rehearsal;
 
 use std::{collections::BTreeMap, ops::Range, rc::Rc};
@@ -7,25 +8,17 @@ use std::{collections::BTreeMap, ops::Range, rc::Rc};
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
-use self::rehearsal::{Holding, rehearse, standing};
+use self::{
+    holding::Holding,
+    rehearsal::{rehearse, standing},
+};
 use crate::{
     inventory::shape_of,
-    model::{Course, Money, Node, ObjectName, Pool, Scaling, Shape, Shortfall, Window},
+    ledger::Tally,
+    model::{
+        Commitments, Course, Node, NodeTimes, ObjectName, Pool, Scaling, Shape, Shortfall, Window,
+    },
 };
-
-/// Money times seconds, so that sums are exact.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Spend(u128);
-
-impl Spend {
-    fn add(&mut self, per_hour: Money, seconds: u64) {
-        self.0 += u128::from(per_hour.0) * u128::from(seconds);
-    }
-
-    pub fn money(self) -> Money {
-        Money(u64::try_from(self.0 / 3600).unwrap_or(u64::MAX))
-    }
-}
 
 /// A stretch of time in which the pool's nodes do not change.
 #[derive(Debug, Clone)]
@@ -52,9 +45,10 @@ pub struct Forecast {
     pub steps: Vec<Step>,
     /// By start.
     pub short: Vec<Short>,
-    pub spend_by_course: BTreeMap<ObjectName, Spend>,
-    /// With the nodes that `minNodes` or a fixed fleet keeps, in use or not.
-    pub spend: Spend,
+    /// For each course.
+    pub commitments: BTreeMap<ObjectName, Commitments>,
+    /// Of all the nodes that are up: in use, in their tail, or kept by `minNodes` or a fixed fleet.
+    pub spend: Tally,
     pub node_seconds: u64,
 }
 
@@ -62,6 +56,8 @@ pub struct Forecast {
 type Class<'a> = (Timestamp, usize, &'a Window);
 
 pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> Forecast {
+    let pool = &pool.once_measured(courses, &NodeTimes::USUAL);
+    let tail = (pool.groups.iter().map(|it| pool.tail(it)).max()).unwrap_or_default();
     let windows = (courses.iter().enumerate()).flat_map(|(index, course)| {
         (course.windows.iter()).map(move |it| (pool.warm_from(course, it), index, it))
     });
@@ -70,10 +66,12 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
     // Once the pool is empty, what went before makes no difference. Each week repeats most such runs.
     let mut busy_until = Timestamp::MIN;
     let runs = classes.chunk_by_mut(|a, b| {
-        busy_until = busy_until.max(a.2.end);
+        busy_until = busy_until.max(a.2.end + tail);
         b.0 <= busy_until
     });
     let (mut known, mut changes) = (HashMap::default(), BTreeMap::new());
+    let mut forecast = Forecast::default();
+    let mut commitments = vec![Commitments::default(); courses.len()];
     for run in runs {
         let from = run[0].0;
         let pattern = run.iter().map(|&(warm_from, index, it)| {
@@ -84,12 +82,25 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
         let mut absences = pool.groups.iter().flat_map(|it| &it.unavailable);
         let is_unique = absences.any(|it| it.span.start < until && from < it.span.end);
         let key = (pattern.collect::<Vec<_>>(), is_unique.then_some(from));
-        let (then, holdings) = known.entry(key).or_insert_with(|| {
-            let holdings = rehearse(pool, &with_windows(courses, run)).into_iter();
-            let shared: Vec<_> = holdings.map(|(at, it)| (at, Rc::new(it))).collect();
-            (from, shared)
+        let (then, holdings, charges) = known.entry(key).or_insert_with(|| {
+            let (holdings, charges) = rehearse(pool, &with_windows(courses, run));
+            let shared: Vec<_> = holdings
+                .into_iter()
+                .map(|(at, it)| (at, Rc::new(it)))
+                .collect();
+            (from, shared, charges)
         });
         let later = from.duration_since(*then);
+        run.sort_by_key(|(_, index, it)| (*index, it.start));
+        for sections in run.chunk_by(|a, b| (a.1, a.2.start) == (b.1, b.2.start)) {
+            let (index, start) = (sections[0].1, sections[0].2.start);
+            let widen = |span: Range<Timestamp>, it: &Class<'_>| {
+                span.start.min(it.0)..span.end.max(it.2.end)
+            };
+            let charge = charges.get(&(courses[index].name.clone(), start - later));
+            let span = sections.iter().fold(start..start, widen);
+            commitments[index].push(start, span, charge.copied().unwrap_or_default());
+        }
         for (at, holding) in &*holdings {
             changes.insert(*at + later, (later, holding.clone()));
         }
@@ -98,7 +109,9 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
         let before = changes.range(..=edge).next_back().map(|(_, it)| it.clone());
         changes.insert(edge, before.unwrap_or_default());
     }
-    let mut forecast = Forecast::default();
+    forecast.commitments = (courses.iter().map(|it| it.name.clone()))
+        .zip(commitments)
+        .collect();
     for ((from, (later, holding)), to) in changes.iter().zip(changes.keys().skip(1)) {
         forecast.add(pool, holding, *later, *from..*to);
     }
@@ -134,18 +147,16 @@ impl Forecast {
         later: SignedDuration,
         span: Range<Timestamp>,
     ) {
-        let seconds = span.end.duration_since(span.start).as_secs().unsigned_abs();
+        let seconds = span.end.duration_since(span.start).as_secs();
         let (mut nodes, mut gpus) = (0, 0);
         for (place, group) in pool.groups.iter().enumerate() {
-            let needed = holding.nodes.get(place).copied().unwrap_or(0);
+            let (needed, up) = holding.nodes.get(place).copied().unwrap_or_default();
+            let each = group.shape.as_ref().map_or(0, |shape| shape.gpus.count);
             nodes += needed;
-            gpus += needed * group.shape.as_ref().map_or(0, |shape| shape.gpus.count);
-            let node_seconds = u64::from(needed.max(standing(group))) * seconds;
-            self.node_seconds += node_seconds;
-            self.spend.add(group.price_per_hour, node_seconds);
-        }
-        for (course, cost) in &holding.costs {
-            (self.spend_by_course.entry(course.clone()).or_default()).add(*cost, seconds);
+            gpus += needed * each;
+            let up = up.max(standing(group));
+            self.node_seconds += u64::from(up) * seconds.unsigned_abs();
+            self.spend += Tally::of(group.rate(each) * up, seconds);
         }
         for (course, window, booked, cause) in &holding.short {
             self.short.push(Short {

@@ -4,37 +4,26 @@ use std::{collections::BTreeSet, ops::Range};
 
 use jiff::Timestamp;
 
+use super::holding::{Charges, Holding, rates};
 use crate::{
+    actions::payer_of,
     capacity::seat_classes,
     clock::Clock,
     demand::{Class, Demand, Stage},
     fair_share::Ranking,
     inventory::Inventory,
     model::{
-        AgentReport, Booking, Course, Labels, Marks, Money, Node, NodeGroup, NodeRecord,
-        ObjectName, Placement, Pod, PodId, PodState, Pool, Resources, Scaling, Seat, Shortfall,
-        Snapshot, Terms, Window, Work,
+        AgentReport, Booking, Charge, Course, Labels, Marks, Node, NodeGroup, NodeRecord,
+        Placement, Pod, PodId, PodState, Pool, Resources, Scaling, Seat, Snapshot, Terms, Work,
     },
-    quota::Quotas,
+    quota::{Quotas, Tree},
     reserve::Seating,
-    status::Causes,
     timeline::{Machine, Reservation, occupy},
 };
 
-/// What a pool holds for its classes from one instant on.
-#[derive(Default)]
-pub(super) struct Holding {
-    /// By group. `minNodes` is not counted.
-    pub nodes: Vec<u32>,
-    /// Each class's part of the price of its nodes for an hour.
-    pub costs: Vec<(ObjectName, Money)>,
-    /// Classes that are running without all their seats, with those that they have.
-    pub short: Vec<(ObjectName, Window, u32, Shortfall)>,
-}
-
 /// Every student attends, leaves at the bell, and nothing is out of stock. A fixed group counts as
 /// `max_nodes` nodes of its shape.
-pub(super) fn rehearse(pool: &Pool, courses: &[Course]) -> Vec<(Timestamp, Holding)> {
+pub(super) fn rehearse(pool: &Pool, courses: &[Course]) -> (Vec<(Timestamp, Holding)>, Charges) {
     let edges = |it: &Course| -> Vec<_> {
         let windows = it.windows.iter();
         windows
@@ -51,7 +40,18 @@ pub(super) fn rehearse(pool: &Pool, courses: &[Course]) -> Vec<(Timestamp, Holdi
         ..Snapshot::default()
     };
     let (mut holdings, mut students) = (Vec::new(), Vec::<(Range<Timestamp>, Pod)>::new());
+    let (mut charges, mut hourly) = (Charges::new(), Charges::new());
     while let Some(now) = edges.pop_first() {
+        let since = holdings.last().map_or(now, |(at, _)| *at);
+        for (class, rate) in std::mem::take(&mut hourly) {
+            let [seats, idle, tail] =
+                [rate.seats, rate.idle, rate.tail].map(|it| it.over(now.duration_since(since)));
+            let charge = charges.entry(class).or_default();
+            *charge = *charge + Charge { seats, idle, tail };
+        }
+        snapshot
+            .nodes
+            .retain(|it| gone_at(it, pool).is_none_or(|at| now < at));
         for (shown, course) in snapshot.courses.iter_mut().zip(courses) {
             let near = (course.windows.iter())
                 .filter(|it| now < it.end && it.start <= now + pool.horizon());
@@ -79,11 +79,20 @@ pub(super) fn rehearse(pool: &Pool, courses: &[Course]) -> Vec<(Timestamp, Holdi
             // short may yet get other seats.
             edges.extend(new.any(|(_, it)| it.is_live()).then_some(now));
             edges.extend(clock.next_alarm().filter(|_| is_short));
-            holdings.push((now, Holding::of(&seating, demand)));
-            write_down(&seating, &mut students)
+            let up = write_down(&seating, &quotas.tree, &mut students);
+            holdings.push((now, Holding::of(&seating, demand, &up)));
+            hourly = rates(&up);
+            up.into_iter().map(|(_, node)| node).collect()
         };
+        edges.extend(snapshot.nodes.iter().filter_map(|it| gone_at(it, pool)));
     }
-    holdings
+    (holdings, charges)
+}
+
+/// The end of an idle node's tail.
+fn gone_at(node: &Node, pool: &Pool) -> Option<Timestamp> {
+    let group = pool.groups.iter().find(|it| it.name == node.group)?;
+    Some(node.idle_since()? + pool.tail(group))
 }
 
 pub(super) fn standing(group: &NodeGroup) -> u32 {
@@ -117,14 +126,22 @@ fn node(pool: &Pool, group: &NodeGroup, number: u32) -> Node {
 
 /// The nodes that there are once the seating is carried out. Adds the `students` of running classes,
 /// with when their section ends and when the longest with that bell does.
-fn write_down(seating: &Seating<'_>, students: &mut Vec<(Range<Timestamp>, Pod)>) -> Vec<Node> {
+fn write_down<'s, 'a>(
+    seating: &'s Seating<'a>,
+    tree: &Tree<'_>,
+    students: &mut Vec<(Range<Timestamp>, Pod)>,
+) -> Vec<(&'s Machine<'a>, Node)> {
     let (pool, mut nodes) = (seating.timeline.inventory.pool, Vec::new());
     let mut counts = vec![0; pool.groups.len()];
     for (_, machine) in seating.timeline.machines() {
         let (group, count) = (machine.info.group, &mut counts[machine.info.preference]);
-        if !machine.is_live() && *count >= standing(group) {
+        if !machine.is_live() && machine.info.node.is_none() {
             continue;
         }
+        let idle_since = (!machine.is_live() && machine.info.is_rented).then(|| {
+            (machine.info.node.and_then(Node::idle_since))
+                .unwrap_or(seating.timeline.inventory.clock.now)
+        });
         let (mut node, mut bookings) = (node(pool, group, *count), Vec::new());
         *count += 1;
         for (it, class) in machine.live().filter_map(|it| Some((it, it.class?))) {
@@ -147,10 +164,11 @@ fn write_down(seating: &Seating<'_>, students: &mut Vec<(Range<Timestamp>, Pod)>
             request: None,
             bookings,
             held_for: Vec::new(),
-            idle_since: None,
+            idle_since,
             booted_at: None,
+            payer: payer_of(machine, &seating.timeline, tree),
         });
-        nodes.push(node);
+        nodes.push((machine, node));
     }
     nodes
 }
@@ -197,43 +215,4 @@ fn students_on(
         gone_by: None,
     };
     std::iter::repeat_n(pod, pods as usize)
-}
-
-impl Holding {
-    fn of<'a>(seating: &Seating<'a>, demand: &'a Demand<'a>) -> Self {
-        let (timeline, mut causes) = (&seating.timeline, Causes::of(&seating.timeline, demand));
-        let mut nodes = vec![0; timeline.inventory.groups.len()];
-        let mut costs = vec![0; demand.classes.len()];
-        for (_, machine) in timeline.machines().filter(|(_, it)| it.is_live()) {
-            nodes[machine.info.preference] += 1;
-            split_price(machine, &mut costs);
-        }
-        let short = (demand.classes.iter()).filter(|it| it.is_active() && seating.lack(it) > 0);
-        let short = short.filter_map(|it| {
-            let cause = causes.why_short(seating, it);
-            let booked = seating.seats[it.id];
-            // Nodes that are back only in the warm-up may not be ready by the bell.
-            let counts =
-                it.stage == Stage::Running || matches!(cause, Shortfall::Maintenance { .. });
-            counts.then(|| (it.course.name.clone(), it.window.clone(), booked, cause))
-        });
-        let active = demand.classes.iter().filter(|it| it.is_active());
-        let costs = active.map(|it| (it.course.name.clone(), Money(costs[it.id])));
-        Self {
-            nodes,
-            short: short.collect(),
-            costs: costs.collect(),
-        }
-    }
-}
-
-/// A node is paid for, by seats, by the classes that are on it now or else first.
-fn split_price(machine: &Machine<'_>, costs: &mut [u64]) {
-    let first_to_leave = machine.live().map(|it| it.span.end).min();
-    let pays = |it: &Reservation<'_>| it.is_live() && Some(it.span.start) < first_to_leave;
-    let (price, seats) = (machine.info.group.price_per_hour.0, machine.seats_of(pays));
-    for it in machine.live().filter(|it| pays(it)) {
-        let Some(class) = it.class else { continue };
-        costs[class.id] += price.saturating_mul(it.seats.into()) / u64::from(seats.max(1));
-    }
 }

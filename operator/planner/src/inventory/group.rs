@@ -69,6 +69,7 @@ impl<'a> GroupInfo<'a> {
             placeholders: Vec::new(),
             warmers: Vec::new(),
             held_for: &[],
+            is_rented: spec.scaling == Scaling::Placeholder,
         };
         let is_ours = |of: &str, group: &str| of == pool.name && group == spec.name;
         let own = (snapshot.nodes.iter()).filter(|it| is_ours(&it.pool, &it.group));
@@ -76,6 +77,13 @@ impl<'a> GroupInfo<'a> {
         own.sort_unstable_by_key(|node| &node.name);
         ids.extend(own.iter().map(|node| node.name.as_str()).zip(first..));
         nodes.extend(own.iter().map(|node| template.like(node, clock)));
+        if spec.min_nodes > 0 {
+            let mut by_age: Vec<_> = nodes[first..].iter_mut().collect();
+            by_age.sort_by_key(|it| it.node.map(|node| node.created));
+            for info in by_age.into_iter().take(spec.min_nodes as usize) {
+                info.is_rented = false;
+            }
+        }
 
         let (mut requests, mut adrift) = (Vec::new(), Vec::new());
         for it in (snapshot.placeholders.iter()).filter(|it| is_ours(&it.pool, &it.group)) {

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     clock::Clock,
     model::{
-        Course, Cut, Gpus, HeldFor, Node, NodeGroup, Placeholder, Pool, Resources, Scaling,
+        Amount, Course, Cut, Gpus, HeldFor, Node, NodeGroup, Placeholder, Pool, Resources, Scaling,
         Shortfall, Snapshot, Warmer, Warmth,
     },
 };
@@ -31,6 +31,8 @@ pub(crate) struct NodeInfo<'a> {
     pub placeholders: Vec<&'a Placeholder>,
     pub warmers: Vec<&'a Warmer>,
     pub held_for: &'a [HeldFor],
+    /// It is up only for its work: it is of no fixed fleet, nor one of the oldest `minNodes`.
+    pub is_rented: bool,
 }
 
 /// Whether a node holds a course's images.
@@ -87,6 +89,11 @@ impl<'a> NodeInfo<'a> {
     pub fn is_held(&self) -> bool {
         self.group.scaling == Scaling::Fixed
             || (self.placeholders.iter()).any(|it| !it.spent && it.node.is_some())
+    }
+
+    /// What an hour of it comes to.
+    pub fn rate(&self) -> Amount {
+        self.group.rate(self.gpus.as_ref().map_or(0, |it| it.count))
     }
 
     /// All the seats that it has, or would have, when cut this way.

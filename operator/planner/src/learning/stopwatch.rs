@@ -121,7 +121,7 @@ impl Stopwatch {
         let snapshot = look.snapshot;
         // A node that has not been idle is booting, or is not the autoscaler's.
         let nodes = snapshot.nodes.iter();
-        let idle = nodes.filter(|node| node.record.as_ref().and_then(|it| it.idle_since).is_some());
+        let idle = nodes.filter(|node| node.idle_since().is_some());
         let mut free: BTreeMap<&str, &Node> = idle.map(|it| (it.name.as_str(), it)).collect();
         let held = snapshot.placeholders.iter().filter(|it| !it.spent);
         let held = held.filter_map(|it| it.node.as_deref());

@@ -50,8 +50,8 @@ pub struct ClassWindow {
 pub struct Reading {
     pub until: Second,
     pub lines: Vec<Line>,
-    /// Time that was charged to pods whose end came to light only afterwards.
-    pub refunds: Vec<Line>,
+    /// Time that was charged to pods whose end came to light only afterwards, with who has it as idle time.
+    pub refunds: Vec<(Account, Line)>,
     /// As of `until`.
     pub prices: Vec<Price>,
     pub classes: Vec<ClassWindow>,
@@ -115,8 +115,8 @@ impl Ledger {
         let charged = reading.lines.iter().filter(|line| !line.used.is_zero());
         let charged = charged.map(|line| &*line.account.budget);
         head.parents = rules.parents_of(charged.chain(self.head.parents.keys().map(|it| &**it)));
-        for refund in &reading.refunds {
-            take_back(&mut head.lines, refund, rules);
+        for (idle, refund) in &reading.refunds {
+            take_back(&mut head.lines, refund, idle, rules);
         }
         let lines = head.lines.drain(..).chain(reading.lines);
         head.lines = rules.merge_finely(lines, until);
@@ -179,8 +179,8 @@ impl Head {
     }
 }
 
-/// Moves time from a pod's lines to the pool's own, as far as the head still holds it.
-fn take_back(lines: &mut Vec<Line>, refund: &Line, rules: &Rules) {
+/// Moves time from a pod's lines to its node's idle time, as far as the head still holds it.
+fn take_back(lines: &mut Vec<Line>, refund: &Line, idle: &Account, rules: &Rules) {
     let mut owed = refund.used;
     for line in lines.iter_mut() {
         if line.account == refund.account && !overlap(&line.span, &refund.span).is_empty() {
@@ -188,9 +188,9 @@ fn take_back(lines: &mut Vec<Line>, refund: &Line, rules: &Rules) {
             (line.used, owed) = (line.used - taken, owed - taken);
         }
     }
-    let (day, _) = rules.day_at("", refund.span.start);
+    let (day, _) = rules.day_at(&idle.budget, refund.span.start);
     lines.push(Line {
-        account: Account::idle(refund.account.pool.clone()),
+        account: idle.clone(),
         span: refund.span.clone(),
         days: day..=day,
         used: refund.used - owed,

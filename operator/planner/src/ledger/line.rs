@@ -119,7 +119,7 @@ pub enum Kind {
     Spare,
     /// Seats that a class booked and did not use.
     Warm,
-    /// The pool's own time: empty seats, and GPU pods that Schoolbell did not seat.
+    /// Empty seats, and GPU pods that Schoolbell did not seat. A top budget pays on a rented node, else the pool.
     Idle,
 }
 

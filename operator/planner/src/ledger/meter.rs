@@ -11,12 +11,11 @@ use jiff::Timestamp;
 use super::{
     ClassWindow, Head, Price,
     line::{Account, Kind, Name, Second},
+    nodes::{Classes, NodeHistory, NodeInterval, NodeState},
+    orders::Orders,
     rules::timestamp,
 };
-use crate::model::{Amount, Booking, Gpus, Node, NodeGroup, ObjectName, Pool, Snapshot, Terms};
-
-/// After a longer gap between observations, a node that has gone is not taken to have only just gone.
-const LONGEST_BLINK: Second = 30;
+use crate::model::{Amount, Node, ObjectName, Snapshot, Terms};
 
 /// All that the meter is shown at one instant.
 #[derive(Debug, Clone, Copy)]
@@ -78,35 +77,9 @@ impl PodInterval {
     }
 }
 
-#[derive(Debug, Clone)]
-pub(super) struct NodeInterval {
-    pub span: Range<Second>,
-    pub state: NodeState,
-    is_open: bool,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(super) struct NodeState {
-    pub pool: Name,
-    pub group: String,
-    pub rate: Amount,
-    /// Soonest first.
-    pub booked: Vec<Booked>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(super) struct Booked {
-    pub course: Name,
-    pub start: Second,
-    pub seats: u32,
-    /// All that the node has when it is cut for this class.
-    pub out_of: u32,
-}
-
 #[derive(Debug, Clone, Default)]
 pub(super) struct History {
-    /// In order.
-    pub states: Vec<NodeInterval>,
+    pub node: NodeHistory,
     pub pods: Vec<PodInterval>,
 }
 
@@ -114,8 +87,8 @@ pub(super) struct History {
 pub struct Meter {
     /// By name.
     pub(super) nodes: HashMap<String, History>,
-    /// By course, then by start.
-    pub(super) classes: HashMap<Name, BTreeMap<Second, ClassWindow>>,
+    pub(super) classes: Classes,
+    orders: Orders,
     /// The ledger's `until`.
     pub(super) written: Option<Second>,
     /// The latest reading's.
@@ -151,8 +124,10 @@ impl Meter {
                 pod.charged_to = pod.read_to.filter(|_| is_ours);
                 is_wanted(&pod.span) || pod.charged_to > Some(pod.span.end)
             });
-            node.states.retain(|interval| is_wanted(&interval.span));
-            !(node.pods.is_empty() && node.states.is_empty())
+            node.node
+                .states
+                .retain(|interval| is_wanted(&interval.span));
+            !(node.pods.is_empty() && node.node.states.is_empty())
         });
         self.classes.retain(|_, classes| {
             classes.retain(|_, class| is_wanted(&class.span));
@@ -185,7 +160,7 @@ impl Meter {
     /// Extends all that was running at the last observation.
     fn run_on(&mut self, now: Second) {
         for node in self.nodes.values_mut() {
-            let open = (node.states.iter_mut().filter(|it| it.is_open)).map(|it| &mut it.span);
+            let open = (node.node.states.iter_mut().filter(|it| it.is_open)).map(|it| &mut it.span);
             let pods = (node.pods.iter_mut().filter(|it| !it.is_finished)).map(|it| &mut it.span);
             let running = open.chain(pods.filter(|it| Some(it.end) == self.last_seen));
             running.for_each(|span| span.end = now);
@@ -203,7 +178,7 @@ impl Meter {
     }
 
     pub(super) fn states(&self) -> impl Iterator<Item = &NodeInterval> {
-        self.nodes.values().flat_map(|node| &node.states)
+        self.nodes.values().flat_map(|it| &it.node.states)
     }
 
     pub(super) fn pods(&self) -> impl Iterator<Item = &PodInterval> {
@@ -259,38 +234,51 @@ impl Meter {
     }
 
     fn see_nodes(&mut self, snapshot: &Snapshot, now: Second) {
-        let present = snapshot.nodes.iter().filter_map(|node| {
-            let pool = snapshot.pool(&node.pool)?;
-            let state = self.state_of(node, pool)?;
-            Some((node.name.as_str(), (node.created.as_second(), state)))
-        });
-        let mut present: HashMap<_, _> = present.collect();
-        // A change brings an observation at once, so what was last seen has held until now.
-        for (name, node) in &mut self.nodes {
-            if let Some(open) = node.states.last_mut().filter(|interval| interval.is_open) {
-                let state = present.get(name.as_str()).map(|(_, state)| state);
-                if state.is_some() || now - open.span.end <= LONGEST_BLINK {
-                    open.span.end = now;
-                }
-                open.is_open = state == Some(&open.state);
-                if open.is_open {
-                    present.remove(name.as_str());
-                } else {
-                    self.steady_since = self.steady_since.max(now);
-                }
+        self.orders.see(snapshot, now);
+        let mut present = HashMap::default();
+        for node in &snapshot.nodes {
+            let Some(pool) = snapshot.pool(&node.pool) else {
+                continue;
+            };
+            let history = match self.nodes.get_mut(&node.name) {
+                Some(known) => &mut known.node,
+                None => &mut self.nodes.entry(node.name.clone()).or_default().node,
+            };
+            let created = node.created.as_second();
+            if history.states.is_empty()
+                && Some(created) >= self.written
+                && let Some((at, payer)) = self
+                    .orders
+                    .meet(node, pool.timing.provision_timeout.as_secs())
+            {
+                (history.boot, history.ordered_for) = (Some((at..created, now)), payer);
+                self.steady_since = self.steady_since.max(now + 1);
+            }
+            let state = history.state_of(node, pool, &self.classes, now);
+            present.extend(state.map(|state| (node.name.as_str(), (created, state))));
+        }
+        self.orders.forget_before(now);
+        for (name, History { node, .. }) in &mut self.nodes {
+            if node.go_on(present.get(name.as_str()).map(|(_, state)| state), now) {
+                self.steady_since = self.steady_since.max(now);
+            } else if node.is_open() {
+                present.remove(name.as_str());
             }
         }
         for (name, (created, state)) in present {
-            let last = self.nodes.get(name).and_then(|node| node.states.last());
-            let unseen = (self.unseen(created, &state, now))
-                .filter(|unseen| last.is_none_or(|last| last.span.end <= unseen.span.start));
+            let unseen = self.unseen(created, &state, now);
+            let states = &mut self.nodes.entry(name.to_owned()).or_default().node.states;
+            let unseen = unseen.filter(|it| {
+                states
+                    .last()
+                    .is_none_or(|last| last.span.end <= it.span.start)
+            });
             let open = NodeInterval {
                 span: now..now,
                 state,
                 is_open: true,
             };
-            let node = self.nodes.entry(name.to_owned()).or_default();
-            node.states.extend(unseen.into_iter().chain([open]));
+            states.extend(unseen.into_iter().chain([open]));
             self.changed(now);
         }
     }
@@ -313,35 +301,6 @@ impl Meter {
             span,
             state,
             is_open: false,
-        })
-    }
-
-    fn state_of(&self, node: &Node, pool: &Pool) -> Option<NodeState> {
-        let group = pool.groups.iter().find(|group| group.name == node.group)?;
-        let gpus = gpus_of(node, group);
-        let booked = |booking: &Booking| {
-            let classes = self.classes.get(booking.course.to_string().as_str())?;
-            let class = classes.get(&booking.start.as_second())?;
-            let profile = pool.profile(Some(&class.profile))?;
-            let requested = node.request().map(|it| &it.cut);
-            let packed = requested.filter(|it| profile.allows(it));
-            let cut = packed.unwrap_or(&profile.cut);
-            Some(Booked {
-                course: class.course.clone(),
-                start: class.start,
-                seats: booking.seats,
-                out_of: gpus.seats(cut).ok()?,
-            })
-        };
-        let bookings = node.record.iter().flat_map(|record| &record.bookings);
-        Some(NodeState {
-            pool: pool.name.as_str().into(),
-            group: group.name.clone(),
-            rate: Amount {
-                gpu: u64::from(gpus.count) * Amount::ONE,
-                cost: group.price_per_hour.0,
-            },
-            booked: bookings.filter_map(booked).collect(),
         })
     }
 
@@ -447,16 +406,4 @@ impl Meter {
         });
         self.changed(now.max(start));
     }
-}
-
-/// By its agent's word, else the pool's, else the kubelet's if the node has never been cut.
-pub(crate) fn gpus_of(node: &Node, group: &NodeGroup) -> Gpus {
-    let described = group.shape.as_ref().map(|shape| &shape.gpus);
-    let known = node.agent.gpus.as_ref().or(described);
-    known.cloned().unwrap_or_else(|| Gpus {
-        model: String::new(),
-        count: node.request().map_or(node.advertised, |_| 0),
-        memory_bytes: None,
-        mig_capable: None,
-    })
 }

@@ -14,14 +14,16 @@ mod book;
 mod compact;
 mod line;
 mod meter;
+mod nodes;
+mod orders;
 mod reading;
 mod rules;
 mod usage;
 
 pub use book::{Checkpoint, ClassWindow, Head, Ledger, Page, Price, Reading, Sizes};
 pub use line::{Account, Class, Kind, Line, Name, Second, Tally, View};
-pub(crate) use meter::gpus_of;
 pub use meter::{Meter, Observation, Run};
+pub(crate) use nodes::gpus_of;
 pub use reading::{INTERVAL, TRAIL};
 pub use rules::{Parents, Rules};
 pub use usage::usage;

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::Range,
+    slice,
 };
 
 use foldhash::HashMap;
@@ -11,7 +12,8 @@ use jiff::{Timestamp, civil::Date};
 use super::{
     ClassWindow, Meter, Price, Reading, Rules,
     line::{Account, Class, HOUR, Kind, Line, Name, Second, Tally, overlap},
-    meter::{NodeInterval, NodeState, PodInterval},
+    meter::{History, PodInterval},
+    nodes::{NodeInterval, NodeState},
     rules::timestamp,
 };
 use crate::model::Amount;
@@ -37,7 +39,10 @@ impl Meter {
         let pods = self.pods().filter(|it| !is_free(it.rate));
         let spans = (paid.map(|interval| &interval.span)).chain(pods.map(|pod| &pod.span));
         let unwritten = spans.filter(|span| span.end > written.max(span.start));
-        let refunds = self.refunds().next().map(|_| written..written + 1);
+        let refunds = self
+            .pods()
+            .any(is_overcharged)
+            .then(|| written..written + 1);
         let all = (unwritten.cloned().chain(refunds))
             .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))?;
         let regular = (written + INTERVAL).max(all.start + 1);
@@ -68,10 +73,21 @@ impl Meter {
         let classes = self.classes.values().flat_map(BTreeMap::values);
         let mut classes: Vec<_> = classes.filter(|it| it.span.end > until).cloned().collect();
         classes.sort_by(|a, b| (&a.course, a.start).cmp(&(&b.course, b.start)));
+        let refunds = |history: &History| {
+            let lines = slices(self.refunds_on(history), rules, Some(until));
+            let last = history.node.states.last().map(|it| it.state.idle.clone());
+            rules
+                .merge_finely(lines, until)
+                .into_iter()
+                .map(move |line| {
+                    let of_pool = || Account::idle(line.account.pool.clone());
+                    (last.clone().unwrap_or_else(of_pool), line)
+                })
+        };
         let reading = Reading {
             until,
             lines: slices(self.charges(until), rules, Some(until)),
-            refunds: rules.merge_finely(slices(self.refunds(), rules, Some(until)), until),
+            refunds: self.nodes.values().flat_map(refunds).collect(),
             prices: prices.into_iter().collect(),
             classes,
         };
@@ -89,27 +105,42 @@ impl Meter {
 
     fn charges(&self, until: Second) -> impl Iterator<Item = Charge> {
         let range = self.written.unwrap_or(0)..until;
-        self.nodes.values().flat_map(move |node| {
-            let states = &node.states;
-            let is_in_range = |it: &&PodInterval| !overlap(&it.span, &range).is_empty();
-            let pods: Vec<_> = node.pods.iter().filter(is_in_range).collect();
-            let spans = self.steady_spans(states, &pods, &range);
-            spans.into_iter().flat_map(move |span| {
-                let node = states.iter().find(|it| it.span.contains(&span.start));
-                let is_running = |it: &&PodInterval| it.span.contains(&span.start);
-                let running: Vec<_> = pods.iter().copied().filter(is_running).collect();
-                let shares = self.divide(node.map(|it| &it.state), &running, span.start);
-                shares.into_iter().map(move |(account, rate)| Charge {
-                    account,
-                    span: span.clone(),
-                    rate,
-                })
-            })
-        })
+        let nodes = self.nodes.values();
+        let boots = nodes
+            .clone()
+            .filter_map(move |it| it.node.boot_within(&(range.start..until)));
+        let boots = boots.flat_map(|it| self.charges_on(slice::from_ref(&it), &[], &it.span));
+        boots.chain(nodes.flat_map(move |it| self.charges_on(&it.node.states, &it.pods, &range)))
     }
 
-    fn refunds(&self) -> impl Iterator<Item = Charge> {
-        let overcharged = self.pods().filter(|it| it.charged_to > Some(it.span.end));
+    fn charges_on(
+        &self,
+        states: &[NodeInterval],
+        pods: &[PodInterval],
+        range: &Range<Second>,
+    ) -> Vec<Charge> {
+        let is_in_range = |it: &&PodInterval| !overlap(&it.span, range).is_empty();
+        let pods: Vec<_> = pods.iter().filter(is_in_range).collect();
+        let in_span = |span: Range<Second>| {
+            let node = states.iter().find(|it| it.span.contains(&span.start));
+            let is_running = |it: &&PodInterval| it.span.contains(&span.start);
+            let running: Vec<_> = pods.iter().copied().filter(is_running).collect();
+            let shares = self.divide(node.map(|it| &it.state), &running, span.start);
+            shares.into_iter().map(move |(account, rate)| Charge {
+                account,
+                span: span.clone(),
+                rate,
+            })
+        };
+        (self
+            .steady_spans(states, &pods, range)
+            .into_iter()
+            .flat_map(in_span))
+        .collect()
+    }
+
+    fn refunds_on(&self, node: &History) -> impl Iterator<Item = Charge> {
+        let overcharged = node.pods.iter().filter(|it| is_overcharged(it));
         overcharged.flat_map(move |pod| {
             let excess = pod.span.end.max(pod.span.start)..pod.charged_to.unwrap_or(0);
             let spans = self.steady_spans(&[], &[pod], &excess);
@@ -148,7 +179,7 @@ impl Meter {
         edges.windows(2).map(|pair| pair[0]..pair[1]).collect()
     }
 
-    /// Pods pay first, then classes for their empty seats, and the pool has the rest. The costs add
+    /// Pods pay first, then classes for their empty seats, and the rest is idle. The costs add
     /// up to the node's price.
     fn divide(
         &self,
@@ -199,7 +230,7 @@ impl Meter {
             };
             shares.push((account, rate));
         }
-        shares.push((Account::idle(node.pool.clone()), left));
+        shares.push((node.idle.clone(), left));
         shares.retain(|(_, rate)| *rate != Amount::default());
         shares
     }
@@ -219,6 +250,10 @@ impl Meter {
             ..pod.account.clone()
         }
     }
+}
+
+fn is_overcharged(pod: &PodInterval) -> bool {
+    pod.charged_to > Some(pod.span.end)
 }
 
 /// Cuts charges at each hour and local midnight, and at each step of the lookback window that ends

@@ -1,9 +1,12 @@
 //! The lead time that follows from what has been measured.
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Course, GroupTimes, NodeGroup, Pool, Profile, RefusalCause, Samples, Scaling, Window,
+    Course, GroupTimes, NodeGroup, NodeTimes, Pool, Profile, RefusalCause, Sample, Samples,
+    Scaling, Window,
     learnt::{LONGEST_BRIDGE, LONGEST_LEAD},
 };
 
@@ -70,10 +73,45 @@ impl Pool {
         Some(due - self.timing.provision_timeout + took)
     }
 
-    /// For the cost of classes to come: that of the course's next.
-    pub(crate) fn usual_lead(&self, course: &Course) -> SignedDuration {
-        let next = course.windows.first();
-        next.map_or(self.timing.lead, |window| self.lead(course, window))
+    /// How long a new node of the group is paid for before it can take a pod.
+    pub(crate) fn start_up(&self, group: &NodeGroup) -> SignedDuration {
+        let times = self.learnt.get(&group.name);
+        let measured = times.and_then(|it| it.preparation(group, &[], Timestamp::MAX));
+        measured.unwrap_or(self.timing.provision_timeout)
+    }
+
+    /// How long a node of the group is paid for after its last use.
+    pub fn tail(&self, group: &NodeGroup) -> SignedDuration {
+        let measured = (self.learnt.get(&group.name)).and_then(|it| it.scale_downs.mean());
+        let scale_down = measured.unwrap_or(NodeTimes::USUAL.scale_down);
+        self.timing.idle_node_after + SignedDuration::from_secs(scale_down.as_secs())
+    }
+
+    /// The pool as it will be, if what it has not measured takes as long as is `expected`. Each figure is
+    /// known from the first class that needs it.
+    #[must_use]
+    pub fn once_measured(&self, courses: &[&Course], expected: &NodeTimes) -> Self {
+        let mut firsts: Vec<_> = (courses.iter())
+            .filter_map(|it| Some((it.windows.first()?.start - self.timing.lead, &it.images)))
+            .collect();
+        firsts.sort_unstable();
+        let mut pool = self.clone();
+        for group in &self.groups {
+            let times = (Arc::make_mut(&mut pool.learnt).entry(group.name.clone())).or_default();
+            for (warm_from, images) in &firsts {
+                let at = *warm_from + SignedDuration::from_secs(1);
+                let expect = |samples: &mut Samples, took| {
+                    (samples.0).extend(samples.0.is_empty().then_some(Sample { at, took }));
+                };
+                expect(&mut times.boots, expected.boot);
+                expect(&mut times.switches, expected.switch);
+                expect(&mut times.scale_downs, expected.scale_down);
+                for image in *images {
+                    expect(times.pulls.entry(image.clone()).or_default(), expected.pull);
+                }
+            }
+        }
+        pool
     }
 
     /// The lead of a class with these images, on the group alone and with nothing out of stock.

@@ -32,6 +32,26 @@ pub struct GroupTimes {
     pub setbacks: Vec<Setback>,
 }
 
+/// What a node is expected to take, where that is yet to be measured.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct NodeTimes {
+    pub boot: SignedDuration,
+    /// For each image.
+    pub pull: SignedDuration,
+    pub switch: SignedDuration,
+    pub scale_down: SignedDuration,
+}
+
+impl NodeTimes {
+    /// The last is cluster-autoscaler's default.
+    pub const USUAL: Self = Self {
+        boot: SignedDuration::from_mins(4),
+        pull: SignedDuration::from_mins(3),
+        switch: SignedDuration::from_secs(30),
+        scale_down: SignedDuration::from_mins(10),
+    };
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FoundShape {
     pub at: Timestamp,
@@ -70,6 +90,11 @@ impl Samples {
 
     pub fn fastest(&self) -> Option<SignedDuration> {
         self.0.iter().map(|sample| sample.took).min()
+    }
+
+    pub(super) fn mean(&self) -> Option<SignedDuration> {
+        let all: SignedDuration = self.0.iter().map(|sample| sample.took).sum();
+        all.checked_div(self.0.len().try_into().ok()?)
     }
 
     pub(crate) fn add(&mut self, sample: Sample) {

@@ -4,6 +4,7 @@ mod amount;
 mod budget;
 mod card_name;
 mod cards;
+mod commitments;
 mod cut;
 mod grant;
 mod lead;
@@ -17,13 +18,13 @@ mod pool;
 mod reasons;
 mod refusal;
 mod resources;
-mod seat_time;
 mod shape;
 mod shortfall;
 mod snapshot;
 mod unpaid;
 mod upgrade;
 mod wait;
+mod window;
 mod work;
 mod zone;
 
@@ -33,11 +34,14 @@ pub use budget::{
     WhenSpent,
 };
 pub use cards::{CutError, Gpus};
+pub use commitments::{Charge, Commitments};
 pub use cut::Cut;
 pub use grant::{Acceptance, CourseGrant, GrantReport};
-pub use learnt::{FoundShape, GroupTimes, Learnt, Sample, Samples, Setback};
+pub use learnt::{FoundShape, GroupTimes, Learnt, NodeTimes, Sample, Samples, Setback};
 pub use names::{ObjectName, PodId};
-pub use node::{AgentPhase, AgentReport, Booking, Cordon, CutRequest, HeldFor, Node, NodeRecord};
+pub use node::{
+    AgentPhase, AgentReport, Booking, Cordon, CutRequest, HeldFor, Node, NodeRecord, Payer,
+};
 pub use placement::{
     HOSTNAME_LABEL, Labels, Marks, NAME_FIELD, PROFILE_LABEL, Placement, Requirement, Term, Test,
     ZONE_LABEL,
@@ -51,7 +55,6 @@ pub use pool::{Absence, Money, NodeGroup, Pool, Profile, Reclaim, Scaling, Timin
 pub use reasons::{EvictionCause, Trouble, Why};
 pub use refusal::{Answer, Refusal, RefusalCause};
 pub use resources::Resources;
-pub use seat_time::{LastEnded, SeatTime, Window};
 pub use shape::Shape;
 pub use shortfall::{Shortfall, Stockout};
 pub use snapshot::{Course, Departure, Placeholder, Snapshot, Warmer, Warmth};
@@ -61,6 +64,7 @@ pub use upgrade::{
     DriverUpgrade, SKIP_UPGRADE_LABEL, UPGRADE_DEFERRED_LABEL, UPGRADE_STATE_LABEL, defer_upgrade,
 };
 pub use wait::{KeptOut, Wait};
+pub use window::{LastEnded, Window};
 pub(crate) use work::{GangKey, Owner, Rank};
 pub use work::{Group, JobId, Terms, Tier, Work};
 pub use zone::Zone;

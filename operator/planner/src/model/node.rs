@@ -1,6 +1,6 @@
 //! A node of a pool, with what the planner last asked of it and what its agent answered.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Cut, Gpus, Labels, NAME_FIELD, ObjectName, Resources};
 
@@ -48,6 +48,14 @@ impl Node {
         self.record.as_ref()?.booted_at
     }
 
+    pub fn payer(&self) -> Option<&Payer> {
+        self.record.as_ref()?.payer.as_ref()
+    }
+
+    pub fn idle_since(&self) -> Option<Timestamp> {
+        self.record.as_ref()?.idle_since
+    }
+
     pub fn request(&self) -> Option<&CutRequest> {
         self.record.as_ref()?.request.as_ref()
     }
@@ -70,6 +78,22 @@ pub struct NodeRecord {
     pub idle_since: Option<Timestamp>,
     /// When it first advertised its GPUs, if it was new then.
     pub booted_at: Option<Timestamp>,
+    /// `None` leaves its idle time to the pool.
+    pub payer: Option<Payer>,
+}
+
+/// Who pays for a rented node's idle time: the work that had it started, or keeps it up.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Payer {
+    /// At the top of its tree.
+    pub budget: String,
+    /// The course and the bell, if that work is a class.
+    pub class: Option<(ObjectName, Timestamp)>,
+}
+
+impl Payer {
+    /// A node that is still there so long after it was let go is held by something else.
+    pub const LAPSES_AFTER: SignedDuration = SignedDuration::from_hours(1);
 }
 
 /// A waiting pod for which room is being made. Work seated here since then only fills the wait.

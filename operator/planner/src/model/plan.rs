@@ -91,6 +91,8 @@ pub enum Action {
         pool: String,
         group: String,
         target: HoldTarget,
+        /// The top budget of the work that a new node is for.
+        payer: Option<String>,
         until: Timestamp,
     },
     /// Create a warmer.

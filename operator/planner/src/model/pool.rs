@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Cut, Labels, Learnt, Shape,
+    Amount, Cut, Labels, Learnt, Shape,
     learnt::{LONGEST_BRIDGE, LONGEST_LEAD},
 };
 
@@ -214,6 +214,14 @@ pub struct Reclaim {
 pub struct Money(pub u64);
 
 impl NodeGroup {
+    /// What an hour of a node with so many GPUs comes to.
+    pub(crate) fn rate(&self, gpus: u32) -> Amount {
+        Amount {
+            gpu: u64::from(gpus) * Amount::ONE,
+            cost: self.price_per_hour.0,
+        }
+    }
+
     /// An empty list means all.
     pub fn is_among(&self, names: &[String]) -> bool {
         names.is_empty() || names.contains(&self.name)

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Answer, Budget, CourseGrant, JobId, LastEnded, Node, ObjectName, Placement, Pod, PodId, Pool,
-    Resources, SeatTime, Usage, Window, Zone,
+    Answer, Budget, Commitments, CourseGrant, JobId, LastEnded, Node, ObjectName, Placement, Pod,
+    PodId, Pool, Resources, Usage, Window, Zone,
 };
 
 /// The order of each list makes no difference to the plan.
@@ -72,8 +72,8 @@ pub struct Course {
     /// By start: those not yet over that begin within the pool's horizon, and at least the next.
     pub windows: Vec<Window>,
     pub last_ended: LastEnded,
-    /// Of all its windows, near and far.
-    pub seat_time: Arc<SeatTime>,
+    /// Of all its windows, near and far. `None` until a forecast has priced them.
+    pub commitments: Option<Arc<Commitments>>,
 }
 
 /// A named user's notebook that was seated for a class has ended, or is being deleted.
@@ -104,6 +104,8 @@ pub struct Placeholder {
     pub created: Timestamp,
     /// It was made to ask for a new node, and not to keep one.
     pub is_request: bool,
+    /// The top budget of the work that it asked for.
+    pub payer: Option<String>,
     pub node: Option<String>,
     pub running: bool,
     /// What it asks of a node besides the group's selector.

@@ -33,6 +33,14 @@ pub enum Lack {
         free: u64,
         needed: u64,
     },
+    /// What is free does not pay for the rented nodes that the work would start, or keep up.
+    Rent {
+        unit: Unit,
+        free: u64,
+        needed: u64,
+    },
+    /// What its classes are owed is still being worked out.
+    Unpriced,
     /// Only the user's grants could pay, and too little of them is left.
     Grant {
         left: u64,
@@ -53,7 +61,7 @@ impl Unpaid {
     pub fn code(&self) -> &'static str {
         match self.lack {
             Lack::Spent { .. } | Lack::Grant { .. } | Lack::BetweenPeriods => "BudgetSpent",
-            Lack::Promised { .. } => "BudgetCommitted",
+            Lack::Promised { .. } | Lack::Rent { .. } | Lack::Unpriced => "BudgetCommitted",
             Lack::Gpus { .. } => "AtMaxGpus",
             Lack::Seats { .. } => "AtUserSeats",
         }
@@ -125,6 +133,18 @@ impl fmt::Display for Unpaid {
                         "Classes and running work leave {free}, and this pod may take {needed}. {SHORTER}"
                     )?;
                 }
+            }
+            Lack::Rent { unit, free, needed } => {
+                let [free, needed] = [free, needed].map(Millionths);
+                write!(
+                    f,
+                    "has {free} {unit} to spare, and this pod needs a rented node, which comes to {needed} with its idle time."
+                )?;
+            }
+            Lack::Unpriced => {
+                return f.write_str(
+                    "is setting aside what its classes will cost, which takes a moment.",
+                );
             }
             Lack::Grant { left, needed } => {
                 let [left, needed] = [left, needed].map(Millionths);

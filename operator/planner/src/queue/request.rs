@@ -67,6 +67,13 @@ impl<'a> Request<'a> {
         }
     }
 
+    /// The same, but only on nodes that are up anyway.
+    pub(super) fn shunning_rent(&self) -> Self {
+        let mut request = self.clone();
+        (request.wants.iter_mut()).for_each(|(_, want)| want.shuns_rent = true);
+        request
+    }
+
     /// A Job or group stops as one, so a new pod's contract would hold up a preemption under way.
     pub(super) fn outlasts_its_gang(&self, timeline: &Timeline<'a>) -> bool {
         let ((pod, want), snapshot) = (&self.wants[0], timeline.inventory.snapshot);

@@ -12,8 +12,8 @@ use super::{
 use crate::{
     demand::{Demand, Kind, Workload},
     fair_share::Ranking,
-    model::{Amount, Plan, Pod, Rank, Scaling, Shortfall, Unpaid, Wait},
-    quota::{Draw, Payment, Quotas},
+    model::{Amount, Lack, Plan, Pod, Rank, Scaling, Shortfall, Unpaid, Wait},
+    quota::{Draw, Payment, Quotas, Tenancy},
     reserve::Seating,
     timeline::{Assignment, Delay, Holder, Reservation, Supply, Timeline, Want, opening},
 };
@@ -36,8 +36,8 @@ impl From<Unpaid> for Refusal {
     }
 }
 
-/// A seat for one pod of a workload, with its rate and delay as they stood when it was found.
-type Offer<'a> = (Assignment<'a>, Amount, Option<Delay>);
+/// A seat for one pod of a workload, with its price and delay as they stood when it was found.
+type Offer<'a> = (Assignment<'a>, (Amount, Option<Tenancy<'a>>), Option<Delay>);
 
 pub(super) struct Scheduler<'a, 'p> {
     pub demand: &'a Demand<'a>,
@@ -71,7 +71,15 @@ impl<'a> Scheduler<'a, '_> {
         let earmarking = self.progress.earmarking.get(&*workload.work().budget);
         let budget = earmarking.copied().unwrap_or_default();
         let request = Request::of((workload, turn), class, budget, timeline, self.quotas);
-        match self.place(&request) {
+        let mut placed = self.place(&request);
+        if let Err(Refusal::Other(Wait::Unpaid(Unpaid {
+            lack: Lack::Rent { .. },
+            ..
+        }))) = placed
+        {
+            placed = self.place(&request.shunning_rent()).or(placed);
+        }
+        match placed {
             Ok((offers, draw, payment)) => self.take(request, &offers, &draw, &payment),
             Err(Refusal::OnlySpare) => return Some(Turn::Spare),
             // The room that was held for it cannot be had, so it waits for its turn.
@@ -131,8 +139,11 @@ impl<'a> Scheduler<'a, '_> {
                 return Err(Refusal::NoStock(cause.clone()));
             }
         }
-        let rate = offers.iter().map(|(_, rate, _)| *rate).sum();
-        let draw = draw(&it.wants, it.turn, rate, &self.seating.timeline);
+        let rate = offers.iter().map(|(_, price, _)| price.0).sum();
+        let mut draw = draw(&it.wants, it.turn, rate, &self.seating.timeline);
+        // Spare work keeps no node.
+        let keeping = offers.iter().filter(|_| it.turn != Turn::Spare);
+        draw.tenancies = keeping.filter_map(|(_, price, _)| price.1).collect();
         self.pay(&draw, it.turn).map(|paid| (offers, draw, paid))
     }
 
@@ -157,11 +168,11 @@ impl<'a> Scheduler<'a, '_> {
                     || (is_later && is_scarce_but_for_orders(&seat, timeline)));
             let in_vain =
                 is_in_vain.then(|| Delay::Hopeless(timeline.out_of_stock(seat.machine, want)));
-            let (rate, delay) = (
-                seat.rate(timeline),
+            let (price, delay) = (
+                (seat.rate(timeline), seat.tenancy(timeline)),
                 in_vain.or_else(|| seat.delay(pod, timeline)),
             );
-            Some((seat, rate, delay))
+            Some((seat, price, delay))
         };
         if let [only] = &request.wants[..] {
             return Some(vec![offer(&self.seating.timeline, only)?]);
@@ -191,6 +202,7 @@ impl<'a> Scheduler<'a, '_> {
             (self.holds).renew(it.workload, &seats, timeline.inventory.clock.now);
         }
         if let Some(Delay::Hopeless(cause)) = gravest {
+            self.quotas.promise_nodes(draw);
             return self.progress.unseated.push((it, Some(cause.clone())));
         }
         let is_notebook = it.workload.kind == Kind::Notebook;

@@ -1,4 +1,4 @@
-//! What timetables will be charged: every seat, from its lead time to its end.
+//! What timetables will be charged, by budget and period.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -7,8 +7,8 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Rates, Tree};
-use crate::{Amount, Budget, Course, Millionths, ObjectName, Period, Pool, Snapshot};
+use super::Tree;
+use crate::{Amount, Budget, Course, Millionths, ObjectName, Period, Snapshot};
 
 /// The classes of one budget, and of those below it, that begin in one period.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,24 +20,25 @@ pub struct Bill {
 
 /// By budget and in order, a bill for each period in which a class begins within `starts`.
 pub fn bills(snapshot: &Snapshot, starts: Range<Timestamp>) -> BTreeMap<String, Vec<Bill>> {
-    let (tree, rates) = (Tree::of(snapshot), Rates::of(snapshot));
+    let tree = Tree::of(snapshot);
     let mut bills: BTreeMap<String, BTreeMap<_, Bill>> = BTreeMap::new();
-    for (course, pool) in timetables(snapshot) {
+    for (course, priced) in
+        timetables(snapshot).filter_map(|it| Some((it, it.commitments.as_ref()?)))
+    {
         for budget in tree.chain(&course.budget).map(|id| &tree[id]) {
             let bills = bills.entry(budget.name.clone()).or_default();
             let mut from = starts.start;
-            while let Some(next) = (course.seat_time.first_from(from)).filter(|it| *it < starts.end)
-            {
+            while let Some(next) = priced.first_from(from).filter(|it| *it < starts.end) {
                 let period = budget.period_at(next);
                 let end = period.ends.filter(|end| *end > next);
                 from = end.unwrap_or(Timestamp::MAX);
-                let amount = cost_of(course, pool, &rates, next..from.min(starts.end));
+                let charge = priced.within(next..from.min(starts.end));
                 let bill = bills.entry(*period.days.start()).or_insert_with(|| Bill {
                     period,
                     amount: Amount::default(),
                     courses: BTreeSet::new(),
                 });
-                bill.amount += amount;
+                bill.amount += charge.for_budget(budget.parent.is_none());
                 bill.courses.insert(course.name.clone());
             }
         }
@@ -47,20 +48,9 @@ pub fn bills(snapshot: &Snapshot, starts: Range<Timestamp>) -> BTreeMap<String, 
 }
 
 /// The courses whose classes are to be held.
-pub(super) fn timetables(snapshot: &Snapshot) -> impl Iterator<Item = (&Course, &Pool)> {
+pub(super) fn timetables(snapshot: &Snapshot) -> impl Iterator<Item = &Course> {
     let held = snapshot.courses.iter().filter(|course| !course.suspended);
-    held.filter_map(|course| Some((course, snapshot.pool(&course.pool)?)))
-}
-
-pub(super) fn cost_of(
-    course: &Course,
-    pool: &Pool,
-    rates: &Rates<'_>,
-    starts: Range<Timestamp>,
-) -> Amount {
-    (course.seat_time.within(starts, pool.usual_lead(course)))
-        .map(|(profile, seconds)| rates.usual(course, profile).part(seconds, 3600))
-        .sum()
+    held.filter(|course| snapshot.pool(&course.pool).is_some())
 }
 
 impl Bill {

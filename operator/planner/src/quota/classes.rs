@@ -2,38 +2,87 @@
 
 use std::ops::Range;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Account, BudgetId, Quotas, spent};
 use crate::{Amount, Course, Lack, Unpaid, WhenSpent, Window};
 
 impl Quotas<'_> {
-    /// Why a class that has not begun is not to be held.
-    pub fn refuses_class(&self, course: &Course, window: &Window) -> Option<Unpaid> {
+    /// Why a class that has not begun is not to be held. Its warm-up begins only if the classes under way leave
+    /// something. Once it `is_booked`, what they and it have used is not held against it, lest that be wasted.
+    pub fn refuses_class(
+        &self,
+        course: &Course,
+        window: &Window,
+        is_booked: bool,
+    ) -> Option<Unpaid> {
         self.tree.chain(&course.budget).find_map(|id| {
             let (budget, account) = (&self.tree[id], &self.accounts[id]);
             if budget.when_spent == WhenSpent::Warn || !budget.has_limit() {
                 return None;
             }
             let period = budget.period_at(window.start.max(self.now));
-            let is_current = period == account.period;
-            let used = if is_current {
-                account.used
+            let lack = if period == account.period && !period.is_gap {
+                self.lack_for_class(id, (course, window), is_booked)
             } else {
-                Amount::default()
+                period.lack(Amount::default())
             };
-            let lack = period.lack(used)?;
-            let owed = || self.owed_with(id, used, course, window);
-            if is_current && !period.is_gap && !period.limit.is_passed_by(owed()) {
-                return None;
-            }
             Some(Unpaid {
                 budget: budget.name.clone(),
                 user: None,
-                lack,
+                lack: lack?,
                 renews: period.renews,
             })
         })
+    }
+
+    fn lack_for_class(
+        &self,
+        id: BudgetId,
+        (course, window): (&Course, &Window),
+        is_booked: bool,
+    ) -> Option<Lack> {
+        let Account {
+            period,
+            used,
+            under_way,
+            ..
+        } = &self.accounts[id];
+        period.lack(*used + under_way.1)?;
+        let owed = *used + self.under_way(id, window.start).1;
+        let lack = period.lack(if is_booked { *used - under_way.0 } else { owed })?;
+        if !period
+            .limit
+            .is_passed_by(self.owed_with(id, owed, course, window))
+        {
+            return None;
+        }
+        period.lack(*used).or(match lack {
+            Lack::Spent { unit, limit, .. } => Some(Lack::Promised {
+                unit,
+                used: used.of(unit),
+                limit,
+                free: 0,
+                needed: 0,
+            }),
+            _ => None,
+        })
+    }
+
+    /// What its classes that are running or being warmed, and begin before `end`, have come to, and the rest.
+    pub(super) fn under_way(&self, id: BudgetId, end: Timestamp) -> (Amount, Amount) {
+        let is_top = self.tree.parent(id).is_none();
+        let priced = (self.accounts[id].courses.iter()).filter_map(|it| it.commitments.as_ref());
+        let classes = priced.flat_map(|it| it.under_way(end, self.now));
+        classes.fold(
+            Default::default(),
+            |sum: (Amount, Amount), (so_far, rest)| {
+                (
+                    sum.0 + so_far.for_budget(is_top),
+                    sum.1 + rest.for_budget(is_top),
+                )
+            },
+        )
     }
 
     /// Books as many `seats` of a class as `maxGpus` leaves beside those booked before.
@@ -72,11 +121,15 @@ impl Quotas<'_> {
     fn owed_with(&self, id: BudgetId, used: Amount, course: &Course, window: &Window) -> Amount {
         let parts = spent(self.snapshot, &self.tree[id].name);
         let since = parts.flat_map(|spent| spent.outside_class.range(course.created..));
-        let pool = self.snapshot.pool(&course.pool);
-        let warm_from = pool.map_or(window.start, |pool| pool.warm_from(course, window));
-        let rate = self.rates.usual(course, &window.profile) * window.seats;
+        let bell = window.start..window.start + SignedDuration::from_secs(1);
+        let own = course
+            .commitments
+            .as_ref()
+            .map(|it| it.rest(bell, self.now));
         used - since.map(|(_, used)| *used).sum()
-            + rate.over(window.end.duration_since(warm_from.max(self.now)))
+            + own
+                .unwrap_or_default()
+                .for_budget(self.tree.parent(id).is_none())
     }
 }
 

@@ -5,6 +5,9 @@ use jiff::SignedDuration;
 use super::{BudgetId, Draw, Holding, Quotas, spent};
 use crate::{Amount, Lack, Unit, Unpaid, UserSpent, WhenSpent, Work};
 
+/// By which a notebook's promise is cut until its node can be paid for.
+const STEP: SignedDuration = SignedDuration::from_mins(1);
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Payment {
     Budget,
@@ -108,13 +111,17 @@ impl Quotas<'_> {
                 needed,
             })
         };
-        let (owed, needed) = (account.committed + account.firm, draw.least());
+        let (owed, needed) = (account.taken() - account.used, draw.least());
         let lack_of = |(unit, limit)| {
             let used = account.used.of(unit);
             promised(unit, used, limit, owed.of(unit), needed.of(unit))
         };
-        let spent = account.period.lack(account.used);
-        if let Some(lack) = spent.or_else(|| account.period.limit.each().find_map(lack_of)) {
+        let limit = account.period.limit;
+        let lack = (account.period.lack(account.used))
+            .or((account.is_unpriced && limit.is_set()).then_some(Lack::Unpriced))
+            .or_else(|| limit.each().find_map(lack_of))
+            .or_else(|| self.lack_of_rent(id, draw));
+        if let Some(lack) = lack {
             return Some(self.unpaid(id, None, lack));
         }
 
@@ -129,16 +136,45 @@ impl Quotas<'_> {
         Some(self.unpaid(id, Some(draw.work), lack))
     }
 
+    fn lack_of_rent(&self, id: BudgetId, draw: &Draw<'_>) -> Option<Lack> {
+        let account = &self.accounts[id];
+        let stay = (draw.shortest).unwrap_or(draw.until.duration_since(self.now));
+        let needed = self.rent_for(id, draw, stay)?;
+        account.period.limit.each().find_map(|(unit, limit)| {
+            let (free, needed) = (
+                limit.saturating_sub(account.taken().of(unit)),
+                needed.of(unit),
+            );
+            (free < needed).then_some(Lack::Rent { unit, free, needed })
+        })
+    }
+
+    /// What the work would come to in `stay`, if the budget pays for its nodes' idle time too.
+    fn rent_for(&self, id: BudgetId, draw: &Draw<'_>, stay: SignedDuration) -> Option<Amount> {
+        let rent = self.accounts[id]
+            .rent
+            .as_ref()
+            .filter(|_| !draw.tenancies.is_empty())?;
+        Some(rent.extra((draw.rate, &draw.tenancies), stay, self.now))
+    }
+
     /// How long what is left of its `Block` limits, or of its grant, pays for new work.
     pub fn lasts(&self, draw: &Draw<'_>, payment: &Payment) -> SignedDuration {
         let (work, giver) = (draw.work, self.giver(draw.work, payment.grant()));
-        let mut left = Vec::new();
+        let (mut left, mut lasts) = (Vec::new(), draw.until.duration_since(self.now));
         for (height, id) in self.tree.chain(&work.budget).enumerate() {
             let (budget, account) = (&self.tree[id], &self.accounts[id]);
             if Some(height) == giver {
                 left.push((Unit::GpuHours, self.left_of_grants(id, work).unwrap_or(0)));
             } else if Some(height) > giver && budget.when_spent == WhenSpent::Block {
-                let taken = account.used + account.committed + account.firm;
+                let taken = account.taken();
+                let is_too_dear = |stay| {
+                    (self.rent_for(id, draw, stay + draw.shortest.unwrap_or_default()))
+                        .is_some_and(|it| account.period.limit.is_passed_by(taken + it))
+                };
+                while lasts.is_positive() && is_too_dear(lasts) {
+                    lasts = (lasts - STEP).max(SignedDuration::ZERO);
+                }
                 left.extend(
                     (account.period.limit.each())
                         .map(|(unit, it)| (unit, it.saturating_sub(taken.of(unit)))),
@@ -152,7 +188,9 @@ impl Quotas<'_> {
         let seconds =
             |(unit, left): (Unit, u64)| left.saturating_mul(3600).checked_div(draw.rate.of(unit));
         let least = left.into_iter().filter_map(seconds).min();
-        SignedDuration::from_secs(least.and_then(|it| it.try_into().ok()).unwrap_or(i64::MAX))
+        lasts.min(SignedDuration::from_secs(
+            least.and_then(|it| it.try_into().ok()).unwrap_or(i64::MAX),
+        ))
     }
 
     /// What the tightest `perUser.gpuHours` leaves, with the grants that relieve it.

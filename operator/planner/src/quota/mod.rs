@@ -6,6 +6,7 @@ mod classes;
 mod grants;
 mod limits;
 mod rates;
+mod rent;
 mod report;
 mod running;
 mod tree;
@@ -18,10 +19,14 @@ use jiff::{SignedDuration, Timestamp};
 pub use bills::{Bill, bills};
 pub(crate) use limits::Payment;
 pub(crate) use rates::{Rates, part_of};
+pub(crate) use rent::Tenancy;
 pub(crate) use tree::{BudgetId, Tree};
 
+use self::rent::Rent;
 use crate::{
-    Amount, Course, Period, Pod, Pool, Seat, Snapshot, Spent, Window, Work, clock::Clock,
+    Amount, Charge, Course, Node, Period, Pod, Pool, Seat, Snapshot, Spent, Window, Work,
+    clock::Clock,
+    inventory::{Inventory, NodeId},
     model::GangKey,
 };
 
@@ -33,6 +38,8 @@ pub(crate) struct Quotas<'a> {
     accounts: Vec<Account<'a>>,
     /// Whether any budget has `maxGpus`.
     caps_gpus: bool,
+    /// Whether any at the top of a tree has a limit.
+    counts_rent: bool,
 }
 
 /// One budget's current period, with the budgets below it.
@@ -41,6 +48,12 @@ struct Account<'a> {
     /// What its limit counts.
     used: Amount,
     committed: Amount,
+    /// See [`Quotas::under_way`]. Kept only under a limit.
+    under_way: (Amount, Amount),
+    /// Whether `committed` lacks a course's classes.
+    is_unpriced: bool,
+    /// Kept only for a top budget with a limit.
+    rent: Option<Rent<'a>>,
     /// The sums of each [`Draw`] outside class.
     contracts: Amount,
     firm: Amount,
@@ -50,10 +63,21 @@ struct Account<'a> {
     shed: u64,
     /// The GPUs that each near class has.
     classes: Vec<(Range<Timestamp>, u64)>,
-    courses: Vec<(&'a Course, &'a Pool)>,
+    courses: Vec<&'a Course>,
     users: HashMap<&'a str, Holding>,
     /// By user, what its courses' grants add.
     granted: HashMap<&'a str, u64>,
+}
+
+impl Account<'_> {
+    /// What it has used, and may yet have to pay whatever is decided now.
+    fn taken(&self) -> Amount {
+        self.used + self.committed + self.firm + self.idle()
+    }
+
+    fn idle(&self) -> Amount {
+        self.rent.as_ref().map(|it| it.idle).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -75,8 +99,11 @@ pub(crate) struct Draw<'a> {
     pub until: Timestamp,
     /// Until then.
     pub firm: Amount,
-    /// A notebook may start on a budget's last minute, and is then promised that much.
-    is_flexible: bool,
+    /// Those of its seats that are on rented nodes.
+    pub tenancies: Vec<Tenancy<'a>>,
+    /// For a notebook, how long it takes to stop. It may start on a budget's last minute, and is then
+    /// promised that much.
+    shortest: Option<SignedDuration>,
 }
 
 impl<'a> Draw<'a> {
@@ -88,20 +115,22 @@ impl<'a> Draw<'a> {
         pool: &Pool,
         now: Timestamp,
     ) -> Self {
-        let to_stop = left.max(pool.recheck() + pool.reclaim.warning_for(pod)) + pod.grace();
+        let notice = pool.recheck() + pool.reclaim.warning_for(pod);
+        let to_stop = left.max(notice) + pod.grace();
         Self {
             work: &pod.work,
             rate,
             contract: rate.over(left),
             until: now + to_stop,
             firm: rate.over(to_stop),
-            is_flexible: pod.notebook,
+            tenancies: Vec::new(),
+            shortest: pod.notebook.then(|| notice + pod.grace()),
         }
     }
 
     /// What must be left for it to start.
     fn least(&self) -> Amount {
-        if self.is_flexible {
+        if self.shortest.is_some() {
             Amount::default()
         } else {
             self.firm
@@ -124,6 +153,9 @@ impl<'a> Quotas<'a> {
                 period,
                 used: (spent(snapshot, &budget.name).map(|it| it.total - it.granted)).sum(),
                 committed: Amount::default(),
+                under_way: Default::default(),
+                is_unpriced: false,
+                rent: (budget.parent.is_none() && budget.has_limit()).then(Rent::default),
                 contracts: Amount::default(),
                 firm: Amount::default(),
                 gpus: 0,
@@ -135,22 +167,28 @@ impl<'a> Quotas<'a> {
             }
         });
         let caps_gpus = tree.iter().any(|it| it.max_gpus.is_some());
+        let accounts: Vec<_> = accounts.collect();
         let mut quotas = Self {
-            accounts: accounts.collect(),
+            counts_rent: accounts.iter().any(|it| it.rent.is_some()),
+            accounts,
             caps_gpus,
             tree,
             rates: Rates::of(snapshot),
             snapshot,
             now,
         };
-        for (course, pool) in bills::timetables(snapshot) {
+        for course in bills::timetables(snapshot) {
             for id in quotas.tree.chain(&course.budget) {
-                quotas.accounts[id].courses.push((course, pool));
+                quotas.accounts[id].courses.push(course);
+                quotas.accounts[id].is_unpriced |= course.commitments.is_none();
             }
         }
         for id in 0..quotas.accounts.len() {
             let ends = quotas.accounts[id].period.ends.unwrap_or(Timestamp::MAX);
             quotas.accounts[id].committed = quotas.committed_until(id, ends);
+            if quotas.accounts[id].period.limit.is_set() {
+                quotas.accounts[id].under_way = quotas.under_way(id, Timestamp::MAX);
+            }
         }
         if quotas.tree.iter().any(|it| it.per_user.seats.is_some()) {
             let seated = snapshot.pods.iter().filter(|pod| pod.seat().is_some());
@@ -161,32 +199,83 @@ impl<'a> Quotas<'a> {
         quotas
     }
 
-    /// Enters a pool's seated pods, each with whether it is in class.
+    /// Enters a pool's seated pods, each with its node and whether it is in class.
     pub fn enter_seated(
         &mut self,
-        pool: &Pool,
-        pods: impl Iterator<Item = (&'a Pod, bool)> + Clone,
+        Inventory { pool, nodes, .. }: &Inventory<'a>,
+        pods: impl Iterator<Item = (&'a Pod, Option<NodeId>, bool)> + Clone,
     ) {
-        let seats = pods.filter_map(|(pod, is_in_class)| Some((pod, pod.seat()?, is_in_class)));
+        let seats =
+            pods.filter_map(|(pod, node, in_class)| Some((pod, pod.seat()?, node, in_class)));
         // The pods of a Job or group can only be stopped together.
         let mut ends: HashMap<GangKey<'_>, Timestamp> = HashMap::default();
-        for (pod, seat, _) in
+        for (pod, seat, ..) in
             (seats.clone()).filter(|(pod, ..)| !pod.notebook && pod.gone_by.is_none())
         {
             let end = ends.entry(pod.gang()).or_insert(self.now);
             *end = (*end).max(seat.started.unwrap_or(self.now) + seat.terms.contract);
         }
-        for (pod, seat, _) in seats.filter(|(.., is_in_class)| !is_in_class) {
+        let counts_rent = self.counts_rent;
+        for (pod, seat, node, is_in_class) in seats.filter(|it| counts_rent || !it.3) {
             let (rate, now) = (seat.terms.rate, self.now);
             let mut draw = match ends.get(&pod.gang()).filter(|_| !pod.notebook) {
                 Some(end) => Draw::new(pod, rate, end.duration_since(now), pool, now),
                 None => Draw::of_seated(pod, seat, pool, now),
             };
+            let keeps = node.filter(|_| counts_rent && !seat.terms.spare && pod.gone_by.is_none());
+            let tenancy =
+                keeps.and_then(|id| Tenancy::on((id, &nodes[id]), rate, SignedDuration::ZERO));
+            if is_in_class {
+                if let Some((it, rent)) = tenancy.zip(self.rent_of(&pod.work)) {
+                    rent.add_student(&it, draw.shortest.unwrap_or_default());
+                }
+                continue;
+            }
             if pod.gone_by.is_some() {
                 (draw.contract, draw.firm) = Default::default();
             }
+            draw.tenancies.extend(tenancy);
             self.promise(&draw, seat.terms.grant.as_deref());
         }
+    }
+
+    /// Enters the rest of each node's tail, unless it `is_booked` and that is in a class's commitment.
+    pub fn enter_tails(&mut self, inventory: &Inventory<'a>, is_booked: impl Fn(NodeId) -> bool) {
+        let (now, counts_rent) = (self.now, self.counts_rent);
+        for (id, info) in inventory
+            .nodes
+            .iter()
+            .enumerate()
+            .take_while(|_| counts_rent)
+        {
+            let idle_since = info.node.and_then(Node::idle_since).unwrap_or(now);
+            if let Some(payer) = info.node.and_then(Node::payer)
+                && !(payer.class.is_some() && is_booked(id))
+                && let Some(top) = self.tree.id(&payer.budget)
+                && let Some(rent) = &mut self.accounts[top].rent
+                && let Some(it) = Tenancy::on(
+                    (id, info),
+                    Amount::default(),
+                    idle_since.duration_since(now),
+                )
+            {
+                rent.add(&it, SignedDuration::ZERO, now);
+            }
+        }
+    }
+
+    /// Counts the nodes that are asked for on behalf of work, which come whether or not it then starts.
+    pub fn promise_nodes(&mut self, draw: &Draw<'a>) {
+        let now = self.now;
+        for it in &draw.tenancies {
+            if let Some(rent) = self.rent_of(draw.work) {
+                rent.add(it, draw.until.duration_since(now), now);
+            }
+        }
+    }
+
+    fn rent_of(&mut self, work: &Work) -> Option<&mut Rent<'a>> {
+        self.accounts[self.tree.top(&work.budget)?].rent.as_mut()
     }
 
     /// A class's booking covers all its students but those beyond its seats.
@@ -222,6 +311,7 @@ impl<'a> Quotas<'a> {
                 covered = false;
             }
         }
+        self.promise_nodes(draw);
     }
 
     /// How far above the work's budget the named one is.
@@ -232,17 +322,11 @@ impl<'a> Quotas<'a> {
 
     /// The rest of the classes under way, and all of those that begin before `end`.
     fn committed_until(&self, id: BudgetId, end: Timestamp) -> Amount {
-        let of_course = |(course, pool): &(&Course, &Pool)| {
-            let lead = pool.usual_lead(course);
-            let later = self.now + lead;
-            let near = (course.windows.iter()).filter(|window| window.start < later.min(end));
-            let under_way = near.map(|window| {
-                let rate = self.rates.usual(course, &window.profile) * window.seats;
-                rate.over(window.end.duration_since(self.now))
-            });
-            under_way.sum::<Amount>() + bills::cost_of(course, pool, &self.rates, later..end)
-        };
-        self.accounts[id].courses.iter().map(of_course).sum()
+        let priced = (self.accounts[id].courses.iter()).filter_map(|it| it.commitments.as_ref());
+        let rest: Charge = priced
+            .map(|it| it.rest(Timestamp::MIN..end, self.now))
+            .sum();
+        rest.for_budget(self.tree.parent(id).is_none())
     }
 }
 

@@ -53,9 +53,5 @@ impl<'a> Rates<'a> {
 
 /// The rate of `seats` on a node that has `all`.
 pub(crate) fn part_of(group: &NodeGroup, gpus: &Gpus, seats: u32, all: u32) -> Amount {
-    let node = Amount {
-        gpu: u64::from(gpus.count) * Amount::ONE,
-        cost: group.price_per_hour.0,
-    };
-    node.part(seats.into(), all.into())
+    group.rate(gpus.count).part(seats.into(), all.into())
 }

@@ -11,7 +11,7 @@ use crate::{Amount, BudgetReport, Unpaid, WhenSpent};
 const FURTHEST_DAY: i32 = 400;
 
 impl Quotas<'_> {
-    /// For each budget that exists. The standings are left to each pool.
+    /// For each budget that exists, once its classes are priced. The standings are left to each pool.
     pub fn reports(&self) -> BTreeMap<String, BudgetReport> {
         let mut in_use = vec![0; self.accounts.len()];
         for pod in &self.snapshot.pods {
@@ -21,7 +21,10 @@ impl Quotas<'_> {
             }
         }
         let report = |name: &String| {
-            let id = self.tree.id(name)?;
+            let id = self
+                .tree
+                .id(name)
+                .filter(|id| !self.accounts[*id].is_unpriced)?;
             Some((name.clone(), self.report(id, in_use[id])))
         };
         let names = self.snapshot.budgets.iter().map(|budget| &budget.name);

@@ -36,6 +36,25 @@ impl Quotas<'_> {
             })
     }
 
+    /// Whether a student is to be stopped as soon as the class is over, as the top budget could not pay for
+    /// the nodes through a warning that began only then.
+    pub fn ends_with_its_class(&self, pod: &Pod) -> bool {
+        self.tree.top(&pod.work.budget).is_some_and(|id| {
+            let account = &self.accounts[id];
+            let overstay = account
+                .rent
+                .as_ref()
+                .map(|it| it.overstay)
+                .unwrap_or_default();
+            self.tree[id].when_spent == WhenSpent::Block
+                && overstay != Amount::default()
+                && account
+                    .period
+                    .limit
+                    .is_passed_by(account.taken() + overstay)
+        })
+    }
+
     /// The budget whose grants can pay on for a notebook that would be ended. It is above any that pays now.
     pub fn giver_for(&self, pod: &Pod, seat: &Seat, pool: &Pool) -> Option<String> {
         let (work, chain) = (&pod.work, || self.tree.chain(&pod.work.budget));
@@ -63,12 +82,11 @@ impl Quotas<'_> {
             let (budget, account, pays) =
                 (&self.tree[id], &self.accounts[id], Some(height) > giver);
             let is_used_up = Some(height) == giver && self.left_of_grants(id, work).is_none();
-            // Work stops short of what classes are owed. Otherwise it may use the budget up.
+            // Work stops short of what classes and nodes are owed. Otherwise it may use the budget up.
             let contracted = account.used + account.contracts;
-            let owed = || account.used + account.committed + account.firm;
-            let stops_short = is_warned || account.committed != Amount::default();
+            let stops_short = is_warned || account.committed + account.idle() != Amount::default();
             let is_spent = account.period.lack(contracted).is_some()
-                || (stops_short && account.period.limit.is_passed_by(owed()));
+                || (stops_short && account.period.limit.is_passed_by(account.taken()));
             let of_user = || self.spent_by(id, work).gpu + self.holding(id, work).firm;
             let for_user = budget.per_user.gpu.is_some_and(|limit| of_user() > limit);
             let all = [

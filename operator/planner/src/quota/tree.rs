@@ -49,6 +49,11 @@ impl<'a> Tree<'a> {
         std::iter::successors(self.id(name), |id| self.parents[*id]).take(self.budgets.len())
     }
 
+    /// The last of [`Self::chain`].
+    pub fn top(&self, name: &str) -> Option<BudgetId> {
+        self.chain(name).last()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Budget> {
         self.budgets.iter().map(Cow::as_ref)
     }

@@ -17,7 +17,7 @@ use crate::{
         Action, Admission, Amount, Cut, EvictionCause, Plan, Pod, Pool, Promise, Shortfall, Terms,
         Wait, Why,
     },
-    quota::{Quotas, part_of},
+    quota::{Quotas, Tenancy, part_of},
 };
 
 #[derive(Clone)]
@@ -57,6 +57,20 @@ impl<'a> Assignment<'a> {
         gpus.map_or_else(Amount::default, |it| {
             part_of(info.group, it, self.want.unit, all)
         })
+    }
+
+    /// Its seats, if they are on a rented node.
+    pub fn tenancy(&self, timeline: &Timeline<'a>) -> Option<Tenancy<'a>> {
+        let (info, now) = (
+            timeline.machine(self.machine).info,
+            timeline.inventory.clock.now,
+        );
+        let wait = match info.node {
+            None => info.pool.start_up(info.group),
+            Some(_) => self.want.span.start.duration_since(now),
+        };
+        let wait = wait + info.pool.timing.startup();
+        Tenancy::on((self.machine, info), self.rate(timeline), wait)
     }
 
     /// `None` if the pod can sit down at once. To be asked before the seat is reserved.

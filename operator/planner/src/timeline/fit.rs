@@ -51,7 +51,7 @@ pub(crate) fn fit<'a>(
     if seats < want.unit || !want.may_use(info.group, info.pool) {
         return Err(why_no_seats(machine, want));
     }
-    if !machine.suits(want) {
+    if !machine.suits(want) || (want.shuns_rent && info.is_rented) {
         return Err(why_no_seats(machine, want).min(Unfit::Placement));
     }
     if machine
@@ -129,6 +129,8 @@ pub(crate) fn fits_beside<'a>(
         each: own.resources,
         placement: None,
         node_groups: &[],
+        shuns_rent: false,
+        charged_to: own.charged_to,
         marks: own.marks,
         class: None,
         budget: None,

@@ -79,7 +79,9 @@ impl<'a> Notebook<'a> {
             .then(|| quotas.ends_notebook(pod, seat))
             .flatten();
         let giver = unpaid.and_then(|_| quotas.giver_for(pod, seat, pool));
-        let unpaid = unpaid.filter(|_| giver.is_none());
+        let ends_with_class = class.is_some() && quotas.ends_with_its_class(pod);
+        let unpaid = (unpaid.filter(|_| giver.is_none()))
+            .or(ends_with_class.then_some(EvictionCause::OutOfBudget));
         let overstays = overstays_from(occupant, seat, inventory).map(|at| match notice {
             Some(it) if it.cause == EvictionCause::Overstay => stops_at,
             _ => stops_at.max(at.max(clock.now) + pool.reclaim.notebook_warning),

@@ -26,6 +26,9 @@ pub(crate) struct Want<'a> {
     pub placement: Option<&'a Placement>,
     /// Its budget's. Empty for any.
     pub node_groups: &'a [String],
+    /// Its budget cannot pay for a rented node.
+    pub shuns_rent: bool,
+    pub charged_to: &'a str,
     pub marks: Marks,
     pub class: Option<&'a Class<'a>>,
     /// Set for work that takes part in preemption. It is empty until its budget earmarks seats.
@@ -39,7 +42,7 @@ pub(crate) struct Want<'a> {
 /// Wants that are equal in this fit the same machines, whatever their class.
 pub(crate) type WantKey<'a> = (
     Range<Timestamp>,
-    (*const Profile, u32, Resources, Marks),
+    (*const Profile, u32, Resources, Marks, bool),
     (Option<&'a Placement>, Option<&'a str>, u64, &'a [String]),
 );
 
@@ -56,6 +59,8 @@ impl<'a> Want<'a> {
             },
             placement: None,
             node_groups: &class.course.node_groups,
+            shuns_rent: false,
+            charged_to: &class.course.budget,
             marks: Marks::default(),
             class: Some(class),
             budget: None,
@@ -123,6 +128,8 @@ impl<'a> Want<'a> {
             each: pod.requests,
             placement: Some(&pod.placement).filter(|it| !it.is_anywhere()),
             node_groups: at.node_groups_of(&pod.work.budget),
+            shuns_rent: false,
+            charged_to: &pod.work.budget,
             marks: pod.marks,
             class: None,
             budget: None,
@@ -151,6 +158,7 @@ impl<'a> Want<'a> {
             self.unit,
             self.each,
             self.marks,
+            self.shuns_rent,
         );
         let rest = (self.placement, self.budget, self.scarce, self.node_groups);
         (self.span.clone(), size, rest)
@@ -182,6 +190,7 @@ impl<'a> Want<'a> {
 #[derive(Clone)]
 pub(crate) struct Reservation<'a> {
     pub holder: Holder<'a>,
+    pub charged_to: &'a str,
     pub class: Option<&'a Class<'a>>,
     /// `None` for pods that were there before this pass.
     pub profile: Option<&'a Profile>,
@@ -242,6 +251,7 @@ impl<'a> Reservation<'a> {
     pub(super) fn of(want: &Want<'a>, units: u32, holder: Holder<'a>) -> Self {
         Self {
             holder,
+            charged_to: want.charged_to,
             class: want.class,
             profile: Some(want.profile),
             cut: Some(&want.profile.cut),
@@ -255,13 +265,14 @@ impl<'a> Reservation<'a> {
 
     /// For one that was there before this pass.
     pub(super) fn of_pod(
-        pod: &Pod,
+        pod: &'a Pod,
         holder: Holder<'a>,
         cut: Option<&'a Cut>,
         span: Range<Timestamp>,
     ) -> Self {
         Self {
             holder,
+            charged_to: &pod.work.budget,
             class: None,
             profile: None,
             cut,

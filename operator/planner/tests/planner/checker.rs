@@ -49,6 +49,7 @@ impl Scene {
 
     fn hold(&mut self, target: HoldTarget, until: &str) {
         self.add(Action::Hold {
+            payer: None,
             pool: POOL.into(),
             group: "t4".into(),
             target,

@@ -292,7 +292,11 @@ fn a_forecast_books_as_the_day_itself_does() {
     let courses: Vec<_> = campus.courses.iter().collect();
     let day = time("00:00")..time("24:00");
     let ahead = forecast(&campus.snapshot.pools[0], &courses, &day);
-    let costs: Vec<_> = (ahead.spend_by_course.values().map(|it| it.money())).collect();
+    let costs: Vec<_> = (ahead
+        .commitments
+        .values()
+        .map(|it| Money(it.within(day.clone()).seats.cost)))
+    .collect();
     assert_eq!(costs, [Money(1_642_500); 2]);
     assert_eq!(ahead.steps.iter().map(|it| it.nodes).max(), Some(3));
     assert_eq!(campus.at("10:00").state("bio"), (Short, 3));

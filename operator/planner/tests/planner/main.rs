@@ -26,6 +26,7 @@ mod outside_class;
 mod properties;
 mod reclaim;
 mod refusals;
+mod rent;
 mod sections;
 mod sharing_properties;
 mod shortages;

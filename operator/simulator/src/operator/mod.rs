@@ -78,7 +78,7 @@ impl<'a> Simulation<'a> {
             pods: Pods::new(&workload.tasks),
             queues: Queues::new(&workload.tasks),
             timetable: Timetable::new(scenario, watches_all),
-            readings: Readings::new(&cluster, workload),
+            readings: Readings::new(&cluster, workload, !takes_shortcuts),
             learner: Learner::default(),
             wake: Some(cluster.now),
             is_contested: false,
@@ -281,10 +281,16 @@ impl<'a> Simulation<'a> {
     }
 
     fn finish(mut self) -> Log {
+        self.readings.see(&self.cluster);
         // What ends with the range has finished.
         self.cluster.now = self.cluster.scenario.length();
         self.pods.advance(&mut self.cluster, |_| {});
-        self.cluster.into_log()
+        Log {
+            ledger: self
+                .readings
+                .into_ledger(&self.cluster, &self.pods.finished),
+            ..self.cluster.into_log()
+        }
     }
 }
 

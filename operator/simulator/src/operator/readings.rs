@@ -1,6 +1,9 @@
 //! Reads the meter and the ledger no more often than decisions need.
 
-use schoolbell_planner::{Budget, ledger::INTERVAL};
+use schoolbell_planner::{
+    Budget,
+    ledger::{INTERVAL, Line, Run},
+};
 use schoolbell_world::Accounts;
 
 use super::{cluster::Cluster, pods::Pods};
@@ -14,6 +17,8 @@ pub(super) struct Readings {
     pub has_limits: bool,
     /// With no limit and no job, no decision depends on usage.
     is_needed: bool,
+    /// The ledger is wanted for its own sake.
+    keeps_all: bool,
     accounts: Accounts,
     /// How long usage may go unread while decisions depend on it.
     shelf_life: Seconds,
@@ -23,7 +28,7 @@ pub(super) struct Readings {
 }
 
 impl Readings {
-    pub fn new(cluster: &Cluster<'_>, workload: &Workload<'_>) -> Self {
+    pub fn new(cluster: &Cluster<'_>, workload: &Workload<'_>, keeps_all: bool) -> Self {
         let (snapshot, mut accounts) = (&cluster.snapshot, Accounts::default());
         let rules = accounts.adopt_rules(snapshot);
         let is_limited =
@@ -32,7 +37,10 @@ impl Readings {
         let lookback = snapshot.pools.iter().map(|it| it.lookback.as_secs()).min();
         Self {
             has_limits,
-            is_needed: has_limits || workload.tasks.iter().any(|it| it.course.is_none()),
+            keeps_all,
+            is_needed: keeps_all
+                || has_limits
+                || workload.tasks.iter().any(|it| it.course.is_none()),
             shelf_life: rules
                 .shelf_life()
                 .min(if has_limits { INTERVAL } else { HOUR }),
@@ -54,6 +62,15 @@ impl Readings {
         if self.is_needed {
             self.accounts.see(&cluster.snapshot, &[], cluster.instant());
         }
+    }
+
+    pub fn into_ledger(mut self, cluster: &Cluster<'_>, finished: &[Run]) -> Vec<Line> {
+        if !self.keeps_all {
+            return Vec::new();
+        }
+        self.accounts
+            .see(&cluster.snapshot, finished, cluster.instant());
+        self.accounts.lines()
     }
 
     /// Brings the snapshot's usage up to date, if that is due.

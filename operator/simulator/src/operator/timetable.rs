@@ -6,10 +6,10 @@ use std::{
 };
 
 use jiff::{SignedDuration, Timestamp};
-use schoolbell_planner::{Course, Learnt, Pool, Window};
+use schoolbell_planner::{Budget, Course, Learnt, Pool, Window};
 
 use super::cluster::Cluster;
-use crate::{Scenario, Seconds, workload::held};
+use crate::{Scenario, Seconds};
 
 pub(super) struct Timetable {
     entries: Vec<Entry>,
@@ -45,17 +45,24 @@ impl Timetable {
             let chain = chain(scenario, &indexes, budget).into_iter();
             chain.filter(|it| scenario.budgets[*it].has_limit())
         };
+        let has_limits = scenario.budgets.iter().any(Budget::has_limit);
+        let mut priced = if has_limits {
+            scenario.commitments()
+        } else {
+            BTreeMap::new()
+        };
         let entry = |course: &Course| {
             Some(Entry {
                 course: Course {
                     windows: Vec::new(),
+                    commitments: priced.remove(&course.name).map(Arc::new),
                     ..course.clone()
                 },
                 pool: scenario
                     .pools
                     .iter()
                     .position(|it| it.name == course.pool)?,
-                windows: held(scenario, course).cloned().collect(),
+                windows: scenario.held(course).cloned().collect(),
                 budgets: chain(scenario, &indexes, &course.budget),
                 limits: limits(&course.budget).collect(),
             })

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use schoolbell_planner::{
     Budget, Course, Cut, Gpus, LastEnded, Money, NodeGroup, ObjectName, Pool, Profile, Reclaim,
-    Resources, Scaling, SeatTime, Shape, Timing, Window,
+    Resources, Scaling, Shape, Timing, Window,
 };
 use schoolbell_simulator::{Conditions, Job, Log, Policy, Report, Scenario, Seconds, simulate};
 
@@ -142,7 +142,7 @@ impl World {
             warmer_resources: Resources::default(),
             suspended: false,
             node_groups: Vec::new(),
-            seat_time: Arc::new(SeatTime::of(&windows)),
+            commitments: None,
             windows,
             last_ended: LastEnded::default(),
             zones: Vec::new(),

@@ -1,4 +1,4 @@
-//! What is left of a budget over its period, or with no limit what it has spent.
+//! What is unspent in a budget over its period, or with no limit what it has spent.
 
 use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
 
@@ -53,7 +53,7 @@ pub fn sections(visit: &Visit<'_>, scope: &Scope<'_>) -> Markup {
         @for (budget, report) in drawn.iter().take(MOST_DRAWN) {
             @let run = Run::of(visit, scope, budget, report);
             @let limit = report.period.limit;
-            h2 { @if limit.is_set() { "What is left of " } @else { "Spend so far in " } (budget.name) }
+            h2 { @if limit.is_set() { "What is unspent in " } @else { "Spend so far in " } (budget.name) }
             @let has_price = run.report.forecast.cost > 0;
             @if limit.cost.is_some() || (limit.gpu.is_none() && has_price) {
                 (run.draw(|it| it.cost, limit.cost, &money))
@@ -144,7 +144,7 @@ impl<'a> Run<'a> {
         let (visit, report) = (self.visit, self.report);
         let [used, forecast] =
             [report.used, report.forecast].map(|it| as_number(unit(it - report.granted)));
-        let limit = limit.map(as_number);
+        let (limit, committed) = (limit.map(as_number), as_number(unit(report.committed)));
         let top = limit.unwrap_or(forecast);
         let across = |time| {
             plot::percent(
@@ -184,9 +184,11 @@ impl<'a> Run<'a> {
             .unwrap_or_default();
         let summary = match limit {
             Some(limit) => format!(
-                "{} of {} is left. By {last}, the forecast uses {} in all.",
-                write((limit - used).max(0.0)),
+                "Of {}, {} is used, {} is booked for classes, and {} is left. By {last}, the forecast uses {} in all.",
                 write(limit),
+                write(used),
+                write(committed),
+                write((limit - used - committed).max(0.0)),
                 write(forecast)
             ),
             None => format!(

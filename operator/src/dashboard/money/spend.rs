@@ -23,16 +23,21 @@ use crate::dashboard::{
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Subject<'a> {
     Course(&'a str),
-    /// Each of these two has the budget.
+    /// Each of these three has the budget.
     OutsideClass(&'a str),
     OldClasses(&'a str),
     Idle(&'a str),
+    /// With the pool.
+    PoolIdle(&'a str),
 }
 
 impl<'a> Subject<'a> {
     fn of(account: &'a Account) -> Self {
         match &account.class {
-            _ if account.kind == Kind::Idle => Self::Idle(&account.pool),
+            _ if account.kind == Kind::Idle && account.budget.is_empty() => {
+                Self::PoolIdle(&account.pool)
+            }
+            _ if account.kind == Kind::Idle => Self::Idle(&account.budget),
             Class::Window { course, .. } => Self::Course(course),
             Class::Outside => Self::OutsideClass(&account.budget),
             Class::Merged => Self::OldClasses(&account.budget),
@@ -49,7 +54,8 @@ impl<'a> Subject<'a> {
                 Self::Course(name) => { @if let Some(it) = course(name) { (visit.course_link(&it.name)) } @else { (name) " " small { "deleted" } } }
                 Self::OutsideClass(budget) => { "Outside class " small { (budget) } }
                 Self::OldClasses(budget) => { "Earlier classes " small { (budget) } }
-                Self::Idle(pool) => { "Idle nodes " small { "pool " (pool) } }
+                Self::Idle(budget) => { "Idle nodes " small { (budget) } }
+                Self::PoolIdle(pool) => { "Idle nodes " small { "pool " (pool) } }
             }
         }
     }

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use maud::{Markup, html};
 use schoolbell_crds::{
     Budget,
-    budget_status::{BudgetState, Figures},
+    budget_status::{BudgetState, Figures, Limited},
     convert::MAX_DEPTH,
 };
 
@@ -23,7 +23,7 @@ use crate::dashboard::{
 pub fn section(visit: &Visit<'_>, top: Option<&str>) -> Markup {
     let all: Vec<&Budget> = visit.seen.budgets.objects.iter().map(Arc::as_ref).collect();
     // One whose chain of parents is broken is shown at the top, with its problem.
-    let is_sound = |it: &Budget| visit.plan.budgets.contains_key(&it.name_any());
+    let is_sound = |it: &Budget| visit.seen.budgets.tree.check(&it.name_any()).is_ok();
     let is_top = |it: &&&Budget| {
         top.map_or_else(
             || it.spec.parent.is_none() || !is_sound(it),
@@ -45,6 +45,7 @@ pub fn section(visit: &Visit<'_>, top: Option<&str>) -> Markup {
         Text("State"),
         Figure("Used"),
         Figure("Booked for classes"),
+        Figure("Left"),
         Figure("Forecast"),
         Figure("Limit"),
     ];
@@ -55,13 +56,13 @@ pub fn section(visit: &Visit<'_>, top: Option<&str>) -> Markup {
         } @else if rows.is_empty() {
             (parts::empty("There is no budget, so nothing is limited.", html! { "The platform team applies a " code { "Budget" } " to set limits and shares. Until then, work is charged to " code { "default" } "." }))
         } @else {
-            p.note { "Cost and GPU-hours in each budget's current period, with the budgets below it. The forecast adds work outside class at its recent pace." }
+            p.note { "Cost and GPU-hours in each budget's current period, with the budgets below it. What is left is the limit, less what is used and booked. The forecast adds work outside class at its recent pace." }
             (parts::table("budgets", columns, rows))
         }
     }
 }
 
-fn row(visit: &Visit<'_>, depth: usize, budget: &Budget) -> [Markup; 6] {
+fn row(visit: &Visit<'_>, depth: usize, budget: &Budget) -> [Markup; 7] {
     let (name, status) = (budget.name_any(), budget.status.clone().unwrap_or_default());
     let both = |figures: Option<Figures>| {
         html! {
@@ -78,7 +79,13 @@ fn row(visit: &Visit<'_>, depth: usize, budget: &Budget) -> [Markup; 6] {
         Some(BudgetState::Blocked) => badge(Mood::Bad, "Blocked"),
         Some(BudgetState::Closed) => badge(Mood::Quiet, "Closed"),
     };
-    let limit = status.limit.unwrap_or_default();
+    let limited = |figures: Option<Limited>| {
+        let Limited { cost, gpu_hours } = figures.unwrap_or_default();
+        html! {
+            @if let Some(cost) = cost { (visit.money(cost)) " " }
+            @if let Some(gpu) = gpu_hours { @if cost.is_none() { "–" " " } small.below { (words::number(gpu)) " GPU-h" } }
+        }
+    };
     [
         html! {
             div.branch[depth > 0] style=(format!("--depth:{depth}")) {
@@ -89,10 +96,8 @@ fn row(visit: &Visit<'_>, depth: usize, budget: &Budget) -> [Markup; 6] {
         html! { (state) @if let Some(problem) = &status.problem { div.problem { (visit.sentence(problem)) } } },
         both(status.used),
         both(status.committed),
+        limited(status.left),
         both(status.forecast),
-        html! {
-            @if let Some(cost) = limit.cost { (visit.money(cost)) " " }
-            @if let Some(gpu) = limit.gpu_hours { @if limit.cost.is_none() { "–" " " } small.below { (words::number(gpu)) " GPU-h" } }
-        },
+        limited(status.limit),
     ]
 }

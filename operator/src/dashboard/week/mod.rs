@@ -149,7 +149,7 @@ fn week(
                 ("Classes", html! { (classes.len()) }),
                 ("In trouble", html! { (in_trouble) }),
                 ("Planned peak", html! { (words::count(peak, "GPU")) }),
-                ("Planned cost", html! { (visit.money(schoolbell_crds::convert::price_as_number(forecast.spend.money()))) }),
+                ("Planned cost", html! { (visit.money(schoolbell_crds::convert::as_number(forecast.spend.amount().cost))) }),
             ]))
         } @else if let Some(next) = classes::first_after(visit, pool, range.end) {
             @let day = visit.zone.date_of(next);

@@ -14,7 +14,7 @@ pub use schoolbell_planner::ZONE_LABEL;
 use schoolbell_planner::{
     Action, Course, CourseReport, CourseState, Departure, EvictionCause, GroupTimes, HoldTarget,
     LastEnded, Learner, Node, NodeGroup, Plan, Pod, PodId, PodState, Pool, PoolReport, Profile,
-    Seat, SeatTime, Snapshot, Step, Wait, check, plan,
+    Seat, Snapshot, Step, Wait, check, forecast::forecast, ledger::Line, plan,
 };
 pub use schoolbell_world::NOT_READY;
 use schoolbell_world::{Accounts, Delays, World};
@@ -58,6 +58,7 @@ pub struct Campus {
     next_job_ends: Option<Timestamp>,
     learner: Learner,
     accounts: Accounts,
+    priced: Option<(Pool, Vec<Course>)>,
     made: u32,
 }
 
@@ -83,6 +84,7 @@ impl Campus {
             next_job_ends: None,
             learner: Learner::default(),
             accounts: Accounts::default(),
+            priced: None,
             made: 0,
         }
     }
@@ -260,6 +262,7 @@ impl Campus {
 
     /// What the planner makes of the campus as it stands.
     pub fn next_plan(&mut self) -> Plan {
+        self.price();
         let horizon = self.snapshot.pools.first().map(Pool::horizon);
         let seen = |course: &Course| Some(as_seen(course, self.now, horizon?));
         self.snapshot.courses = self.courses.iter().filter_map(seen).collect();
@@ -328,9 +331,37 @@ impl Campus {
             .unwrap_or_default()
     }
 
+    pub fn ledger(&self) -> Vec<Line> {
+        self.accounts.lines()
+    }
+
     pub fn is_bare(&self) -> bool {
         let left = &self.snapshot;
         left.nodes.is_empty() && left.placeholders.is_empty() && left.warmers.is_empty()
+    }
+
+    /// Without a budget, nothing reads the commitments.
+    fn price(&mut self) {
+        let pool = self
+            .snapshot
+            .pools
+            .first()
+            .filter(|_| !self.snapshot.budgets.is_empty());
+        let Some(pool) = pool.map(|it| it.as_found(&self.snapshot.nodes)) else {
+            return;
+        };
+        if self
+            .priced
+            .as_ref()
+            .is_none_or(|it| it.0 != pool || it.1 != self.courses)
+        {
+            let mut priced =
+                forecast(&pool, &Vec::from_iter(&self.courses), &(self.now..self.now)).commitments;
+            for course in &mut self.courses {
+                course.commitments = priced.remove(&course.name).map(Into::into);
+            }
+            self.priced = Some((pool, self.courses.clone()));
+        }
     }
 
     fn move_world(&mut self) {
@@ -413,7 +444,6 @@ fn as_seen(course: &Course, now: Timestamp, horizon: SignedDuration) -> Course {
     Course {
         windows: near.map(|(_, window)| window.clone()).collect(),
         last_ended,
-        seat_time: SeatTime::of(&course.windows).into(),
         ..course.clone()
     }
 }

@@ -139,7 +139,7 @@ pub fn course(name: &str, profile: &str, created: Timestamp) -> Course {
         zones: Vec::new(),
         budget: name.into(),
         node_groups: Vec::new(),
-        seat_time: std::sync::Arc::default(),
+        commitments: None,
     }
 }
 

@@ -176,6 +176,7 @@ impl Truth {
                 bookings: booked.map(booking).collect(),
                 held_for: Vec::new(),
                 idle_since: None,
+                payer: None,
             }),
             agent: AgentReport::default(),
         }

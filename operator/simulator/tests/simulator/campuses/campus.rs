@@ -1,11 +1,8 @@
 //! A small campus as plain data, so that it can be drawn, shrunk and saved.
 
-use std::sync::Arc;
-
-use jiff::SignedDuration;
+use jiff::{SignedDuration, tz::TimeZone};
 use schoolbell_planner::{
-    Amount, Budget, Cut, Limit, Money, NodeGroup, Profile, Scaling, SeatTime, WhenSpent, Window,
-    Zone,
+    Amount, Budget, Cut, Limit, Money, NodeGroup, Profile, Scaling, WhenSpent, Window, Zone,
 };
 use schoolbell_simulator::Scenario;
 use schoolbell_world::ZONES;
@@ -87,8 +84,15 @@ pub struct Job {
 #[serde(default)]
 pub struct Limits {
     pub gpu_hours: Option<u64>,
+    pub cost: Option<u64>,
     pub max_gpus: Option<u64>,
     pub best_effort: bool,
+    /// `b0` is its parent.
+    pub is_child: bool,
+    /// Its limit is that of its one period.
+    pub has_period: bool,
+    /// Its work may use only the first node group.
+    pub is_confined: bool,
 }
 
 impl Campus {
@@ -111,6 +115,10 @@ impl Campus {
         }
         let budgets = self.budgets.iter().enumerate();
         scenario.budgets = budgets.map(|(index, it)| it.of(index)).collect();
+        for course in &mut scenario.courses {
+            let own = scenario.budgets.iter().find(|it| it.name == course.budget);
+            course.node_groups = own.map(|it| it.node_groups.clone()).unwrap_or_default();
+        }
 
         let pool = &mut scenario.pools[0];
         let groups = self.groups.iter().enumerate();
@@ -174,7 +182,6 @@ impl Course {
         };
         course.windows = self.meetings.iter().map(window).collect();
         course.windows.sort_by_key(|it| (it.start, it.end));
-        course.seat_time = Arc::new(SeatTime::of(&course.windows));
         course.budget = format!("b{}", self.budget);
         course.images = vec![format!("labs/{}", self.image)];
         let zones = ZONES.iter().take(self.zones);
@@ -185,11 +192,22 @@ impl Course {
 
 impl Limits {
     fn of(&self, index: usize) -> Budget {
+        let limit = Limit {
+            gpu: self.gpu_hours.map(|it| it * Amount::ONE),
+            cost: self.cost.map(|it| it * Amount::ONE),
+        };
+        let day = at(0).to_zoned(TimeZone::UTC).date();
+        let days = self.has_period.then_some(day);
         Budget {
-            limit: Limit {
-                gpu: self.gpu_hours.map(|it| it * Amount::ONE),
-                cost: None,
+            parent: (self.is_child && index > 0).then(|| "b0".into()),
+            limit: if self.has_period {
+                Limit::default()
+            } else {
+                limit
             },
+            periods: days.iter().map(|it| *it..=*it).collect(),
+            period_limits: days.iter().map(|it| (*it, limit)).collect(),
+            node_groups: self.is_confined.then(|| "g0".into()).into_iter().collect(),
             max_gpus: self.max_gpus.map(|it| it * Amount::ONE),
             when_spent: if self.best_effort {
                 WhenSpent::BestEffort

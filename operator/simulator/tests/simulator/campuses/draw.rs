@@ -60,6 +60,7 @@ pub fn campus(seed: u64) -> Campus {
             gpu_hours: one_in(rng, 2, |rng| rng.u64(1..30)),
             max_gpus: one_in(rng, 3, |rng| rng.u64(1..8)),
             best_effort: rng.bool(),
+            ..Limits::default()
         }),
         learns_lead: rng.bool(),
         overstay_after: one_in(rng, 3, |rng| pick(rng, &[1, 10])),
@@ -81,6 +82,23 @@ pub fn campus(seed: u64) -> Campus {
         course.names_sections = rng.bool();
     }
     campus
+}
+
+/// A campus whose budgets form a tree, and are short of money.
+pub fn funded(seed: u64) -> Campus {
+    let rng = &mut Rng::with_seed(!seed);
+    Campus {
+        budgets: some(rng, 1..=3, |rng| Limits {
+            gpu_hours: one_in(rng, 4, |rng| rng.u64(1..30)),
+            cost: (rng.u32(..4) > 0).then(|| rng.u64(1..80)),
+            max_gpus: None,
+            best_effort: rng.u32(..5) == 0,
+            is_child: rng.bool(),
+            has_period: rng.bool(),
+            is_confined: rng.u32(..6) == 0,
+        }),
+        ..campus(seed)
+    }
 }
 
 /// A timetable whose sections have names, and whose students leave their notebooks open.

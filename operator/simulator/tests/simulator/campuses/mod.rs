@@ -6,6 +6,7 @@
 mod campus;
 mod draw;
 mod idle;
+mod money;
 mod shrink;
 
 use std::{
@@ -100,7 +101,11 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 fn for_many(draw: fn(u64) -> Campus, holds: fn(&Campus) -> Result<(), Fault>) {
-    let (first, count) = (setting("FIRST", 0), setting("CAMPUSES", 300));
+    for_so_many(300, draw, holds);
+}
+
+fn for_so_many(count: u64, draw: fn(u64) -> Campus, holds: fn(&Campus) -> Result<(), Fault>) {
+    let (first, count) = (setting("FIRST", 0), setting("CAMPUSES", count));
     let lanes = thread::available_parallelism().map_or(1, usize::from);
     let lane = |offset| {
         let seeds = (first..first + count).skip(offset).step_by(lanes);
@@ -133,6 +138,11 @@ fn for_many(draw: fn(u64) -> Campus, holds: fn(&Campus) -> Result<(), Fault>) {
 #[test]
 fn every_campus_keeps_its_promises_and_undoes_nothing() {
     for_many(draw::campus, keeps_its_promises);
+}
+
+#[test]
+fn every_campus_with_money_keeps_its_promises_and_undoes_nothing() {
+    for_so_many(100, draw::funded, keeps_its_promises);
 }
 
 #[test]

@@ -1,0 +1,40 @@
+//! One meeting of a course, and when its earlier ones ended.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Window {
+    pub start: Timestamp,
+    pub end: Timestamp,
+    pub seats: u32,
+    pub profile: String,
+    /// `None` keeps unclaimed seats to the end.
+    pub no_show_after: Option<SignedDuration>,
+    /// `None` takes any pod of the course.
+    pub section: Option<String>,
+}
+
+impl Window {
+    pub fn takes(&self, section: Option<&str>) -> bool {
+        self.section.is_none() || self.section.as_deref() == section
+    }
+}
+
+/// By section, the end of the latest window that is over.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct LastEnded(BTreeMap<Option<String>, Timestamp>);
+
+impl LastEnded {
+    pub fn note(&mut self, section: Option<&str>, end: Timestamp) {
+        let latest = self.0.entry(section.map(str::to_owned)).or_insert(end);
+        *latest = end.max(*latest);
+    }
+
+    /// Of the windows that take a pod of this section.
+    pub fn of(&self, section: Option<&str>) -> Option<Timestamp> {
+        let own = (self.0.iter()).filter(|(it, _)| it.is_none() || it.as_deref() == section);
+        own.map(|(_, end)| *end).max()
+    }
+}
