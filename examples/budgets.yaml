@@ -5,7 +5,7 @@ metadata:
   name: engineering
 spec:
   timeZone: America/Los_Angeles
-  limit: {cost: 20000}          # covers the budgets below it too
+  limit: {cost: 20000}          # covers the budgets below it, and their nodes' idle time
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: Budget

@@ -124,6 +124,11 @@ impl Preview {
             preview.add_pool(pool, forecast, week);
         }
         preview.budgets = budgets::preview(&charged);
+        for pool in &preview.pools {
+            let courses = charged.courses.iter().filter(|it| it.pool == pool.name);
+            let payers: Vec<_> = courses.map(|it| it.budget.as_str()).collect();
+            (preview.warnings).extend(budgets::unbounded(&preview.budgets, &payers, (&pool.name, pool.cost)));
+        }
         let lenient = preview.budgets.iter().filter(|budget| !budget.blocks);
         preview
             .warnings
