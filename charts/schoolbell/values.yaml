@@ -128,6 +128,15 @@ dashboard:
   # The host names under which a proxy asks for it, beside localhost and the Service's own.
   hosts: []
 
+# Owners of batch pods beside Job. The operator watches a kind, and has rights to it, only if it is true here and was
+# installed when the chart was. Upgrade the release after you install one.
+owners:
+  jobSet: true
+  trainJob: true
+  pyTorchJob: true
+  ray: true
+  kueue: true
+
 autoscaler:
   # Where the autoscaler reports an order that failed, with the cloud's own error: cluster-autoscaler's
   # namespace, or default for Karpenter. The operator gets a Role there to read events. Unset, it reads none.

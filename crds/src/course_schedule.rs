@@ -13,6 +13,7 @@ use crate::{
     scalars::{
         ClockTime, Cpu, Day, Duration, DurationOrNever, Memory, SEATS_MESSAGE, SEATS_RULE, ZoneName,
     },
+    service::{Service, ServiceStatus},
     under_way::UnderWayStatus,
 };
 
@@ -101,6 +102,11 @@ pub struct CourseScheduleSpec {
     /// A calendar whose events are classes, beside or instead of meetings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub calendar: Option<Calendar>,
+    /// Up to 4 model servers that each class needs. Their seats are booked and charged as the students' are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 4))]
+    #[x_kube(merge_strategy = ListMerge::Map(vec!["deployment".into()]))]
+    pub services: Vec<Service>,
     /// True books no seats. Students who have one keep it, and new pods queue as work outside class.
     #[serde(default)]
     pub suspend: bool,
@@ -233,6 +239,9 @@ pub struct CourseScheduleStatus {
     /// What most needs attention, with the way out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+    /// How each of its services stands.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub services: Vec<ServiceStatus>,
     /// How the calendar was last read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub calendar: Option<CalendarStatus>,

@@ -81,7 +81,7 @@ pub const OWN_ANNOTATIONS: [&str; 9] = [
     PLACE_ANNOTATION,
 ];
 
-/// On a Job that the operator has suspended and will resume: why it was preempted.
+/// On a Job or other top owner that the operator has suspended and will resume: why it was preempted.
 pub const PREEMPTED_ANNOTATION: &str = "schoolbell.dev/preempted";
 
 /// On a CourseSchedule: each new value makes the operator fetch its feed at once.
@@ -96,6 +96,8 @@ pub const DO_NOT_DISRUPT_ANNOTATION: &str = "karpenter.sh/do-not-disrupt";
 
 /// In the operator's namespace. The leader holds it.
 pub const LEASE: &str = "schoolbell-operator";
+/// The field manager of all that the operator writes.
+pub const MANAGER: &str = "schoolbell";
 pub const WEBHOOK_CONFIGURATION: &str = "schoolbell";
 
 /// What a pod with no other budget charges to. It need not exist.

@@ -8,12 +8,12 @@ use kube::{
     api::{ApiResource, DynamicObject},
     api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
 };
+use schoolbell_crds::names::MANAGER;
 use schoolbell_planner::Labels;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 const DEADLINE: Duration = Duration::from_secs(10);
-pub const MANAGER: &str = "schoolbell";
 /// Writes in flight at once.
 pub const WIDTH: usize = 16;
 

@@ -5,6 +5,7 @@ use k8s_openapi::{
     apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time},
 };
 use schoolbell_crds::gpu_node::PodUse;
+use schoolbell_crds::owners::OwnerKind;
 use schoolbell_planner::{EvictionCause, JobId, PodId};
 
 use crate::api::{self, WriteError, Writer};
@@ -54,10 +55,10 @@ pub fn about_pod(pod: &PodId) -> ObjectReference {
     }
 }
 
-pub fn about_job(job: &JobId) -> ObjectReference {
+pub fn about_owner(kind: &OwnerKind, job: &JobId) -> ObjectReference {
     ObjectReference {
-        api_version: Some("batch/v1".into()),
-        kind: Some("Job".into()),
+        api_version: Some(kind.resource().api_version),
+        kind: Some(kind.kind.into()),
         ..about_pod(job)
     }
 }

@@ -19,12 +19,12 @@ mod health;
 mod ledger;
 mod metrics;
 mod observe;
-mod owners;
 mod pass;
 mod pricing;
 mod reconcile;
 mod replica;
 mod report;
+mod sessions;
 mod settings;
 #[cfg(test)]
 mod tests;

@@ -46,6 +46,8 @@ struct CourseBasis {
     generation: Option<i64>,
     node_groups: Vec<String>,
     warmer_resources: Resources,
+    /// A service's depend on its Deployment.
+    needs: (Option<u32>, Resources),
 }
 
 /// Equal only to itself, which is quick to tell.
@@ -99,10 +101,10 @@ impl PoolPricing {
             .basis
             .as_ref()
             .is_none_or(|it| it.courses != basis.courses);
-        let courses: Vec<_> = own
-            .iter()
-            .map(|it| with_all_windows(it, &pool, seen))
-            .collect();
+        let classes = own.iter().filter(|it| it.service.is_none());
+        let mut courses: Vec<_> = classes.map(|it| seen.with_all_windows(it, &pool)).collect();
+        let services = courses.iter().flat_map(|it| seen.services_of(it, &pool));
+        courses.extend(Vec::from_iter(services.filter(|it| !it.suspended)));
         let ((answer, coming), changed) = (oneshot::channel(), changed.clone());
         // The runtime would wait for a blocking task of its own before it let the process stop.
         thread::spawn(move || {
@@ -146,6 +148,13 @@ impl Basis {
                 generation: known.and_then(|it| it.object.metadata.generation),
                 node_groups: it.node_groups.clone(),
                 warmer_resources: it.warmer_resources,
+                needs: (
+                    it.service
+                        .as_ref()
+                        .and(it.windows.first())
+                        .map(|it| it.seats),
+                    it.seat_resources,
+                ),
             }
         };
         Self {
@@ -158,19 +167,5 @@ impl Basis {
                 ..pool.clone()
             },
         }
-    }
-}
-
-/// One whose edit was refused has only the classes that are under way.
-fn with_all_windows(course: &Course, pool: &Pool, seen: &Seen) -> Course {
-    let whole = seen.course(&course.name).and_then(|it| {
-        let around = (seen.membership(&it.name.namespace), &*seen.budgets.tree);
-        it.object
-            .to_course(pool, around, it.timetable.as_ref()?, None)
-            .ok()
-    });
-    Course {
-        windows: whole.map_or_else(|| course.windows.clone(), |it| it.windows),
-        ..course.clone()
     }
 }

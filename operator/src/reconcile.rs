@@ -81,7 +81,7 @@ impl Operator {
             &*settings.own_pods.namespace,
             settings.autoscaler_namespace.as_deref(),
         );
-        let (cache, watches) = Cache::watch(&client, namespaces, &changed);
+        let (cache, watches) = Cache::watch(&client, namespaces, &settings.owner_kinds, &changed);
         let operator = Self::on(cache, changed, client, settings, metrics)?;
         Ok(Self {
             watches,

@@ -35,7 +35,7 @@ pub async fn run(config: kube::Config, settings: Settings) -> Result<()> {
 
     let mut chores = JoinSet::new();
     let (knowledge, served) = (
-        Arc::new(Knowledge::new(client.clone())),
+        Arc::new(Knowledge::new(client.clone(), settings.owner_kinds.clone())),
         certificate::Served::default(),
     );
     let metrics = Metrics::new(served.clone());
@@ -56,7 +56,12 @@ pub async fn run(config: kube::Config, settings: Settings) -> Result<()> {
         let listener = (TcpListener::bind(address).await).with_context(|| {
             format!("cannot listen on {address}; choose another --dashboard-address")
         })?;
-        let source = dashboard::Source::new(client.clone(), namespace, metrics.clone());
+        let source = dashboard::Source::new(
+            client.clone(),
+            namespace,
+            &settings.owner_kinds,
+            metrics.clone(),
+        );
         let routes = dashboard::router(source.clone(), settings.dashboard.clone());
         chores.spawn(source.rest_when_unwatched());
         chores.spawn(async { drop(axum::serve(listener, routes).await) });

@@ -3,6 +3,7 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, ValueEnum};
+use schoolbell_crds::owners::{KINDS, OwnerKind};
 
 use crate::{
     calendars, dashboard,
@@ -19,6 +20,10 @@ pub struct Settings {
     /// Where the autoscaler reports an order that failed, which has the cloud's own error
     #[arg(long, env = "SCHOOLBELL_AUTOSCALER_NAMESPACE", value_name = "NAME")]
     pub autoscaler_namespace: Option<String>,
+
+    /// The kinds beside Job that own batch pods, and that the operator has rights to
+    #[arg(long, env = "SCHOOLBELL_OWNER_KINDS", value_name = "KIND", value_delimiter = ',', value_parser = owner_kind)]
+    pub owner_kinds: Vec<&'static OwnerKind>,
 
     /// Where to serve /metrics, /healthz and /readyz
     #[arg(
@@ -54,6 +59,12 @@ pub struct Settings {
 
     #[command(flatten)]
     pub dashboard: dashboard::Settings,
+}
+
+fn owner_kind(name: &str) -> Result<&'static OwnerKind, String> {
+    let others = || KINDS.iter().filter(|it| *it != OwnerKind::JOB);
+    let known = || Vec::from_iter(others().map(|it| it.kind)).join(", ");
+    (others().find(|it| it.kind == name)).ok_or_else(|| format!("use any of {}", known()))
 }
 
 #[derive(Debug, Clone, Args)]

@@ -86,7 +86,7 @@ fn class_with_no_nodes() -> Cache {
     }});
     let namespace =
         json!({"metadata": {"name": "vision", "labels": {"schoolbell.dev/pool": "teaching"}}});
-    let cache = Cache::empty();
+    let cache = Cache::empty(&[]);
     list(&cache.pools, &[pool]);
     list(&cache.schedules, &[course]);
     list(&cache.namespaces, &[namespace]);
@@ -96,7 +96,8 @@ fn class_with_no_nodes() -> Cache {
     list(&cache.usage_records, &[]);
     list(&cache.nodes, &[]);
     list(&cache.pods, &[]);
-    list(&cache.jobs, &[]);
+    list(&cache.owners[0].1, &[]);
+    list(&cache.deployments, &[]);
     list(&cache.limit_ranges, &[]);
     list(&cache.claims, &[]);
     list(&cache.volumes, &[]);

@@ -42,10 +42,19 @@ rules:
   - apiGroups: [""]
     resources: [events, pods/eviction]
     verbs: [create]
-  # It preempts a Job by setting spec.suspend.
+  # It preempts a Job, or another owner of batch pods, by suspending it.
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, watch, patch]
+  {{- range include "schoolbell.ownerKinds" . | fromJsonArray }}
+  - apiGroups: [{{ .group }}]
+    resources: [{{ .resource }}]
+    verbs: [get, list, watch, patch]
+  {{- end }}
+  # It scales a course's services. The policy schoolbell-operator-scales holds it to that.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch, patch]
   # A Kubeflow Notebook names its pod's user, and is stopped by an annotation.
   - apiGroups: [kubeflow.org]
     resources: [notebooks]

@@ -78,6 +78,9 @@ spec:
             {{- with .Values.autoscaler.namespace }}
             - {name: SCHOOLBELL_AUTOSCALER_NAMESPACE, value: {{ . | quote }}}
             {{- end }}
+            {{- with include "schoolbell.ownerKinds" . | fromJsonArray }}
+            - {name: SCHOOLBELL_OWNER_KINDS, value: "{{ range $place, $it := . }}{{ if $place }},{{ end }}{{ .kind }}{{ end }}"}
+            {{- end }}
             - {name: SCHOOLBELL_PRIORITY_CLASS, value: schoolbell-placeholder}
             - {name: SCHOOLBELL_WEBHOOK_ADDRESS, value: "0.0.0.0:{{ .Values.webhook.port }}"}
             # The API server goes on calling a replica for a moment after it is told to stop.

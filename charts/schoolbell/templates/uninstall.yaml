@@ -31,9 +31,17 @@ rules:
   - apiGroups: [""]
     resources: [namespaces, nodes]
     verbs: [list, patch]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, patch]
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list, patch]
+  {{- range include "schoolbell.ownerKinds" . | fromJsonArray }}
+  - apiGroups: [{{ .group }}]
+    resources: [{{ .resource }}]
+    verbs: [list, patch]
+  {{- end }}
   - apiGroups: [schoolbell.dev]
     resources: [gpunodes]
     verbs: [list, delete]

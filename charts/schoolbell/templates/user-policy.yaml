@@ -13,12 +13,16 @@ spec:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
       {{- include "schoolbell.workloadRules" . | nindent 6 }}
       - {apiGroups: [kubeflow.org], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [notebooks]}
+      {{- include "schoolbell.ownerRules" (list . "CREATE, UPDATE") | indent 6 }}
   matchConditions:
     - name: a-person
       expression: >-
         !request.userInfo.username.startsWith('system:serviceaccount:')
         && request.userInfo.username != 'system:kube-controller-manager'
   variables:
+    # These name their user themselves, whatever their templates say.
+    - name: isOwner
+      expression: "!(request.kind.group in ['', 'apps', 'batch']) && request.kind.kind != 'Notebook'"
     - name: pods
       expression: {{ include "schoolbell.podsOfRequest" . | quote }}
     - name: onGpus
@@ -26,7 +30,7 @@ spec:
     # A Notebook's pod gets the Notebook's own metadata.
     - name: named
       expression: >-
-        request.kind.kind != 'Notebook' ? variables.pods : (request.operation == 'CREATE' ? [dyn(object)] : [dyn(object), dyn(oldObject)])
+        request.kind.kind != 'Notebook' && !variables.isOwner ? variables.pods : (request.operation == 'CREATE' ? [dyn(object)] : [dyn(object), dyn(oldObject)])
     - name: names
       expression: >-
         variables.named.map(it, (['schoolbell.dev/user', 'hub.jupyter.org/username', 'notebooks.kubeflow.org/creator']
@@ -35,8 +39,8 @@ spec:
     # Anyone may go on editing what a colleague made, as long as its user stays.
     - name: judged
       expression: >-
-        variables.onGpus[0]
-        && (request.operation == 'CREATE' || !variables.onGpus[1] || variables.names[0] != variables.names[1])
+        (variables.isOwner || variables.onGpus[0])
+        && (request.operation == 'CREATE' || variables.names[0] != variables.names[1] || !variables.isOwner && !variables.onGpus[1])
     - name: administrator
       expression: authorizer.group('*').resource('*').check('*').allowed()
   validations:
@@ -51,6 +55,9 @@ spec:
         || ['schoolbell.dev/user', 'hub.jupyter.org/username'].exists(key, string(variables.pods[0].?metadata.?annotations[?key].orValue('')).trim() != '')
       messageExpression: "'A GPU pod or Job must name its user. Set the annotation schoolbell.dev/user of its pods to ' + request.userInfo.username + '.'"
       message: A GPU pod or Job must name its user in the annotation schoolbell.dev/user.
+      reason: Forbidden
+    - expression: "!variables.judged || !variables.isOwner || request.operation == 'CREATE' || size(variables.names[0]) > 0 || variables.administrator"
+      message: The annotation schoolbell.dev/user says whom this is charged to, and cannot be removed.
       reason: Forbidden
 ---
 {{ include "schoolbell.binding" (list . "schoolbell-users") }}

@@ -62,3 +62,14 @@ webhooks:
     matchConditions:
       - name: asks-for-a-gpu
         expression: {{ include "schoolbell.asksForGpu" "object.spec.template" | quote }}
+  {{- with include "schoolbell.ownerRules" (list . "CREATE") }}
+  # It cannot tell which of these will ask for a GPU, so it does not hold them up when the operator is down.
+  - name: owner.schoolbell.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    clientConfig: *operator
+    rules: {{- . | indent 6 }}
+    namespaceSelector: {{- include "schoolbell.joined" $ | nindent 6 }}
+  {{- end }}

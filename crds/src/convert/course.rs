@@ -120,6 +120,10 @@ impl CourseSchedule {
             .into_iter()
             .chain(meetings)
             .chain(
+                (self.spec.services.iter().enumerate())
+                    .map(|(index, it)| (format!("spec.services[{index}].profile"), &it.profile)),
+            )
+            .chain(
                 self.event_rules()
                     .map(|(field, rule)| (field + ".profile", &rule.profile)),
             );
@@ -254,6 +258,7 @@ impl CourseSchedule {
             budget: budget.to_owned(),
             node_groups: known.map(|it| it.node_groups.clone()).unwrap_or_default(),
             commitments: None,
+            service: None,
             seat_resources: planner::Resources {
                 cpu_millis: cpu.map_or(Ok(0), |cpu| {
                     read(

@@ -25,14 +25,14 @@ pub fn learnt_as_status(pool: &planner::Pool) -> Vec<LearntGroup> {
         let images = times.pulls.iter().map(|(image, pulls)| LearntImage {
             image: image.clone(),
             lead: lead(std::slice::from_ref(image)),
-            pulls: written(pulls),
+            pulls: samples_as_status(pulls),
         });
         Some(LearntGroup {
             node_group: group.name.clone(),
             lead: lead(&[]),
-            boots: written(&times.boots),
-            switches: written(&times.switches),
-            scale_downs: written(&times.scale_downs),
+            boots: samples_as_status(&times.boots),
+            switches: samples_as_status(&times.switches),
+            scale_downs: samples_as_status(&times.scale_downs),
             last_stockout: times.last_stockout.map(Time),
             images: images.collect(),
             refusals: (times.refusals.iter())
@@ -70,7 +70,7 @@ impl GpuPool {
     }
 }
 
-fn written(samples: &Samples) -> Vec<Sample> {
+pub fn samples_as_status(samples: &Samples) -> Vec<Sample> {
     let write = |sample: &planner::Sample| Sample {
         at: Time(sample.at),
         took: Duration::of(sample.took),
@@ -156,7 +156,7 @@ fn to_times(group: &LearntGroup, latest: Timestamp) -> Option<GroupTimes> {
     })
 }
 
-fn to_samples(samples: &[Sample], latest: Timestamp) -> Option<Samples> {
+pub(super) fn to_samples(samples: &[Sample], latest: Timestamp) -> Option<Samples> {
     let read = |sample: &Sample| {
         let (at, took) = (sample.at.0, sample.took.read()?);
         (at <= latest).then_some(planner::Sample { at, took })

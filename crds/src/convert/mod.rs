@@ -8,14 +8,16 @@ mod labels;
 mod learnt;
 mod node;
 mod pool;
+mod service;
 
 use jiff::civil::Date;
 
 pub use budget::{BudgetTree, MAX_DEPTH};
 pub use charge::{Charge, Membership};
 pub use course::{Surroundings, to_window};
-pub use learnt::learnt_as_status;
+pub use learnt::{learnt_as_status, samples_as_status};
 pub use pool::{overlap, price_as_number};
+pub use service::Server;
 
 use crate::scalars::{Day, Memory};
 

@@ -20,7 +20,7 @@ const PROBE: &str = "probe";
 /// Somebody who may patch pods in any namespace, and is no administrator.
 const PROBE_USER: &str = "system:serviceaccount:kube-system:job-controller";
 
-/// Installs the chart, and gives each replica the kubeconfig of its service account.
+/// Installs the chart after the kinds that it is to find, and gives each replica the kubeconfig of its service account.
 pub(super) async fn chart(
     sandbox: &Sandbox,
     access: &Access,
@@ -28,6 +28,14 @@ pub(super) async fn chart(
     webhook_port: u16,
     options: &Options,
 ) -> Result<()> {
+    for manifests in &options.installed {
+        for verb in [&["apply"][..], &["wait", "--for=condition=Established"]] {
+            let mut kubectl = sandbox.command("kubectl");
+            sandbox
+                .output(kubectl.args(verb).args(["-f", "-"]), manifests)
+                .await?;
+        }
+    }
     // With a URL the chart runs no pods, and so needs no image.
     let mut webhook = vec![format!(
         "webhook.url=https://127.0.0.1:{webhook_port}/admit"

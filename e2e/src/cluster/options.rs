@@ -14,6 +14,8 @@ pub struct Options {
     pub own_certificates: bool,
     pub operator_args: Vec<String>,
     pub operator_env: Vec<(String, String)>,
+    /// CRDs that are applied before the chart is installed.
+    pub installed: Vec<String>,
     /// Each is given to Helm's `--set`.
     pub helm_values: Vec<String>,
     /// Puts a proxy between each replica and the API server.

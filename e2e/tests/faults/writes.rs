@@ -36,11 +36,12 @@ pub const KINDS: [&str; 28] = [
     "patch_usagerecords",
 ];
 
-pub const WATCHED: [&str; 19] = [
+pub const WATCHED: [&str; 20] = [
     "budgets",
     "configmaps",
     "courseschedules",
     "csinodes",
+    "deployments",
     "events",
     "gpunodes",
     "gpupools",

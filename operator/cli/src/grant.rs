@@ -49,7 +49,10 @@ pub fn run(args: &Args, cluster: &cluster::Options, format: Format) -> miette::R
     );
     let outcome = match status.conditions.first() {
         Some(ready) if status.problem.is_none() => ready.message.clone(),
-        Some(ready) => format!("It is not in force. {}", ready.message),
+        Some(ready) => format!(
+            "It is not in force. {} It comes into force if that changes, unless you run: kubectl delete grant {} -n {}",
+            ready.message, name.name, name.namespace
+        ),
         None => "The operator has not answered yet. `kubectl get grants` will show whether it is in force.".to_owned(),
     };
     let page = printable(&format!(

@@ -34,6 +34,13 @@ pub fn withhold(plan: &mut Plan, pool: &str, snapshot: &Snapshot, now: Timestamp
         Action::Record { node, .. }
         | Action::Label { node, .. }
         | Action::DeferUpgrade { node, .. } => node_names.contains(node.as_str()),
+        Action::Scale { deployment, .. } => (snapshot.courses.iter()).any(|it| {
+            it.pool == pool
+                && it
+                    .service
+                    .as_ref()
+                    .is_some_and(|it| it.deployment == *deployment)
+        }),
         Action::Ungate { .. } | Action::Resume { .. } | Action::Forget { .. } => false,
     };
     let mut withheld: Vec<_> = (plan.steps.extract_if(.., |step| is_here(&step.action))).collect();

@@ -104,6 +104,7 @@ fn pass(
         let keeping = actions::keep(&seating, &demand.classes, &quotas.tree);
         actions::hold(timeline, &keeping, &mut plan);
         actions::write_records((&seating, demand), &holds, &keeping, &mut plan);
+        actions::scale(demand, snapshot, &mut plan);
         actions::warm(timeline, &mut plan);
         status::report(
             (&seating, demand),

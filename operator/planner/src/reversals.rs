@@ -94,6 +94,13 @@ impl Change {
                 let name = request(&it.pool, &it.group, &it.placement);
                 made("request", name, false)
             }
+            Action::Scale {
+                deployment,
+                replicas,
+            } => {
+                let before = snapshot.deployment(deployment)?.replicas;
+                Self::new("replicas", deployment.to_string(), &before, replicas)
+            }
             Action::Notify { pod, notice } => {
                 made("warning", pod.name.to_string(), notice.is_some())
             }

@@ -155,7 +155,8 @@ impl<'a> Workload<'a> {
                 let zone = zones.next();
                 // Every seat takes all its draws, so that one flag changes only what it is about.
                 let (comes, delay, lingers) = (dice.f64(), dice.i64(0..doors.max(1)), dice.f64());
-                if comes < conditions.attendance {
+                // A service has its seats booked and paid for, and is no student.
+                if comes < conditions.attendance && course.service.is_none() {
                     self.tasks.push(Task {
                         name: format!("{class}/{seat}"),
                         budget: &course.budget,

@@ -24,6 +24,7 @@ enum Subject {
     Pod(String),
     Job(String),
     Node(String),
+    Deployment(String),
 }
 
 impl Subject {
@@ -44,6 +45,7 @@ impl Subject {
             | Action::Evict { pod, .. }
             | Action::Remove { pod } => Self::Pod(pod.uid.clone()),
             Action::Suspend { job, .. } | Action::Resume { job } => Self::Job(job.uid.clone()),
+            Action::Scale { deployment, .. } => Self::Deployment(deployment.to_string()),
             Action::Record { node, .. }
             | Action::Label { node, .. }
             | Action::DeferUpgrade { node, .. }

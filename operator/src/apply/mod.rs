@@ -3,11 +3,12 @@
 mod backoff;
 mod executor;
 mod flapping;
-mod jobs;
 mod namespaces;
 mod nodes;
 mod own_pods;
+mod owners;
 mod seats;
+mod services;
 mod unconfirmed;
 
 use std::sync::Arc;
@@ -224,8 +225,12 @@ impl Applier {
                     )
                     .await
             }
-            Action::Suspend { job, pods, cause } => executor.suspend(job, pods, *cause).await,
-            Action::Resume { job } => executor.resume(job).await,
+            Action::Suspend { job, pods, cause } => executor.suspend(job, pods, *cause, seen).await,
+            Action::Resume { job } => executor.resume(job, seen).await,
+            Action::Scale {
+                deployment,
+                replicas,
+            } => executor.scale(deployment, *replicas).await,
             Action::Warm(order) => executor.warm(name(), order, seen).await,
             Action::Remove { pod } => executor.remove(pod).await,
             Action::Record { node, record } => executor.record(node, record, seen).await,
@@ -248,6 +253,7 @@ fn kind(action: &Action) -> &'static str {
         Action::Suspend { .. } => "suspend",
         Action::Resume { .. } => "resume",
         Action::Hold { .. } => "hold",
+        Action::Scale { .. } => "scale",
         Action::Warm(_) => "warm",
         Action::Remove { .. } => "remove",
         Action::Record { .. } => "record",
@@ -281,6 +287,10 @@ fn describe(action: &Action) -> String {
         Action::Suspend { job, cause, .. } => {
             format!("suspend Job {} ({})", job.name, cause.code())
         }
+        Action::Scale {
+            deployment,
+            replicas,
+        } => format!("scale Deployment {deployment} to {replicas}"),
         Action::Resume { job } => format!("resume Job {}", job.name),
         Action::Remove { pod } => format!("remove {}", pod.name),
         Action::Record { node, record } => {

@@ -2,6 +2,7 @@
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{EvictParams, Patch};
+use schoolbell_crds::owners::OwnerKind;
 use schoolbell_crds::{names, terms};
 use schoolbell_planner::{Admission, EvictionCause, Hitch, Notice, PodId, Work};
 use serde_json::{Value, json};
@@ -13,7 +14,7 @@ use crate::{
     clock,
     events::{self, Note},
     observe::Seen,
-    owners,
+    sessions,
 };
 
 const JOB_FINALIZER: &str = "batch.kubernetes.io/job-tracking";
@@ -121,7 +122,9 @@ impl Executor {
         let pod = planned_on(id, seen)?;
         let mut version = Some(pod.version);
         // The Job controller counts a pod against backoffLimit only while that has its finalizer.
-        if cause.is_false_start() && pod.work.job.is_some() {
+        if cause.is_false_start()
+            && (pod.controller.as_ref()).is_some_and(|it| it.kind == OwnerKind::JOB)
+        {
             let metadata = json!({"resourceVersion": pod.version.to_string(), "$deleteFromPrimitiveList/finalizers": [JOB_FINALIZER]});
             self.patch_pod(id, json!({"metadata": metadata})).await?;
             version = None;
@@ -163,8 +166,8 @@ impl Executor {
     async fn stop_notebook(&self, namespace: &str, name: &str) -> Result<(), WriteError> {
         let notebooks = self
             .writer
-            .of_kind(namespace, &owners::kubeflow_notebooks());
-        let annotations = json!({owners::KUBEFLOW_STOPPED: format!("{:.0}", clock::now())});
+            .of_kind(namespace, &sessions::kubeflow_notebooks());
+        let annotations = json!({sessions::KUBEFLOW_STOPPED: format!("{:.0}", clock::now())});
         let patch = Patch::Merge(json!({"metadata": {"annotations": annotations}}));
         match api::send(notebooks.patch(name, &api::patching(), &patch)).await {
             // There is no such Notebook.

@@ -3,13 +3,14 @@
 
 mod autoscaler;
 mod departures;
+mod deployment;
 mod finished;
 mod hitch;
-mod job;
 mod limits;
 mod listing;
 mod neighbour;
 mod node;
+mod owner;
 mod placement;
 mod pod;
 mod storage;
@@ -20,24 +21,29 @@ mod work;
 use std::{fmt::Debug, sync::Arc};
 
 use k8s_openapi::api::{
-    batch::v1::Job,
+    apps::v1::Deployment,
     core::v1::{Event, LimitRange, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod},
     storage::v1::{CSINode, StorageClass},
 };
-use kube::{Api, Client, Resource, ResourceExt, core::DeserializeGuard, runtime::watcher};
+use kube::{
+    Api, Client, Resource, ResourceExt,
+    core::{DeserializeGuard, DynamicObject},
+    runtime::watcher,
+};
 use schoolbell_crds::{
     Budget, CourseSchedule, GpuNode, GpuPool, Grant, UsageRecord, convert::Membership,
-    ledger::Record, names,
+    ledger::Record, names, owners::OwnerKind,
 };
 use serde::de::DeserializeOwned;
 use tokio::{sync::Notify, task::JoinSet};
 
 pub use autoscaler::{Verdict, answer};
-pub use job::PreemptedJob;
+pub use deployment::DeploymentFacts;
 pub use limits::{Limits, Size};
 pub use listing::{Listing, Named};
 pub use neighbour::Aversion;
 pub use node::NodeFacts;
+pub use owner::{Controller, OwnerFacts};
 pub use placement::to_node_selector;
 pub use pod::{GpuPod, Owner, PodFacts, PodKind};
 pub use storage::{AttachLimits, Claim, LateClass, Volume};
@@ -56,7 +62,9 @@ pub struct Cache {
     pub namespaces: Store<Namespace, NamespaceFacts>,
     pub nodes: Store<Node, NodeFacts>,
     pub pods: Store<Pod, PodFacts>,
-    pub jobs: Store<Job, PreemptedJob>,
+    /// Jobs first.
+    pub owners: Vec<(&'static OwnerKind, Store<DynamicObject, OwnerFacts>)>,
+    pub deployments: Store<Deployment, DeploymentFacts>,
     pub departures: departures::Departures,
     pub finished: finished::Finished,
     pub limit_ranges: Store<LimitRange, Limits>,
@@ -80,7 +88,14 @@ pub struct NamespaceFacts {
 }
 
 impl Cache {
-    pub fn empty() -> Self {
+    /// `owners` are the kinds that it is to hold beside Jobs.
+    pub fn empty(owners: &[&'static OwnerKind]) -> Self {
+        let of_kind = |&kind| {
+            (
+                kind,
+                Store::new(move |it| OwnerFacts::of(kind, &it)).optional(),
+            )
+        };
         Self {
             pools: Store::new(readable).unless(only_status_differs),
             schedules: Store::new(readable).unless(only_status_differs),
@@ -92,7 +107,8 @@ impl Cache {
             namespaces: Store::new(|namespace| Some(NamespaceFacts::of(&namespace))),
             nodes: Store::new(|node| Some(NodeFacts::of(node))),
             pods: Store::new(|pod| PodFacts::of(&pod)),
-            jobs: Store::new(|job| PreemptedJob::of(&job)),
+            owners: [OwnerKind::JOB].iter().chain(owners).map(of_kind).collect(),
+            deployments: Store::new(|it| DeploymentFacts::of(&it)),
             departures: departures::Departures::default(),
             finished: finished::Finished::default(),
             limit_ranges: Store::new(|range| Some(Limits::of(&range))),
@@ -109,9 +125,10 @@ impl Cache {
     pub fn watch(
         client: &Client,
         (own_namespace, autoscaler_namespace): (&str, Option<&str>),
+        owners: &[&'static OwnerKind],
         changed: &Arc<Notify>,
     ) -> (Arc<Self>, JoinSet<()>) {
-        let cache = Arc::new(Self::empty());
+        let cache = Arc::new(Self::empty(owners));
         let mut watches = Watches {
             client,
             cache: &cache,
@@ -126,7 +143,16 @@ impl Cache {
         watches.feed(|cache| &cache.usage_records);
         watches.feed(|cache| &cache.namespaces);
         watches.feed(|cache| &cache.nodes);
-        watches.feed(|cache| &cache.jobs);
+        for (place, (kind, _)) in cache.owners.iter().enumerate() {
+            let api = Api::all_with(client.clone(), &kind.resource());
+            let feeding = watches.feeding(
+                api,
+                watcher::Config::default(),
+                move |it| &it.owners[place].1,
+                |_, _| {},
+            );
+            watches.tasks.spawn(feeding);
+        }
         watches.feed_and(
             |cache| &cache.pods,
             |cache, event| {
@@ -134,6 +160,14 @@ impl Cache {
                 cache.departures.watched(event);
             },
         );
+        let labelled = watcher::Config::default().labels(names::COURSE_LABEL);
+        let feeding = watches.feeding(
+            Api::all(client.clone()),
+            labelled,
+            |it| &it.deployments,
+            |_, _| {},
+        );
+        watches.tasks.spawn(feeding);
         watches.feed(|cache| &cache.limit_ranges);
         watches.feed(|cache| &cache.claims);
         watches.feed(|cache| &cache.volumes);
@@ -161,7 +195,8 @@ impl Cache {
             && self.namespaces.is_filled()
             && self.nodes.is_filled()
             && self.pods.is_filled()
-            && self.jobs.is_filled()
+            && self.owners.iter().all(|(_, it)| it.is_filled())
+            && self.deployments.is_filled()
             && self.limit_ranges.is_filled()
             && self.claims.is_filled()
             && self.volumes.is_filled()
@@ -219,15 +254,16 @@ impl Watches<'_> {
             .spawn(self.feeding(api, config, store, |_, _| {}));
     }
 
-    fn feeding<K, T>(
+    fn feeding<K, T, S>(
         &self,
         api: Api<K>,
         config: watcher::Config,
-        store: fn(&Cache) -> &Store<K, T>,
+        store: S,
         first: fn(&Cache, &watcher::Event<K>),
-    ) -> impl Future<Output = ()> + use<K, T>
+    ) -> impl Future<Output = ()> + use<K, T, S>
     where
-        K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static,
+        S: Fn(&Cache) -> &Store<K, T>,
+        K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
         T: PartialEq + Send + Sync + 'static,
     {
         let (cache, changed) = (self.cache.clone(), self.changed.clone());

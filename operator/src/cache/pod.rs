@@ -15,8 +15,8 @@ use schoolbell_planner::{
     EvictionCause, GpuUse, Notice, ObjectName, Placement, PodId, Resources, Seat, Warmth, Work,
 };
 
-use super::{hitch, neighbour::Neighbour, placement, store::version_of, work};
-use crate::owners;
+use super::{hitch, neighbour::Neighbour, owner::Controller, placement, store::version_of, work};
+use crate::sessions;
 
 /// Of the 256 KiB that Kubernetes allows. The policy `schoolbell-seats` has the same figure.
 const MOST_ANNOTATION_BYTES: usize = 254 << 10;
@@ -54,6 +54,8 @@ pub struct GpuPod {
     pub profile: Option<String>,
     pub work: Work,
     pub owner: Owner,
+    pub controller: Option<Controller>,
+    pub deployment: Option<Box<str>>,
     pub gated: bool,
     pub other_gate: Option<String>,
     /// Its annotations leave room for a seat's, and for a warning's.
@@ -81,8 +83,8 @@ pub enum Owner {
 impl Owner {
     fn of(pod: &Pod) -> Self {
         match (
-            owners::kubeflow_notebook(&pod.metadata),
-            owners::replicator(&pod.metadata),
+            sessions::kubeflow_notebook(&pod.metadata),
+            sessions::replicator(&pod.metadata),
         ) {
             (Some(name), _) => Self::KubeflowNotebook(name.into()),
             (_, Some(owner)) => Self::Replicator(owner.uid.as_str().into()),
@@ -197,6 +199,8 @@ impl GpuPod {
             budget: label(names::BUDGET_LABEL),
             profile: label(names::PROFILE_LABEL),
             owner: Owner::of(pod),
+            controller: Controller::of(&pod.metadata),
+            deployment: deployment(pod).map(Box::from),
             work,
             gated,
             other_gate: spec
@@ -230,6 +234,14 @@ impl GpuPod {
                 .cloned(),
         }
     }
+}
+
+/// A Deployment names each ReplicaSet after itself and the template's hash.
+fn deployment(pod: &Pod) -> Option<&str> {
+    let set = sessions::replicator(&pod.metadata).filter(|it| it.kind == "ReplicaSet")?;
+    set.name
+        .strip_suffix(pod.labels().get("pod-template-hash")?)?
+        .strip_suffix('-')
 }
 
 fn seat(pod: &Pod, spec: &PodSpec) -> Option<Seat> {

@@ -27,8 +27,9 @@ const PAGE_SIZE: u32 = 50;
 /// Fed by a watch, and by the replies to the operator's own writes, so that no pass plans on a
 /// state from before the last pass's writes. Of two versions of an object, the later one stays.
 pub struct Store<K, T> {
-    project: fn(K) -> Option<T>,
+    project: Box<dyn Fn(K) -> Option<T> + Send + Sync>,
     is_alike: fn(&T, &T) -> bool,
+    is_optional: bool,
     state: Mutex<State<T>>,
 }
 
@@ -73,10 +74,11 @@ impl<T> Clone for Entry<T> {
 
 impl<K: Resource, T: PartialEq> Store<K, T> {
     /// `project` gives `None` for an object of no interest.
-    pub fn new(project: fn(K) -> Option<T>) -> Self {
+    pub fn new(project: impl Fn(K) -> Option<T> + Send + Sync + 'static) -> Self {
         Self {
-            project,
+            project: Box::new(project),
             is_alike: T::eq,
+            is_optional: false,
             state: Mutex::new(State {
                 entries: Entries::new(),
                 all: None,
@@ -92,6 +94,14 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
     /// A change between two values that are alike is kept, and wakes nobody.
     pub fn unless(self, is_alike: fn(&T, &T) -> bool) -> Self {
         Self { is_alike, ..self }
+    }
+
+    /// For a kind of someone else's.
+    pub fn optional(self) -> Self {
+        Self {
+            is_optional: true,
+            ..self
+        }
     }
 
     pub fn is_filled(&self) -> bool {
@@ -141,8 +151,9 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
         first: impl Fn(&Event<K>),
         changed: impl Fn(),
     ) where
-        K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + 'static,
+        K: Clone + DeserializeOwned + Debug + Send + 'static,
     {
+        let url = api.resource_url().to_owned();
         let mut events = watcher::watcher(api, config.page_size(PAGE_SIZE))
             .default_backoff()
             .boxed();
@@ -154,7 +165,14 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
                     if matches!(&error, watcher::Error::WatchError(status) if status.code == 410) {
                         self.state().expired_at.get_or_insert_with(clock::now);
                     }
-                    tracing::warn!(kind = %K::kind(&()), %error, "a watch failed, and starts over");
+                    // A kind that has been uninstalled has no objects, and must not hold up the rest.
+                    if matches!(&error, watcher::Error::InitialListFailed(kube::Error::Api(status)) if status.code == 404 && self.is_optional)
+                    {
+                        self.watched(Event::Init);
+                        self.watched(Event::InitDone);
+                        changed();
+                    }
+                    tracing::warn!(url, %error, "a watch failed, and starts over");
                 }
             }
         }
@@ -299,7 +317,7 @@ mod tests {
     }
 
     fn filled_with(objects: Vec<ConfigMap>) -> Store<ConfigMap, u64> {
-        let store = Store::new(|object| Some(version_of(&object)));
+        let store = Store::new(|object: ConfigMap| Some(version_of(&object)));
         store.watched(Event::Init);
         for object in objects {
             store.watched(Event::InitApply(object));

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{ContainerState, Pod, PodSpec};
 use kube::ResourceExt;
 use schoolbell_crds::{names, scalars::Duration};
-use schoolbell_planner::{Group, JobId, ObjectName, Tier, Work};
+use schoolbell_planner::{Group, Tier, Work};
 use sha2::{Digest, Sha256};
 
 /// An annotation can be far longer than a line of the ledger should be.
@@ -13,7 +13,7 @@ const DEFAULT_GRACE: i64 = 30;
 /// Sums with a longer time would overflow.
 const LONGEST_GRACE: i64 = 365 * 24 * 3600;
 
-/// The budget is left for [`crate::observe`], as it depends on other objects.
+/// The budget and the top owner are left for [`crate::observe`], as they depend on other objects.
 pub(super) fn of(pod: &Pod, spec: &PodSpec) -> Work {
     let annotation = |key: &str| {
         pod.annotations()
@@ -21,11 +21,6 @@ pub(super) fn of(pod: &Pod, spec: &PodSpec) -> Work {
             .map(|value| value.trim())
             .filter(|value| !value.is_empty())
     };
-    let job = pod
-        .owner_references()
-        .iter()
-        .filter(|owner| owner.controller == Some(true))
-        .find(|owner| owner.kind == "Job" && owner.api_version == "batch/v1");
     let group_size = annotation(names::GROUP_SIZE_ANNOTATION).and_then(|size| size.parse().ok());
     Work {
         budget: String::new(),
@@ -48,10 +43,8 @@ pub(super) fn of(pod: &Pod, spec: &PodSpec) -> Work {
                 .unwrap_or(DEFAULT_GRACE)
                 .clamp(0, LONGEST_GRACE),
         ),
-        job: job.map(|job| JobId {
-            name: ObjectName::new(pod.namespace().unwrap_or_default(), &job.name),
-            uid: job.uid.clone(),
-        }),
+        job: None,
+        is_service: false,
         group: pod
             .labels()
             .get(names::GROUP_LABEL)

@@ -4,8 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use kube::Client;
 use schoolbell_crds::ledger::StoredLedger;
+use schoolbell_crds::owners::OwnerKind;
 use schoolbell_planner::ledger::{Rules, usage};
 use tokio::{
+    runtime::Handle,
     sync::{Mutex, Notify},
     task::{JoinSet, spawn_blocking},
     time::{Instant, sleep},
@@ -18,6 +20,7 @@ use crate::{
     metrics::Metrics,
     observe::{Observer, Seen},
     pass::Pass,
+    pricing::Pricing,
 };
 
 /// A standby watches the cluster only for this long after a page was last asked of it.
@@ -31,6 +34,7 @@ const FRESH_FOR: Duration = Duration::from_secs(1);
 pub struct Source {
     client: Client,
     namespace: Arc<str>,
+    owner_kinds: Arc<[&'static OwnerKind]>,
     metrics: Metrics,
     standby: Arc<Mutex<Option<Standby>>>,
 }
@@ -40,16 +44,23 @@ struct Standby {
     calendars: Arc<Saved>,
     _watches: JoinSet<()>,
     observer: Observer,
+    pricing: Pricing,
     started: Instant,
     asked: Instant,
     last: Option<(Instant, Arc<Pass>)>,
 }
 
 impl Source {
-    pub fn new(client: Client, namespace: &str, metrics: Metrics) -> Self {
+    pub fn new(
+        client: Client,
+        namespace: &str,
+        owner_kinds: &[&'static OwnerKind],
+        metrics: Metrics,
+    ) -> Self {
         Self {
             client,
             namespace: namespace.into(),
+            owner_kinds: owner_kinds.into(),
             metrics,
             standby: Arc::default(),
         }
@@ -61,7 +72,9 @@ impl Source {
             return Some(pass);
         }
         let mut held = self.standby.clone().lock_owned().await;
-        let standby = held.get_or_insert_with(|| Standby::start(&self.client, &self.namespace));
+        let standby = held.get_or_insert_with(|| {
+            Standby::start(&self.client, &self.namespace, &self.owner_kinds)
+        });
         standby.asked = Instant::now();
         while !(standby.cache.is_filled() && standby.calendars.is_filled()) {
             if standby.started.elapsed() > PATIENCE {
@@ -83,9 +96,13 @@ impl Source {
 }
 
 impl Standby {
-    fn start(client: &Client, namespace: &str) -> Self {
-        let (cache, mut watches) =
-            Cache::watch(client, (namespace, None), &Arc::new(Notify::new()));
+    fn start(client: &Client, namespace: &str, owner_kinds: &[&'static OwnerKind]) -> Self {
+        let (cache, mut watches) = Cache::watch(
+            client,
+            (namespace, None),
+            owner_kinds,
+            &Arc::new(Notify::new()),
+        );
         let calendars = Arc::new(Saved::new(namespace));
         watches.spawn(calendars.clone().follow(client.clone()));
         Self {
@@ -93,6 +110,7 @@ impl Standby {
             calendars,
             _watches: watches,
             observer: Observer::new(namespace),
+            pricing: Pricing::new(Arc::default()),
             started: Instant::now(),
             asked: Instant::now(),
             last: None,
@@ -117,6 +135,7 @@ impl Standby {
             &mut Seen::default(),
             now,
         );
+        Handle::current().block_on(self.pricing.fill_in(&mut seen));
         seen.ledger = StoredLedger::of(&cache.usage_records.all()).ledger;
         let snapshot = &mut seen.snapshot;
         let rules = Rules::new(

@@ -112,7 +112,12 @@ fn courses(pass: &Pass, sheet: &mut Sheet) {
         ]
     };
     let each = |figure: fn(&CourseReport) -> Option<f64>| {
-        (pass.plan.courses.iter()).filter_map(move |(name, it)| Some((labels(name), figure(it)?)))
+        (pass
+            .plan
+            .courses
+            .iter()
+            .filter(|(name, _)| name.without_service().is_none()))
+        .filter_map(move |(name, it)| Some((labels(name), figure(it)?)))
     };
     sheet.gauges(
         "course_seats",

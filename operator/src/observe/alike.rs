@@ -1,5 +1,7 @@
 //! Tells that two passes have the same snapshot, without reading its pods and nodes.
 
+use std::sync::Arc;
+
 use schoolbell_crds::{GpuNode, gpu_node::GpuNodeStatus};
 
 use super::{
@@ -20,8 +22,9 @@ pub fn are_alike(a: &Seen, b: &Seen) -> bool {
         && have_same_specs(&a.pools.objects, &b.pools.objects)
         && serve_alike(&a.courses, &b.courses)
         && a.snapshot.pools == b.snapshot.pools
-        && a.snapshot.suspended_jobs == b.snapshot.suspended_jobs
+        && Arc::ptr_eq(&a.owners, &b.owners)
         && a.snapshot.departures == b.snapshot.departures
+        && a.snapshot.deployments == b.snapshot.deployments
         && a.snapshot.grants == b.snapshot.grants
         && a.snapshot.courses == b.snapshot.courses
         && nodes().all(|[a, b]| a.zip(b).is_some_and(|(a, b)| plan_alike(a, b)))

@@ -12,10 +12,12 @@ mod learning;
 mod lost_nodes;
 mod neighbours;
 mod nodes;
+mod owners;
 mod pods;
 mod pools;
 mod seen;
 mod servable;
+mod services;
 mod storage;
 mod under_way;
 mod zones;
@@ -37,6 +39,7 @@ use self::{
     in_force::Lingering,
     learning::Learning,
     lost_nodes::LostNodes,
+    owners::Owners,
     pools::SeenPools,
     storage::Storage,
 };
@@ -84,6 +87,7 @@ impl Observer {
         (self.pools, accepted) = SeenPools::of(pools, &self.pools, &nodes);
         let budgets = self.lingering_budgets.beside(cache.budgets.all(), now);
         self.budgets = SeenBudgets::of(budgets, &self.budgets);
+        let owners = Owners::of(cache, &earlier.owners);
         let mut seen = Seen {
             snapshot: Snapshot {
                 pools: accepted,
@@ -93,18 +97,17 @@ impl Observer {
                     self.budgets.tree.usable().cloned().collect()
                 },
                 unwritten: take(&mut earlier.snapshot.unwritten),
-                suspended_jobs: (cache.jobs.all().iter())
-                    .filter(|job| job.has_stopped)
-                    .map(|job| job.id.clone())
-                    .collect(),
+                suspended_jobs: owners.stopped(),
                 // A pod's departure is noted before it is taken out of the cache.
                 departures: cache.departures.recent(now).clone(),
                 ..Snapshot::default()
             },
+            owners,
             rates: earlier.rates.take(),
             pools: self.pools.clone(),
             budgets: self.budgets.clone(),
             grants: cache.grants.all(),
+            deployments: cache.deployments.all(),
             namespaces: cache.namespaces.all(),
             nodes,
             gpu_nodes: cache.gpu_nodes.all(),
@@ -123,6 +126,7 @@ impl Observer {
             .add(&mut seen, schedules, cache, calendars, now);
         grants::add_grants(&mut seen);
         zones::add_zones(&mut seen);
+        services::add_services(&mut seen, now);
         pods::add_gpu_pods(&mut seen, earlier, now);
         pods::add_own_pods(&mut seen, earlier, &self.namespace);
         if cfg!(debug_assertions) {

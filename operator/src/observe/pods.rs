@@ -18,19 +18,21 @@ use schoolbell_planner::{
 use super::{Seen, SeenCourse, neighbours::keep_apart};
 use crate::cache::{GpuPod, Named, Owner, PodFacts, PodKind, Verdict, answer};
 
-/// A gated pod can reach the cache before the label that got it gated. Only one older than this is
-/// taken to be in a namespace that has left its pool.
+/// A gated pod can reach the cache before its owners, or the label that got it gated. Only one older than this
+/// is taken to have lost them, or to be in a namespace that has left its pool.
 const LABEL_LAG: SignedDuration = SignedDuration::from_secs(10);
 
 pub(super) fn add_gpu_pods(seen: &mut Seen, earlier: &mut Seen, now: Timestamp) {
     let (mut pods, mut seated) = (take(&mut earlier.snapshot.pods), take(&mut earlier.seated));
     let is_same_around = seen.namespaces.is(&earlier.namespaces)
         && seen.storage.is(&earlier.storage)
+        && seen.services == earlier.services
         && serve_alike(&seen.courses, &earlier.courses);
     if !is_same_around {
         seated.clear();
     }
-    if !is_same_around || earlier.has_unseated || !seen.pods.is(&earlier.pods) {
+    let has_new_owners = !Arc::ptr_eq(&seen.owners, &earlier.owners);
+    if !is_same_around || has_new_owners || earlier.has_unseated || !seen.pods.is(&earlier.pods) {
         let room = seated.len();
         let mut before = zip(seated, pods)
             .filter_map(|(facts, pod)| Some((facts?, pod)))
@@ -42,8 +44,11 @@ pub(super) fn add_gpu_pods(seen: &mut Seen, earlier: &mut Seen, now: Timestamp) 
                 .next_if(|(it, _)| !Arc::ptr_eq(it, facts) && it.id <= facts.id)
                 .is_some()
             {}
-            if let Some((facts, pod)) = before.next_if(|(it, _)| Arc::ptr_eq(it, facts)) {
-                pods.push(pod);
+            if let Some((facts, mut kept)) = before.next_if(|(it, _)| Arc::ptr_eq(it, facts)) {
+                if has_new_owners {
+                    (seen.owners).describe(pod, &facts.id.name.namespace, &mut kept.work);
+                }
+                pods.push(kept);
                 seated.push(Some(facts));
                 continue;
             }
@@ -80,7 +85,7 @@ fn mark_single_replicas(pods: &mut [Pod], seen: &Seen) {
     let mut replicas: HashMap<&str, Vec<&mut Pod>> = HashMap::new();
     for pod in pods
         .iter_mut()
-        .filter(|it| it.has_owner && it.work.tier == Tier::Interactive)
+        .filter(|it| it.has_owner && it.work.tier == Tier::Interactive && !it.work.is_service)
     {
         if let Some(Owner::Replicator(uid)) =
             seen.pod(&pod.id).and_then(|it| Some(&it.gpu()?.owner))
@@ -122,10 +127,14 @@ fn to_pod(facts: &PodFacts, pod: &GpuPod, seen: &Seen, now: Timestamp) -> Option
     let namespace = &facts.id.name.namespace;
     let membership = seen.membership(namespace);
     let joined = membership.pool.as_ref().filter(|_| pod.gpus > 0);
-    if pod.gated && membership.pool.is_none() && now < facts.created + LABEL_LAG {
+    let is_early = || membership.pool.is_none() || seen.owners.is_missing_one(pod, namespace);
+    if pod.gated && now < facts.created + LABEL_LAG && is_early() {
         return None;
     }
-    let course_name = (pod.course.as_ref()).map(|name| ObjectName::new(namespace, name));
+    let deployment = pod.deployment.as_deref();
+    let served = deployment.and_then(|name| seen.services.get(&ObjectName::new(namespace, name)));
+    let labelled = || (pod.course.as_ref()).map(|name| ObjectName::new(namespace, name));
+    let course_name = served.cloned().or_else(labelled);
     let course = course_name.as_ref().and_then(|name| seen.course(name));
     let pool = joined.map(|joined| course.and_then(SeenCourse::pool).unwrap_or(joined));
 
@@ -167,20 +176,26 @@ fn to_pod(facts: &PodFacts, pod: &GpuPod, seen: &Seen, now: Timestamp) -> Option
             ),
         (_, None) => return None,
     };
+    let mut work = Work {
+        budget: budget.to_owned(),
+        is_service: served.is_some(),
+        ..pod.work.clone()
+    };
+    seen.owners.describe(pod, namespace, &mut work);
     Some(Pod {
         id: facts.id.clone(),
         created: facts.created,
         pool: pool.cloned(),
-        course: course_name,
+        course: (served
+            .zip(deployment)
+            .map(|(course, name)| course.with_service(name)))
+        .or(course_name),
         section: pod.section.clone(),
         profile: pod.profile.clone(),
         notebook: pod.work.tier == Tier::Interactive
             && matches!(pod.owner, Owner::Nobody | Owner::KubeflowNotebook(_)),
         has_owner: pod.owner != Owner::Nobody,
-        work: Work {
-            budget: budget.to_owned(),
-            ..pod.work.clone()
-        },
+        work,
         gpus: pod.gpus,
         requests: seen.storage.requests(facts),
         placement,

@@ -1,6 +1,9 @@
 //! What one pass knows of the cluster.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 use schoolbell_crds::{
@@ -13,8 +16,8 @@ use schoolbell_crds::{
 use schoolbell_planner::{ObjectName, PodId, Snapshot, Usage, ledger::Ledger};
 use schoolbell_timetable::{Window, Zone};
 
-use super::{budgets::SeenBudgets, pools::SeenPools, storage::Storage};
-use crate::cache::{Listing, NamespaceFacts, NodeFacts, PodFacts, Verdict};
+use super::{budgets::SeenBudgets, owners::Owners, pools::SeenPools, storage::Storage};
+use crate::cache::{DeploymentFacts, Listing, NamespaceFacts, NodeFacts, PodFacts, Verdict};
 
 static NOT_JOINED: Membership = Membership {
     pool: None,
@@ -31,10 +34,14 @@ pub struct Seen {
     pub courses: Vec<Arc<SeenCourse>>,
     pub budgets: SeenBudgets,
     pub grants: Listing<Grant>,
+    pub deployments: Listing<DeploymentFacts>,
+    /// The course that each Deployment serves.
+    pub(super) services: BTreeMap<ObjectName, ObjectName>,
     pub namespaces: Listing<NamespaceFacts>,
     pub nodes: Listing<NodeFacts>,
     pub gpu_nodes: Listing<GpuNode>,
     pub pods: Listing<PodFacts>,
+    pub owners: Arc<Owners>,
     /// Set while they are being listed again. Some may have gone since, so the meter waits.
     pub pods_as_of: Option<Timestamp>,
     /// When that last began, once it is over.

@@ -19,6 +19,7 @@ use super::{
     debounce::StalledDebounce,
     funding::Funding,
     outlet::{Outlet, Write},
+    services,
     zones::Present,
 };
 use crate::{
@@ -33,8 +34,9 @@ pub(super) struct UpToDate(Vec<Option<(Arc<SeenCourse>, CourseReport)>>);
 /// The course's report, if its status follows from that and from the course alone.
 fn plain_report<'a>(course: &SeenCourse, plan: &'a Plan, seen: &Seen) -> Option<&'a CourseReport> {
     let (pool, _) = course.verdict.as_ref().ok()?;
-    let is_plain =
-        plan.pools.get(pool)?.unusable_profiles.is_empty() && !seen.pools.is_observed(pool);
+    let is_plain = plan.pools.get(pool)?.unusable_profiles.is_empty()
+        && !seen.pools.is_observed(pool)
+        && course.object.spec.services.is_empty();
     (plan.courses.get(&course.name)).filter(|report| is_plain && report.shortfall.is_none())
 }
 
@@ -210,6 +212,11 @@ fn status(
             .or_else(|| about_calendar(course.calendar.as_ref()))
             .map(|note| note.message),
         calendar: course.calendar.clone(),
+        services: match served {
+            _ if course.object.spec.services.is_empty() => Vec::new(),
+            Some(_) => services::statuses(&course.name, &before.services, &seen.snapshot, now),
+            None => before.services.clone(),
+        },
         usage: Vec::new(),
         zones: Vec::new(),
         under_way: course.under_way.clone(),
@@ -271,6 +278,10 @@ fn about_seats(course: &SeenCourse, report: &CourseReport, zone: &Zone, now: Tim
         _ => report.seats_wanted,
     };
     match (&report.shortfall, report.state) {
+        (
+            Some(cause @ (Shortfall::ServiceMissing { .. } | Shortfall::ServiceNotReady { .. })),
+            _,
+        ) => Note::warning(cause.code(), format!("{class} lacks a service: {cause}")),
         (Some(cause), _) if now < next.start && report.seats_booked < wanted => Note::warning(
             cause.code(),
             format!(

@@ -9,6 +9,7 @@ mod grants;
 mod outlet;
 mod pods;
 mod pools;
+mod services;
 mod stockouts;
 mod would_do;
 mod zones;

@@ -44,6 +44,9 @@ pub(super) fn sentences(withheld: &[Step]) -> Vec<String> {
             Action::Suspend { cause, .. } => {
                 ("suspend".to_owned(), "Job", format!("because {cause}"))
             }
+            Action::Scale { replicas, .. } => {
+                ("scale".to_owned(), "Deployment", format!("to {replicas}"))
+            }
             _ => continue,
         };
         *counts.entry((verb, noun, rest)).or_default() += 1;

@@ -5,6 +5,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use anyhow::Context;
 use jiff::SignedDuration;
 use k8s_openapi::{api::core::v1::Namespace, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use kube::{
@@ -15,13 +16,19 @@ use kube::{
 use schoolbell_crds::{
     CourseSchedule, GpuPool,
     names::{COURSE_LABEL, POOL_LABEL, PROFILE_LABEL},
+    owners::{JOBSET_PART_LABEL, OwnerKind},
 };
 use schoolbell_planner::{Cut, Pool};
 
-use crate::{cache::Store, owners};
+use crate::{
+    cache::{Controller, Store},
+    sessions,
+};
 
 pub struct Knowledge {
     client: kube::Client,
+    /// Beside Job.
+    owner_kinds: Vec<&'static OwnerKind>,
     pools: Store<DeserializeGuard<GpuPool>, Pool>,
     courses: Store<DeserializeGuard<CourseSchedule>, Asked>,
     /// The pool that each has joined.
@@ -69,11 +76,14 @@ impl Asked {
 }
 
 impl Knowledge {
-    pub fn new(client: kube::Client) -> Self {
+    pub fn new(client: kube::Client, owner_kinds: Vec<&'static OwnerKind>) -> Self {
         Self {
             client,
+            owner_kinds,
             pools: Store::new(|pool: DeserializeGuard<GpuPool>| pool.0.ok()?.to_pool().ok()),
-            courses: Store::new(|course| course.0.ok().map(Asked::by)),
+            courses: Store::new(|course: DeserializeGuard<CourseSchedule>| {
+                course.0.ok().map(Asked::by)
+            }),
             namespaces: Store::new(|it: Namespace| it.labels().get(POOL_LABEL).cloned()),
         }
     }
@@ -98,21 +108,56 @@ impl Knowledge {
         namespace: &str,
         pod: &ObjectMeta,
     ) -> anyhow::Result<Option<String>> {
-        let Some(name) = owners::kubeflow_notebook(pod) else {
+        let Some(name) = sessions::kubeflow_notebook(pod) else {
             return Ok(None);
         };
         let notebooks = Api::<DynamicObject>::namespaced_with(
             self.client.clone(),
             namespace,
-            &owners::kubeflow_notebooks(),
+            &sessions::kubeflow_notebooks(),
         );
         match notebooks.get(name).await {
-            Ok(it) => Ok(it.annotations().get(owners::KUBEFLOW_CREATOR).cloned()),
+            Ok(it) => Ok(it.annotations().get(sessions::KUBEFLOW_CREATOR).cloned()),
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
             Err(error) => {
                 anyhow::bail!("cannot read Notebook {name}, which names this pod's user: {error}")
             }
         }
+    }
+
+    /// The pod's owners that have no template of their own to check, the nearest first. They are read afresh, as
+    /// the pod is made within moments of them.
+    pub(super) async fn owners(
+        &self,
+        namespace: &str,
+        pod: &ObjectMeta,
+    ) -> anyhow::Result<Vec<ObjectMeta>> {
+        let is_of_a_set =
+            (pod.labels.as_ref()).is_some_and(|it| it.contains_key(JOBSET_PART_LABEL));
+        let is_wanted = |it: &Controller| {
+            self.owner_kinds.contains(&it.kind) || (it.kind == OwnerKind::JOB && is_of_a_set)
+        };
+        let mut chain: Vec<ObjectMeta> = Vec::new();
+        while let Some(next) = Controller::of(chain.last().unwrap_or(pod)).filter(is_wanted)
+            && chain.len() <= self.owner_kinds.len()
+        {
+            let all = Api::<DynamicObject>::namespaced_with(
+                self.client.clone(),
+                namespace,
+                &next.kind.resource(),
+            );
+            let found = (all.get_metadata_opt(&next.name).await).with_context(|| {
+                format!(
+                    "cannot read {} {}, which owns this pod",
+                    next.kind.kind, next.name
+                )
+            })?;
+            match found.filter(|it| it.metadata.uid.as_ref() == Some(&next.uid)) {
+                Some(owner) => chain.push(owner.metadata),
+                None => break,
+            }
+        }
+        Ok(chain)
     }
 
     pub(super) fn offer(&self, namespace: &str, pod: &ObjectMeta) -> Option<Offer> {

@@ -1,9 +1,10 @@
-//! The webhook for new GPU pods and Jobs. It gates and stamps them, and refuses what could never
+//! The webhook for new GPU pods, Jobs and other owners. It gates and stamps them, and refuses what could never
 //! run. The loop decides the rest.
 
 pub mod certificate;
 mod gpu;
 mod ignored;
+mod inherit;
 mod knowledge;
 mod mps;
 mod mutate;
@@ -26,6 +27,7 @@ use kube::core::{
     DynamicObject,
     admission::{AdmissionRequest, AdmissionResponse, AdmissionReview},
 };
+use schoolbell_crds::owners::OwnerKind;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
@@ -36,6 +38,7 @@ use crate::metrics::Metrics;
 
 /// The API server takes objects of up to 3 MiB.
 const LARGEST_REVIEW: usize = 4 << 20;
+const CANNOT_BE_SUSPENDED: &str = "if its GPUs are needed, this job's pods are deleted and it may fail. Set spec.shutdownAfterJobFinishes, so that it is suspended and runs again";
 
 pub fn router(knowledge: Arc<Knowledge>, metrics: Metrics) -> Router {
     Router::new()
@@ -85,14 +88,30 @@ async fn admit(
             pinning::check(template.spec.as_ref())?;
             Ok(mps::check(template.spec.as_ref().filter(|_| offer.mps))?)
         })
+    } else if let Some(kind) = OwnerKind::named(&request.kind.kind) {
+        if !kind.can_be_suspended(&object.data) {
+            response.warnings = Some(vec![CANNOT_BE_SUSPENDED.to_owned()]);
+        }
+        edit(object, |owner: &mut DynamicObject| {
+            user::stamp(&mut owner.metadata, creator, None);
+            Ok(())
+        })
     } else {
+        // A person's own pod gets nothing by naming another's owner.
+        let owners = if user::is_person(creator) {
+            Vec::new()
+        } else {
+            knowledge.owners(namespace, &object.metadata).await?
+        };
         let owner = knowledge
             .notebook_creator(namespace, &object.metadata)
             .await?;
         edit(object, |pod: &mut Pod| {
+            inherit::from_owners(&mut pod.metadata, &owners);
             let offer = knowledge
                 .offer(namespace, &pod.metadata)
                 .unwrap_or_default();
+            inherit::protect_step(&mut pod.metadata, offer.longest_contract);
             terms::check(&pod.metadata, offer.longest_contract)?;
             pinning::check(pod.spec.as_ref())?;
             mps::check(pod.spec.as_ref().filter(|_| offer.mps))?;

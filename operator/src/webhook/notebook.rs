@@ -10,7 +10,7 @@ use k8s_openapi::{
 use schoolbell_crds::names;
 
 use super::gpu::asks_for_gpu;
-use crate::owners;
+use crate::sessions;
 
 const VOLUME: &str = "schoolbell-seat";
 const FOLDER: &str = "/etc/schoolbell";
@@ -32,12 +32,12 @@ pub fn is_notebook(pod: &ObjectMeta) -> bool {
         .is_some_and(|it| !it.is_empty());
     match pod.labels.as_ref().and_then(|it| it.get(names::TIER_LABEL)) {
         Some(tier) => {
-            tier == names::INTERACTIVE_TIER && (!has_owner || owners::replicator(pod).is_some())
+            tier == names::INTERACTIVE_TIER && (!has_owner || sessions::replicator(pod).is_some())
         }
         None => {
             !has_owner
-                || owners::kubeflow_notebook(pod).is_some()
-                || owners::is_coder_workspace(pod)
+                || sessions::kubeflow_notebook(pod).is_some()
+                || sessions::is_coder_workspace(pod)
         }
     }
 }

@@ -209,6 +209,15 @@ impl World<'_> {
                 });
                 self.clock.wake_at(now.as_second());
             }
+            Action::Scale {
+                deployment,
+                replicas,
+            } => {
+                for it in (snapshot.deployments.iter_mut()).filter(|it| it.name == deployment) {
+                    (it.replicas, it.ready, it.is_scaled_by_us) =
+                        (replicas, it.ready.min(replicas), true);
+                }
+            }
             Action::Warm(order) => self.warm(snapshot, order),
             Action::Remove { pod } => {
                 snapshot.placeholders.retain(|it| it.id.uid != pod.uid);

@@ -356,6 +356,43 @@ spec:
                 x-kubernetes-validations:
                 - message: must be from 1 to 5000; to pause a course, set spec.suspend to true
                   rule: self >= 1 && self <= 5000
+              services:
+                description: >-
+                  Up to 4 model servers that each class needs. Their seats are booked and charged
+                  as the students' are.
+                items:
+                  description: >-
+                    A Deployment that is up from the lead time to the end of each class, and at
+                    zero otherwise.
+                  properties:
+                    deployment:
+                      description: >-
+                        A Deployment in this namespace, whose label schoolbell.dev/course is this
+                        course's name.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$
+                      type: string
+                    profile:
+                      description: "The pool's profile that its seats are cut by. Default: the course's."
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    replicas:
+                      default: 1
+                      description: How many of its pods to run.
+                      format: int32
+                      maximum: 64.0
+                      minimum: 1.0
+                      type: integer
+                  required:
+                  - deployment
+                  type: object
+                maxItems: 4
+                type: array
+                x-kubernetes-list-map-keys:
+                - deployment
+                x-kubernetes-list-type: map
               skip:
                 description: Days with no weekly meetings and no calendar events, such as a holiday.
                 items:
@@ -621,6 +658,39 @@ spec:
                 format: int32
                 minimum: 0.0
                 type: integer
+              services:
+                description: How each of its services stands.
+                items:
+                  properties:
+                    deployment:
+                      description: The Deployment's name.
+                      type: string
+                    loads:
+                      description: >-
+                        How long it lately took from its pods' start to be ready. The slowest is added
+                        to its lead time.
+                      items:
+                        properties:
+                          at:
+                            description: When it was measured.
+                            format: date-time
+                            type: string
+                          took:
+                            description: How long it took, such as 4m10s.
+                            type: string
+                        required:
+                        - at
+                        - took
+                        type: object
+                      type: array
+                    ready:
+                      description: Whether all its replicas are ready.
+                      type: boolean
+                  required:
+                  - deployment
+                  - ready
+                  type: object
+                type: array
               state:
                 description: "Idle: no class is near. Warming: its seats are being prepared. Ready: they all are. InClass: it is running. Short: it lacks seats, or is known to be going to. Suspended: see spec.suspend."
                 enum:

@@ -109,6 +109,13 @@
 - {field: course/meetings/1/end, to: "14:00"}
 - {field: course/meetings/1/days, to: [Mon]}
 - {field: course/meetings/1/except, to: [DAY_02, DAY_20, DAY_30]}
+- {field: course/services/0/deployment, to: two, given: {course/services: [{deployment: one}]}}
+- field: course/services/0/replicas
+  to: 2
+  given: {course/services: [{deployment: one}]}
+  silent: There is no Deployment.
+  # planner::services::a_service_is_up_from_its_warm_up_to_the_end_of_its_class
+- {field: course/services/0/profile, to: none, given: {course/services: [{deployment: one}]}}
 - {field: course/calendar/configMapKeyRef/name, to: two}
 - {field: course/calendar/configMapKeyRef/key, to: two}
 - {field: course/calendar/url, to: FEED_TWO, given: {course/calendar: {url: FEED_ONE}}}

@@ -149,14 +149,14 @@ async fn two_pools_cannot_both_spend_the_last_of_it(cluster: &Cluster) -> Result
     Ok(())
 }
 
-/// Each class takes 10 half-GPUs for 30 minutes, and 10 more of warm-up: 3.3333 GPU-hours.
+/// Each class takes 5 nodes for 30 minutes, 10 more of warm-up, and a tail of 10m1s: 4.168 GPU-hours.
 async fn a_timetable_that_costs_too_much_is_flagged(cluster: &Cluster) -> Result<()> {
     Pool::create(cluster, "teaching", Group::T4, 10, json!({})).await?;
     let periods = [days(-1, 10), days(20, 30)];
     let school = Budget::create(
         cluster,
         "school",
-        json!({"periods": periods, "limit": {"gpuHours": 4}}),
+        json!({"periods": periods, "limit": {"gpuHours": 5}}),
     )
     .await?;
     Budget::create(
@@ -182,8 +182,8 @@ async fn a_timetable_that_costs_too_much_is_flagged(cluster: &Cluster) -> Result
         })
         .await?;
     let figures = json!([status.committed, status.forecast, status.left]);
-    let class = json!({"gpuHours": 3.3333, "cost": 3.3333});
-    assert_eq!(figures, json!([class, class, {"gpuHours": 0.6666}]));
+    let class = json!({"gpuHours": 4.168, "cost": 4.168});
+    assert_eq!(figures, json!([class, class, {"gpuHours": 0.8319}]));
 
     let meet_on = async |days: [i64; 2]| {
         course

@@ -40,13 +40,13 @@ pub async fn of_the_week(browser: &Browser, site: &str, lesson: &Lesson<'_>) -> 
     showing(browser, ".today .classes li", &class).await?;
     showing(browser, ".as-of", "Times are in Asia/").await?;
     showing(browser, ".today .heading", "in use").await?;
-    // Two nodes at 360 an hour, for the lead's 10 minutes and the class's 30.
+    // Two nodes at 360 an hour, for the lead's 10 minutes, the class's 30 and a tail of 10m1s.
     let figures = tiles(
         browser,
         ["Classes", "In trouble", "Planned peak", "Planned cost"],
     )
     .await?;
-    assert_eq!(figures, ["1", "0", "2 GPUs", "$480.00"]);
+    assert_eq!(figures, ["1", "0", "2 GPUs", "$600.20"]);
 
     let exam = local(Lesson::exam(lesson.class).start, "%F")?;
     browser.client.goto(&format!("{site}?week={exam}")).await?;
@@ -209,9 +209,11 @@ pub async fn of_money(browser: &Browser, site: &str, lesson: &Lesson<'_>) -> Res
         }
         let tree = browser.texts("#budgets a").await?;
         ensure!(tree == ["faculty", "cs231"], "{tree:?}");
-        for shown in browser.texts("#budgets td[data-label=Used]").await? {
+        // The top budget pays for the idle time too.
+        let shown = browser.texts("#budgets td[data-label=Used]").await?;
+        for (shown, used) in shown.iter().zip([total, used]) {
             ensure!(
-                is_near(amount(&shown)?, used),
+                is_near(amount(shown)?, used),
                 "the page has {shown}, and the budget {used}"
             );
         }
@@ -239,8 +241,20 @@ pub async fn of_money(browser: &Browser, site: &str, lesson: &Lesson<'_>) -> Res
             .goto(&format!("{site}money?budget=cs231"))
             .await?;
         let summary = browser.text("h2 + p").await?;
-        ensure!(is_near(amount(&summary)?, 5000.0 - used), "{summary}");
-        says(&summary, &["of $5,000.00 is left"])
+        let stated = lesson
+            .budget
+            .get()
+            .await?
+            .status
+            .and_then(|it| it.left?.cost)
+            .context("no limit")?;
+        let in_table = browser.text("#budgets td[data-label=Left]").await?;
+        let (_, in_words) = summary.split_once(", and ").context("nothing is left")?;
+        ensure!(
+            is_near(amount(&in_table)?, stated) && is_near(amount(in_words)?, stated),
+            "{summary} {in_table}, not {stated}"
+        );
+        says(&summary, &["Of $5,000.00, "])
     })
     .await
 }

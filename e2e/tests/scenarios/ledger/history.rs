@@ -159,20 +159,20 @@ async fn a_deleted_pod_is_charged_to_its_end_and_then_nothing_is_written() {
             .context("it runs")?
             .duration_since(run.started)
             .as_secs_f64();
-        let charged = 2.0 * report.seconds("gpuHours", "budget", "default");
+        let charged = 2.0 * report.seconds("gpuHours", "kind", "work");
         ensure!(
             (ran - 2.0 - ROUNDING..=ran).contains(&charged),
             "{charged} s for {ran} s"
         );
 
-        // A node is metered from when it registers, which is after the cloud begins to bill.
+        // The budget pays from the order on, as the cloud bills.
         let (metered, paid) = (
-            report.total_seconds("cost"),
+            report.seconds("cost", "budget", "default"),
             rental.paid_time().as_secs_f64(),
         );
         let booting = (rental.ready.context("it never came")?).duration_since(rental.requested);
         println!("{metered:.1} s were metered of {paid:.1} s, with {booting:#} to boot");
-        ensure!((paid - booting.as_secs_f64() - 2.0..=paid + 2.0).contains(&metered));
+        ensure!((paid - 2.0..=paid + 2.0).contains(&metered));
 
         sleep(Duration::from_secs(6)).await;
         let written = records(cluster).await?;

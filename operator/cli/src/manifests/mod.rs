@@ -8,10 +8,11 @@ mod yaml;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::ResourceExt;
 use miette::NamedSource;
-use schoolbell_crds::convert::{Invalid, Membership, suggest};
+use schoolbell_crds::convert::{Invalid, Membership, Server, suggest};
 use schoolbell_crds::names::{BUDGET_LABEL, POOL_LABEL};
 use schoolbell_crds::{Budget, CourseSchedule, GpuPool};
 use schoolbell_text::decode;
@@ -51,6 +52,7 @@ pub struct Manifests {
     pub schedules: Vec<Found<CourseSchedule>>,
     pub namespaces: BTreeMap<String, Membership>,
     pub config_maps: Vec<ConfigMap>,
+    pub servers: Vec<Server>,
     /// The kinds of which an object was refused, and so is missing above.
     pub refused_kinds: BTreeSet<String>,
     pub problems: Vec<Problem>,
@@ -181,6 +183,12 @@ impl Reader<'_> {
                 self.manifests
                     .namespaces
                     .insert(name.to_owned(), membership);
+            }
+            ("apps/v1", "Deployment") => {
+                let deployment = self.object::<Deployment>(document).ok();
+                self.manifests
+                    .servers
+                    .extend(deployment.as_ref().map(Server::of));
             }
             ("v1", "ConfigMap") => self
                 .manifests

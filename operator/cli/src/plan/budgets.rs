@@ -73,12 +73,22 @@ pub fn preview(snapshot: &Snapshot) -> Vec<BudgetPreview> {
 }
 
 /// A warning if a pool costs more than the limit of the one top budget that all its `payers` are under, though that can pay.
-pub fn unbounded(budgets: &[BudgetPreview], payers: &[&str], (pool, cost): (&str, Cost)) -> Option<String> {
+pub fn unbounded(
+    budgets: &[BudgetPreview],
+    payers: &[&str],
+    (pool, cost): (&str, Cost),
+) -> Option<String> {
     let named = |name: &str| budgets.iter().find(|it| it.name == name);
     let top_of = |name| successors(named(name), |it| named(it.parent.as_ref()?)).last();
     let top = top_of(payers.first()?)?;
-    let is_only = payers.iter().all(|it| top_of(it).is_some_and(|it| it.name == top.name));
-    let limit: f64 = top.periods.iter().map(|it| it.limit.cost).sum::<Option<_>>()?;
+    let is_only = payers
+        .iter()
+        .all(|it| top_of(it).is_some_and(|it| it.name == top.name));
+    let limit: f64 = top
+        .periods
+        .iter()
+        .map(|it| it.limit.cost)
+        .sum::<Option<_>>()?;
     (is_only && top.problems().next().is_none() && cost.number() > limit).then(|| {
         format!(
             "GpuPool {pool} costs {:.2}, which is more than the limit of {limit} on Budget \"{}\"; no budget pays for the idle time of its fixed fleet or minNodes",

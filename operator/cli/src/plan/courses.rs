@@ -10,7 +10,7 @@ use schoolbell_planner::{Budget, Course, Pool};
 use schoolbell_timetable::Window;
 
 use crate::course_windows::CourseWindows;
-use crate::manifests::{Manifests, Problem};
+use crate::manifests::{Found, Manifests, Problem};
 
 #[derive(Debug, Default)]
 pub struct Checked {
@@ -25,7 +25,7 @@ pub struct Checked {
 pub struct CheckedCourse {
     pub name: String,
     pub budget: String,
-    /// None while it is suspended.
+    /// None while it is suspended, or for a service.
     pub windows: Vec<Window>,
     /// `None` if its pool is not among the files.
     pub course: Option<Course>,
@@ -82,7 +82,13 @@ pub fn check(
                         course.name, course.budget
                     ));
                 }
+                let services = context.services(
+                    found,
+                    &course,
+                    (&mut checked.problems, &mut windows.warnings),
+                );
                 checked.courses.push(course);
+                checked.courses.extend(services);
             }
             Err(invalid) => checked.problems.push(found.problem(&invalid)),
         }
@@ -147,6 +153,44 @@ impl Context<'_> {
             course: course.transpose()?,
             windows,
         })
+    }
+
+    fn services(
+        &self,
+        found: &Found<CourseSchedule>,
+        checked: &CheckedCourse,
+        (problems, warnings): (&mut Vec<Problem>, &mut Vec<String>),
+    ) -> Vec<CheckedCourse> {
+        let pool = |it: &Course| self.pools.iter().find(|pool| pool.name == it.pool);
+        let Some((course, pool)) = checked.course.as_ref().and_then(|it| Some((it, pool(it)?)))
+        else {
+            return Vec::new();
+        };
+        let servers = self.manifests.servers.iter();
+        let all = found.object.to_services(course, pool, &servers);
+        for (index, service) in all.iter().filter_map(|it| it.service.as_ref()).enumerate() {
+            let name = &service.deployment;
+            if service.is_missing {
+                let problem = format!(
+                    "Deployment {name} must ask for a GPU, and have the label schoolbell.dev/course: {}.",
+                    course.name.name
+                );
+                problems.push(found.problem(&Invalid::new(
+                    "ServiceMissing",
+                    format!("spec.services[{index}].deployment"),
+                    problem,
+                )));
+            } else if servers.clone().all(|it| it.name != *name) {
+                warnings.push(format!("Deployment {name} is not among the files, so each replica is taken to need one GPU and nothing else; add it"));
+            }
+        }
+        let service = |it: Course| CheckedCourse {
+            name: it.name.to_string(),
+            budget: checked.budget.clone(),
+            windows: Vec::new(),
+            course: Some(it),
+        };
+        all.into_iter().map(service).collect()
     }
 
     fn pool(

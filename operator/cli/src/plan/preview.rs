@@ -127,7 +127,11 @@ impl Preview {
         for pool in &preview.pools {
             let courses = charged.courses.iter().filter(|it| it.pool == pool.name);
             let payers: Vec<_> = courses.map(|it| it.budget.as_str()).collect();
-            (preview.warnings).extend(budgets::unbounded(&preview.budgets, &payers, (&pool.name, pool.cost)));
+            (preview.warnings).extend(budgets::unbounded(
+                &preview.budgets,
+                &payers,
+                (&pool.name, pool.cost),
+            ));
         }
         let lenient = preview.budgets.iter().filter(|budget| !budget.blocks);
         preview
@@ -188,20 +192,25 @@ impl Preview {
 
 impl CoursePreview {
     fn of(cost: Option<Cost>, checked: CheckedCourse) -> Self {
-        let seat_seconds = checked.windows.iter().map(|window| {
-            window
-                .end
-                .duration_since(window.start)
-                .as_secs()
-                .unsigned_abs()
-                * u64::from(window.seating.seats)
-        });
+        let service = checked.course.iter().filter(|it| it.service.is_some());
+        let of_service = service
+            .flat_map(|it| &it.windows)
+            .map(|it| (it.start..it.end, it.seats));
+        let of_classes = checked
+            .windows
+            .iter()
+            .map(|it| (it.start..it.end, it.seating.seats));
+        let seat_seconds: Vec<u64> = (of_classes.chain(of_service))
+            .map(|(span, seats)| {
+                span.end.duration_since(span.start).as_secs().unsigned_abs() * u64::from(seats)
+            })
+            .collect();
         Self {
             name: checked.name,
             pool: checked.course.map(|course| course.pool),
             budget: checked.budget,
-            classes: checked.windows.len(),
-            seat_hours: hours(seat_seconds.sum()),
+            classes: seat_seconds.len(),
+            seat_hours: hours(seat_seconds.iter().sum()),
             cost,
         }
     }

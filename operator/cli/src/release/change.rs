@@ -1,8 +1,11 @@
 //! One write that undoes something of Schoolbell's.
 
 use futures::{StreamExt, stream};
-use kube::api::{ApiResource, DeleteParams, DynamicObject, Patch, PatchParams};
+use kube::api::{
+    ApiResource, DeleteParams, DynamicObject, ObjectMeta, PartialObjectMeta, Patch, PatchParams,
+};
 use kube::{Api, Client, Resource, ResourceExt};
+use schoolbell_crds::owners::OwnerKind;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -26,7 +29,7 @@ pub struct Change {
 
 #[derive(Debug)]
 enum Write {
-    Patch(Value),
+    Patch(Patch<Value>),
     Delete(DeleteParams),
 }
 
@@ -38,7 +41,19 @@ impl Change {
         mut patch: Value,
     ) -> Self {
         patch["metadata"]["resourceVersion"] = json!(object.resource_version());
-        Self::new(action, object, Write::Patch(patch))
+        Self::new(action, object, Write::Patch(Patch::Strategic(patch)))
+    }
+
+    /// Lets an owner of batch pods run again.
+    pub fn resume(kind: &OwnerKind, owner: &PartialObjectMeta<DynamicObject>) -> Self {
+        let mut patch = kind.patch(None);
+        patch["metadata"]["resourceVersion"] = json!(owner.metadata.resource_version);
+        Self::of_kind(
+            "resume",
+            kind.resource(),
+            &owner.metadata,
+            Write::Patch(Patch::Merge(patch)),
+        )
     }
 
     pub fn delete<K: Resource<DynamicType = ()>>(object: &K, params: DeleteParams) -> Self {
@@ -54,13 +69,22 @@ impl Change {
     }
 
     fn new<K: Resource<DynamicType = ()>>(action: &'static str, object: &K, write: Write) -> Self {
+        Self::of_kind(action, ApiResource::erase::<K>(&()), object.meta(), write)
+    }
+
+    fn of_kind(
+        action: &'static str,
+        resource: ApiResource,
+        object: &ObjectMeta,
+        write: Write,
+    ) -> Self {
         Self {
             action,
-            kind: K::kind(&()).into_owned(),
-            namespace: object.namespace(),
-            name: object.name_any(),
+            kind: resource.kind.clone(),
+            namespace: object.namespace.clone(),
+            name: object.name.clone().unwrap_or_default(),
             error: None,
-            resource: ApiResource::erase::<K>(&()),
+            resource,
             write,
         }
     }
@@ -77,10 +101,10 @@ impl Change {
             None => Api::all_with(client, &self.resource),
         };
         let written = match &self.write {
-            Write::Patch(patch) => {
-                let (params, patch) = (PatchParams::default(), Patch::Strategic(patch));
-                api.patch(&self.name, &params, &patch).await.map(drop)
-            }
+            Write::Patch(patch) => api
+                .patch(&self.name, &PatchParams::default(), patch)
+                .await
+                .map(drop),
             Write::Delete(params) => api.delete(&self.name, params).await.map(drop),
         };
         self.error = match written {

@@ -1,17 +1,20 @@
-//! What Schoolbell has put on pods, Jobs, nodes and namespaces.
+//! What Schoolbell has put on pods, their owners, nodes and namespaces.
 
+use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Namespace, Node, Pod, Toleration};
-use kube::api::{DeleteParams, ListParams, PartialObjectMeta};
+use kube::api::{DeleteParams, DynamicObject, ListParams, PartialObjectMeta};
 use kube::{Api, Client, Resource, ResourceExt};
 use schoolbell_crds::GpuNode;
 use schoolbell_crds::gpu_node::{
     CORDONED_ANNOTATION, STAYS_CORDONED_ANNOTATION, SWITCHED_ANNOTATION,
 };
 use schoolbell_crds::names::{
-    GPU_RESOURCE, OBSERVED_LABEL, PLACEHOLDER_ROLE, PREEMPTED_ANNOTATION, PROFILE_LABEL,
-    ROLE_LABEL, SEAT_GATE, WARMER_ROLE,
+    COURSE_LABEL, GPU_RESOURCE, OBSERVED_LABEL, PLACEHOLDER_ROLE, PREEMPTED_ANNOTATION,
+    PROFILE_LABEL, ROLE_LABEL, SEAT_GATE, WARMER_ROLE,
 };
+use schoolbell_crds::owners::{KINDS, OwnerKind};
+use schoolbell_crds::service::is_scaled_by_us;
 use schoolbell_planner::defer_upgrade;
 use serde_json::{Value, json};
 
@@ -28,7 +31,9 @@ pub async fn changes(client: &Client) -> Result<[Vec<Change>; 2], ReadError> {
         "app.kubernetes.io/managed-by=schoolbell,{ROLE_LABEL} in ({PLACEHOLDER_ROLE},{WARMER_ROLE})"
     );
     let own_pods = metadata::<Pod>(client, &all.clone().labels(&ours)).await?;
-    let jobs = metadata::<Job>(client, &all).await?;
+    let jobs = resumptions(client).await?;
+    let services: Vec<Deployment> =
+        cluster::list(&Api::all(client.clone()), &all.clone().labels(COURSE_LABEL)).await?;
     let nodes = metadata::<Node>(client, &all).await?;
     let observed = metadata::<Namespace>(client, &all.clone().labels(OBSERVED_LABEL)).await?;
     let gpu_nodes = match metadata::<GpuNode>(client, &all).await {
@@ -38,7 +43,8 @@ pub async fn changes(client: &Client) -> Result<[Vec<Change>; 2], ReadError> {
 
     let unobserved = json!({"metadata": {"labels": {OBSERVED_LABEL: null}}});
     let rest = (unbound.iter().filter_map(lift_gate))
-        .chain(jobs.iter().filter_map(resume))
+        .chain(jobs)
+        .chain(services.iter().filter_map(scale_down))
         .chain(gpu_nodes.iter().filter_map(delete))
         .chain(own_pods.iter().filter_map(delete))
         .chain((observed.iter()).map(|it| Change::patch("unlabel", it, unobserved.clone())));
@@ -90,13 +96,34 @@ fn lift_gate(pod: &Pod) -> Option<Change> {
     Some(Change::patch("ungate", pod, patch))
 }
 
-fn resume(job: &PartialObjectMeta<Job>) -> Option<Change> {
-    job.annotations().get(PREEMPTED_ANNOTATION)?;
-    let patch = json!({
-        "metadata": {"annotations": {PREEMPTED_ANNOTATION: null}},
-        "spec": {"suspend": false},
-    });
-    Some(Change::patch("resume", job, patch))
+/// A kind that is not installed has none, nor has one that the chart's own hook is given no right to.
+async fn resumptions(client: &Client) -> Result<Vec<Change>, ReadError> {
+    let mut changes = Vec::new();
+    for kind in &KINDS {
+        let all = Api::<DynamicObject>::all_with(client.clone(), &kind.resource());
+        let listed = match all.list_metadata(&ListParams::default()).await {
+            Err(kube::Error::Api(it))
+                if [403, 404].contains(&it.code) && kind != OwnerKind::JOB =>
+            {
+                continue;
+            }
+            listed => listed.map_err(ReadError::of::<Job>)?,
+        };
+        let is_ours =
+            |it: &&PartialObjectMeta<_>| it.annotations().contains_key(PREEMPTED_ANNOTATION);
+        changes.extend(
+            listed
+                .iter()
+                .filter(is_ours)
+                .map(|it| Change::resume(kind, it)),
+        );
+    }
+    Ok(changes)
+}
+
+fn scale_down(service: &Deployment) -> Option<Change> {
+    let is_up = is_scaled_by_us(service) && service.spec.as_ref()?.replicas > Some(0);
+    is_up.then(|| Change::patch("scale down", service, json!({"spec": {"replicas": 0}})))
 }
 
 fn unmark(node: &PartialObjectMeta<Node>) -> Option<Change> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
+use super::services::scale_down_orphans;
 use crate::{Action, Plan, PodState, Snapshot, Wait, Why};
 
 pub(crate) fn collect_garbage(snapshot: &Snapshot, plan: &mut Plan) {
@@ -35,6 +36,8 @@ pub(crate) fn collect_garbage(snapshot: &Snapshot, plan: &mut Plan) {
     for job in without_pods {
         plan.push(Action::Resume { job: job.clone() }, Why::Preemption);
     }
+
+    scale_down_orphans(snapshot, plan);
 
     let placeholders = snapshot.placeholders.iter().filter(|placeholder| {
         let pool = snapshot.pool(&placeholder.pool);

@@ -8,6 +8,7 @@ mod preempt;
 mod reclaim;
 mod records;
 mod rollover;
+mod services;
 mod upgrades;
 mod warmers;
 
@@ -18,4 +19,5 @@ pub(crate) use placeholders::hold;
 pub(crate) use preempt::preempt;
 pub(crate) use reclaim::reclaim;
 pub(crate) use records::write_records;
+pub(crate) use services::scale;
 pub(crate) use warmers::warm;

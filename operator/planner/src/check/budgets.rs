@@ -101,17 +101,20 @@ fn is_priced_right(on: &NodeFacts, pod: &Pod, admission: &Admission) -> bool {
 }
 
 fn is_over_seats(pod: &Pod, facts: &Facts) -> bool {
-    above(&pod.work.budget, facts).any(|budget| {
-        budget.per_user.seats.is_some_and(|limit| {
-            let admitted = facts.nodes.values().flat_map(|on| &on.admitted);
-            let pods = facts.snapshot.pods.iter();
-            let seated = pods.filter(|it| {
-                it.seat().is_some() && !facts.snapshot.is_lost(it, |at| at <= facts.now)
-            });
-            let own = (seated.chain(admitted.map(|(other, _)| *other))).filter(|other| {
-                other.work.user == pod.work.user && is_below(other, &budget.name, facts)
-            });
-            own.map(|other| other.gpus).sum::<u32>() > limit
+    !pod.work.is_service
+        && above(&pod.work.budget, facts).any(|budget| {
+            budget.per_user.seats.is_some_and(|limit| {
+                let admitted = facts.nodes.values().flat_map(|on| &on.admitted);
+                let pods = facts.snapshot.pods.iter();
+                let seated = pods.filter(|it| {
+                    it.seat().is_some() && !facts.snapshot.is_lost(it, |at| at <= facts.now)
+                });
+                let own = (seated.chain(admitted.map(|(other, _)| *other))).filter(|other| {
+                    other.work.user == pod.work.user
+                        && !other.work.is_service
+                        && is_below(other, &budget.name, facts)
+                });
+                own.map(|other| other.gpus).sum::<u32>() > limit
+            })
         })
-    })
 }

@@ -41,7 +41,7 @@ pub(crate) struct Class<'a> {
     /// Why that is not all of them.
     pub unpaid: Option<Unpaid>,
     /// Its budget is spent, so its pods are work outside class.
-    pub(super) is_called_off: bool,
+    pub is_called_off: bool,
     /// Seats that its students hold, or have only just left.
     pub taken: u32,
     /// Seats that they hold or wait for.
@@ -97,7 +97,7 @@ impl<'a> Class<'a> {
     ) -> Option<Self> {
         let profile =
             (pool.profile(Some(&window.profile))).filter(|_| !clock.reached(window.end))?;
-        let warm_from = window.start - pool.lead_at(profile, &course.images, window.start);
+        let warm_from = pool.warm_from(course, window);
         let stage = if clock.reached(window.start) {
             Stage::Running
         } else if clock.reached(warm_from) {

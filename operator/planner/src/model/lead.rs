@@ -14,6 +14,8 @@ use super::{
 const STOCKOUT_MEMORY: SignedDuration = SignedDuration::from_hours(15 * 24);
 /// For so long after a group ran out, a node that is let go may not be had again.
 const SCARCE_FOR: SignedDuration = SignedDuration::from_hours(24);
+/// How long a model is allowed to load, until that has been measured.
+const UNMEASURED_LOAD: SignedDuration = SignedDuration::from_mins(15);
 const SHORTEST_LEAD: SignedDuration = SignedDuration::from_mins(5);
 
 impl GroupTimes {
@@ -47,9 +49,16 @@ impl Pool {
     /// How long before `window` its nodes are asked for.
     pub fn lead(&self, course: &Course, window: &Window) -> SignedDuration {
         let profile = self.profile(Some(&window.profile));
-        profile.map_or(self.timing.lead, |profile| {
+        let lead = profile.map_or(self.timing.lead, |profile| {
             self.lead_at(profile, &course.images, window.start)
-        })
+        });
+        let Some(service) = course.service.as_ref().filter(|_| self.timing.learns_lead) else {
+            return lead;
+        };
+        // What is first measured in a class's own warm-up must not end that warm-up.
+        let unmeasured = (lead + UNMEASURED_LOAD).min(LONGEST_LEAD);
+        let load = service.loads.slowest_if_known_by(window.start - unmeasured);
+        load.map_or(unmeasured, |it| (lead + with_margin(it)).min(LONGEST_LEAD))
     }
 
     pub fn warm_from(&self, course: &Course, window: &Window) -> Timestamp {

@@ -97,7 +97,7 @@ impl Samples {
         all.checked_div(self.0.len().try_into().ok()?)
     }
 
-    pub(crate) fn add(&mut self, sample: Sample) {
+    pub fn add(&mut self, sample: Sample) {
         match self.0.last_mut() {
             Some(last) if sample.at < last.at + CROWD => last.took = last.took.max(sample.took),
             _ => self.0.push(sample),

@@ -18,6 +18,7 @@ mod pool;
 mod reasons;
 mod refusal;
 mod resources;
+mod service;
 mod shape;
 mod shortfall;
 mod snapshot;
@@ -55,6 +56,7 @@ pub use pool::{Absence, Money, NodeGroup, Pool, Profile, Reclaim, Scaling, Timin
 pub use reasons::{EvictionCause, Trouble, Why};
 pub use refusal::{Answer, Refusal, RefusalCause};
 pub use resources::Resources;
+pub use service::{Deployment, Service};
 pub use shape::Shape;
 pub use shortfall::{Shortfall, Stockout};
 pub use snapshot::{Course, Departure, Placeholder, Snapshot, Warmer, Warmth};

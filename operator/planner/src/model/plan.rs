@@ -95,6 +95,11 @@ pub enum Action {
         payer: Option<String>,
         until: Timestamp,
     },
+    /// Set the replicas of a service's Deployment.
+    Scale {
+        deployment: ObjectName,
+        replicas: u32,
+    },
     /// Create a warmer.
     Warm(WarmOrder),
     /// Delete a placeholder or a warmer.

@@ -33,6 +33,14 @@ pub enum Shortfall {
         profile: String,
     },
     SeatTooLarge,
+    ServiceMissing {
+        deployment: String,
+    },
+    /// With why the service lacks seats, if it does.
+    ServiceNotReady {
+        deployment: String,
+        cause: Option<Box<Shortfall>>,
+    },
     PlaceholdersRefused {
         message: String,
     },
@@ -99,6 +107,9 @@ impl fmt::Display for Shortfall {
                 let limits: Vec<String> = groups.iter().map(|(group, limit)| format!("{group} may have {}", Nodes(*limit))).collect();
                 write!(f, "{}, and no more. Raise maxNodes, or add a node group.", limits.join(" and "))
             }
+            Self::ServiceMissing { deployment } => write!(f, "its service has no Deployment \"{deployment}\" that asks for a GPU and has this course's name as its label schoolbell.dev/course. Create it, or add that label."),
+            Self::ServiceNotReady { deployment, cause: Some(cause) } => write!(f, "its service \"{deployment}\" lacks seats, as {cause}"),
+            Self::ServiceNotReady { deployment, cause: None } => write!(f, "its service \"{deployment}\" is not ready. See `kubectl describe deployment {deployment}`."),
             Self::FleetFull { nodes: 0 } => f.write_str("no node matches the pool's fixed node groups. Add nodes, or correct the nodeSelector."),
             Self::FleetFull { nodes } => write!(f, "the fixed fleet of {} has no more room. Add nodes, or raise the profile's seatsPerGpu.", Nodes(*nodes)),
             Self::OutOfStock(stockouts) => {

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Answer, Budget, Commitments, CourseGrant, JobId, LastEnded, Node, ObjectName, Placement, Pod,
-    PodId, Pool, Resources, Usage, Window, Zone,
+    Answer, Budget, Commitments, CourseGrant, Deployment, JobId, LastEnded, Node, ObjectName,
+    Placement, Pod, PodId, Pool, Resources, Service, Usage, Window, Zone,
 };
 
 /// The order of each list makes no difference to the plan.
@@ -30,6 +30,7 @@ pub struct Snapshot {
     pub departures: Vec<Departure>,
     /// The Jobs that were suspended to preempt them, once their controller has acted on that.
     pub suspended_jobs: Vec<JobId>,
+    pub deployments: Vec<Deployment>,
     pub placeholders: Vec<Placeholder>,
     pub warmers: Vec<Warmer>,
     /// Why the API server is refusing placeholders, if it is.
@@ -41,6 +42,10 @@ pub struct Snapshot {
 impl Snapshot {
     pub(crate) fn pool(&self, name: &str) -> Option<&Pool> {
         self.pools.iter().find(|pool| pool.name == name)
+    }
+
+    pub fn deployment(&self, name: &ObjectName) -> Option<&Deployment> {
+        self.deployments.iter().find(|it| it.name == *name)
     }
 
     /// Whether the pod is overdue to go from a node that is down. Only that node could say that it has gone.
@@ -72,6 +77,8 @@ pub struct Course {
     /// By start: those not yet over that begin within the pool's horizon, and at least the next.
     pub windows: Vec<Window>,
     pub last_ended: LastEnded,
+    /// Set if it stands for a service of another course.
+    pub service: Option<Service>,
     /// Of all its windows, near and far. `None` until a forecast has priced them.
     pub commitments: Option<Arc<Commitments>>,
 }

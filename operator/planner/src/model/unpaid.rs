@@ -136,10 +136,10 @@ impl fmt::Display for Unpaid {
             }
             Lack::Rent { unit, free, needed } => {
                 let [free, needed] = [free, needed].map(Millionths);
-                write!(
+                return write!(
                     f,
-                    "has {free} {unit} to spare, and this pod needs a rented node, which comes to {needed} with its idle time."
-                )?;
+                    "has {free} {unit} to spare, and this pod needs a rented node, which comes to {needed} from its order until it is removed. Ask for a higher limit."
+                );
             }
             Lack::Unpriced => {
                 return f.write_str(

@@ -57,6 +57,14 @@ pub enum Wait {
         present: u32,
         size: u32,
     },
+    #[error(
+        "Group \"{group}\" needs {seats} seats at once, and the pool can have at most {most} for it. Ask for fewer, or have nodes added."
+    )]
+    GroupTooLarge {
+        group: String,
+        seats: u32,
+        most: u32,
+    },
     /// Its Job or group is being preempted, or must be free to be.
     #[error(
         "The other pods of this Job or group are to be stopped before its minimum runtime would be over. It gets in line after that."

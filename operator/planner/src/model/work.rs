@@ -20,9 +20,11 @@ pub struct Work {
     pub min_runtime: Option<SignedDuration>,
     /// How long it may take to stop.
     pub grace: SignedDuration,
-    /// The Job that made it, which can only be suspended whole.
+    /// Its Job or other top owner, which can only be suspended whole.
     pub job: Option<JobId>,
     pub group: Option<Group>,
+    /// It is a pod of a course's service.
+    pub is_service: bool,
 }
 
 /// Budget and user.

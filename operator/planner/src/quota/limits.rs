@@ -27,9 +27,9 @@ impl Payment {
 }
 
 impl Quotas<'_> {
-    /// Checks `perUser.seats`, which applies in class too.
+    /// Checks `perUser.seats`, which applies in class too. A course's service is no user.
     pub fn check_seats(&self, work: &Work, seats: u32) -> Result<(), Unpaid> {
-        for id in self.tree.chain(&work.budget) {
+        for id in self.tree.chain(&work.budget).filter(|_| !work.is_service) {
             if let Some(limit) = self.tree[id].per_user.seats
                 && self.holding(id, work).seats + seats > limit
             {
@@ -75,6 +75,11 @@ impl Quotas<'_> {
         let needed = draw.least().gpu.max(1);
         let covers = |id: &&BudgetId| self.left_of_grants(**id, draw.work) >= Some(needed);
         if let Some(giver) = chain[highest..].iter().find(covers) {
+            if self.tree[*giver].when_spent == WhenSpent::Block
+                && let Some(lack) = self.lack_of_rent(*giver, draw, true)
+            {
+                return Err(self.unpaid(*giver, None, lack));
+            }
             return Ok(Payment::Grant(self.tree[*giver].name.clone()));
         }
         let blocked = (refusals.into_iter()).rfind(|(_, policy, _)| *policy == WhenSpent::Block);
@@ -120,7 +125,7 @@ impl Quotas<'_> {
         let lack = (account.period.lack(account.used))
             .or((account.is_unpriced && limit.is_set()).then_some(Lack::Unpriced))
             .or_else(|| limit.each().find_map(lack_of))
-            .or_else(|| self.lack_of_rent(id, draw));
+            .or_else(|| self.lack_of_rent(id, draw, false));
         if let Some(lack) = lack {
             return Some(self.unpaid(id, None, lack));
         }
@@ -136,10 +141,11 @@ impl Quotas<'_> {
         Some(self.unpaid(id, Some(draw.work), lack))
     }
 
-    fn lack_of_rent(&self, id: BudgetId, draw: &Draw<'_>) -> Option<Lack> {
+    /// A grant pays for the seats, and not for the rest of their nodes.
+    fn lack_of_rent(&self, id: BudgetId, draw: &Draw<'_>, is_granted: bool) -> Option<Lack> {
         let account = &self.accounts[id];
         let stay = (draw.shortest).unwrap_or(draw.until.duration_since(self.now));
-        let needed = self.rent_for(id, draw, stay)?;
+        let needed = self.rent_for(id, draw, stay)? - draw.rate.over(stay * i32::from(is_granted));
         account.period.limit.each().find_map(|(unit, limit)| {
             let (free, needed) = (
                 limit.saturating_sub(account.taken().of(unit)),

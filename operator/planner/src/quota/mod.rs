@@ -13,7 +13,7 @@ mod tree;
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 
 pub use bills::{Bill, bills};
@@ -40,6 +40,8 @@ pub(crate) struct Quotas<'a> {
     caps_gpus: bool,
     /// Whether any at the top of a tree has a limit.
     counts_rent: bool,
+    /// The rented nodes that have work outside class, if that is counted.
+    rented: HashSet<&'a str>,
 }
 
 /// One budget's current period, with the budgets below it.
@@ -172,6 +174,7 @@ impl<'a> Quotas<'a> {
             counts_rent: accounts.iter().any(|it| it.rent.is_some()),
             accounts,
             caps_gpus,
+            rented: HashSet::default(),
             tree,
             rates: Rates::of(snapshot),
             snapshot,
@@ -235,6 +238,7 @@ impl<'a> Quotas<'a> {
                 (draw.contract, draw.firm) = Default::default();
             }
             draw.tenancies.extend(tenancy);
+            self.rented.extend(tenancy.map(|_| seat.node.as_str()));
             self.promise(&draw, seat.terms.grant.as_deref());
         }
     }
@@ -287,7 +291,11 @@ impl<'a> Quotas<'a> {
     }
 
     pub fn count_seats(&mut self, pod: &'a Pod) {
-        for id in self.tree.chain(&pod.work.budget) {
+        for id in self
+            .tree
+            .chain(&pod.work.budget)
+            .filter(|_| !pod.work.is_service)
+        {
             if self.tree[id].per_user.seats.is_some() {
                 let holding = self.accounts[id].users.entry(&pod.work.user).or_default();
                 holding.seats += pod.gpus;

@@ -65,7 +65,8 @@ impl Quotas<'_> {
         let needed = Draw::of_seated(pod, seat, pool, self.now).firm.gpu;
         let mut able = chain()
             .skip_while(|id| *id != highest)
-            .skip(usize::from(spent == Spent::Grant));
+            .skip(usize::from(spent == Spent::Grant))
+            .filter(|id| !self.cannot_keep_node(*id, seat));
         let giver = able.find(|id| self.left_of_grants(*id, work) >= Some(needed.max(1)))?;
         Some(self.tree[giver].name.clone())
     }
@@ -91,12 +92,30 @@ impl Quotas<'_> {
             let for_user = budget.per_user.gpu.is_some_and(|limit| of_user() > limit);
             let all = [
                 (is_used_up, Spent::Grant),
-                (pays && is_spent, Spent::Limit),
+                (
+                    if pays {
+                        is_spent
+                    } else {
+                        self.cannot_keep_node(id, seat)
+                    },
+                    Spent::Limit,
+                ),
                 (pays && for_user, Spent::PerUser),
             ];
             all.into_iter()
                 .filter_map(move |(holds, spent)| holds.then_some((id, spent)))
         })
+    }
+
+    /// Whether a top budget could not pay for the node's idle time, though a grant paid for the seat.
+    fn cannot_keep_node(&self, id: BudgetId, seat: &Seat) -> bool {
+        let account = &self.accounts[id];
+        account.rent.is_some()
+            && self.rented.contains(seat.node.as_str())
+            && account
+                .period
+                .limit
+                .is_passed_by(account.taken() - account.firm)
     }
 
     /// From when a seated pod puts its budget over `maxGpus`, if those before it are shed.

@@ -3,6 +3,7 @@
 mod causes;
 mod courses;
 mod maintenance;
+mod services;
 mod waits;
 
 use std::collections::BTreeMap;
@@ -55,7 +56,9 @@ pub(crate) fn report<'a>(
         (it.course.name.clone(), report)
     });
     let mut reports: BTreeMap<_, _> = reports.collect();
-    let next_classes = reports.values().flat_map(|it| &it.next);
+    services::hold_back(&mut reports, demand, seating.timeline.inventory);
+    let classes = (demand.courses.iter()).filter(|it| it.course.service.is_none());
+    let next_classes = classes.flat_map(|it| &reports[&it.course.name].next);
     pool.next = next_classes.min_by_key(|it| it.start).cloned();
     plan.courses.append(&mut reports);
     plan.pools.insert(name.clone(), pool);

@@ -55,6 +55,10 @@ pub(super) fn tell_places<'a>(
 ) {
     let (timeline, mut in_class, mut by_share) = (causes.timeline, Vec::new(), Vec::new());
     for (it, cause) in unseated {
+        if let Some(wait) = too_large(&it, timeline.inventory) {
+            plan.tell(it.workload.members(), &wait);
+            continue;
+        }
         match cause.map_or_else(|| causes.why_refused(&it.wants[0].1), Err) {
             // One that its class has no seat for is not early.
             Ok(wait) if it.wants[0].1.class.is_some() => plan.tell(it.workload.members(), &wait),
@@ -93,6 +97,30 @@ pub(super) fn tell_places<'a>(
         };
         plan.tell(it.workload.members(), &place);
     }
+}
+
+/// Set if the group could not start even on a pool that was empty and at its largest.
+fn too_large(request: &Request<'_>, inventory: &Inventory<'_>) -> Option<Wait> {
+    let group = request.workload.work().group.as_ref()?;
+    let (_, want) = request.wants.iter().min_by_key(|(_, it)| it.unit)?;
+    let is_alike = request
+        .wants
+        .iter()
+        .all(|(_, it)| it.profile == want.profile);
+    let mut most = 0;
+    for it in (inventory.groups.iter()).filter(|it| want.may_use(it.spec, inventory.pool)) {
+        let nodes = inventory.nodes[it.nodes.clone()].iter();
+        for info in nodes.chain(iter::repeat_n(&it.template, it.room)) {
+            let seats = info.gpus.as_ref()?.seats(&want.profile.cut).unwrap_or(0);
+            most += seats - seats % want.unit.max(1);
+        }
+    }
+    let seats = request.workload.seats();
+    (is_alike && (1..seats).contains(&most)).then(|| Wait::GroupTooLarge {
+        group: group.name.clone(),
+        seats,
+        most,
+    })
 }
 
 /// `wait` in the words that fit `pod`.

@@ -28,6 +28,7 @@ mod reclaim;
 mod refusals;
 mod rent;
 mod sections;
+mod services;
 mod sharing_properties;
 mod shortages;
 mod switching;

@@ -1,7 +1,7 @@
 //! Idle time on rented nodes: who pays for it, and that it is counted before a node is started.
 
 use schoolbell_planner::{
-    Amount, CourseState, EvictionCause, Wait,
+    Amount, CourseState, EvictionCause, Grant, Wait, Work,
     ledger::{Kind, Tally},
 };
 
@@ -198,4 +198,28 @@ fn other_work_waits_until_the_classes_are_priced() {
         ["BudgetCommitted"]
     );
     assert!(plan.steps.is_empty() && plan.budgets.is_empty());
+}
+
+#[test]
+fn a_grant_from_the_top_budget_does_not_pay_for_idle_time() {
+    for (limit, nodes) in [(t4_for(10), 0), (t4_for(90), 1)] {
+        let mut campus = school(Campus::with_t4s(1), Some(limit));
+        campus.budget("school").grants.push(Grant {
+            user: "ada".into(),
+            gpu: 9 * Amount::ONE,
+            date: None,
+        });
+        campus.visitor("ada").work = Work {
+            budget: "art".into(),
+            user: "ada".into(),
+            ..Work::default()
+        };
+        campus.at("20:00");
+        assert_eq!(
+            (campus.rented("t4"), campus.evictions.len()),
+            (nodes, nodes)
+        );
+        let report = &campus.settle().plan.budgets["school"];
+        assert!((report.used - report.granted).cost <= limit + t4_for(2));
+    }
 }

@@ -143,6 +143,7 @@ impl World {
             suspended: false,
             node_groups: Vec::new(),
             commitments: None,
+            service: None,
             windows,
             last_ended: LastEnded::default(),
             zones: Vec::new(),

@@ -47,11 +47,12 @@ impl<'a> Subject<'a> {
     fn render(self, visit: &Visit<'_>) -> Markup {
         let course = |name: &str| {
             let (namespace, name) = name.split_once('/')?;
-            visit.seen.course(&ObjectName::new(namespace, name))
+            let name = ObjectName::new(namespace, name);
+            visit.seen.course(&name.without_service().unwrap_or(name))
         };
         html! {
             @match self {
-                Self::Course(name) => { @if let Some(it) = course(name) { (visit.course_link(&it.name)) } @else { (name) " " small { "deleted" } } }
+                Self::Course(name) => { @if let Some(it) = course(name) { (visit.course_link(&it.name)) @if let Some((_, service)) = name.split_once(':') { " " small { (service) } } } @else { (name) " " small { "deleted" } } }
                 Self::OutsideClass(budget) => { "Outside class " small { (budget) } }
                 Self::OldClasses(budget) => { "Earlier classes " small { (budget) } }
                 Self::Idle(budget) => { "Idle nodes " small { (budget) } }

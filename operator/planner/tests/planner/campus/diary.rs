@@ -10,6 +10,10 @@ fn clock(instant: Timestamp) -> String {
 /// `snapshot` is from before the step. Labels and plain records are not worth a line.
 pub fn line(step: &Step, snapshot: &Snapshot, now: Timestamp) -> Option<String> {
     let deed = match &step.action {
+        Action::Scale {
+            deployment,
+            replicas,
+        } => format!("scale {deployment} to {replicas}"),
         Action::Admit(it) => {
             let until = it.leave_by.map(|at| format!(" until {}", clock(at)));
             let (name, until) = (&it.pod.name.name, until.unwrap_or_default());

@@ -140,6 +140,7 @@ pub fn course(name: &str, profile: &str, created: Timestamp) -> Course {
         budget: name.into(),
         node_groups: Vec::new(),
         commitments: None,
+        service: None,
     }
 }
 

@@ -1,0 +1,103 @@
+//! A model server that a class needs.
+
+use schoolbell_planner::{CourseState, Deployment, ObjectName, Sample, Samples, Service};
+
+use crate::campus::{Campus, course_name, minutes, time};
+
+/// `art` meets at 10:00, and has a server of two whole GPUs.
+fn campus() -> Campus {
+    let mut campus = Campus::with_t4s(3).class("art", "10:00-11:00", 2).class_on(
+        "whole",
+        "llm",
+        "10:00-11:00",
+        2,
+    );
+    let name = ObjectName::new("art", "llm");
+    campus.course("llm").service = Some(Service {
+        course: course_name("art"),
+        deployment: name.clone(),
+        replicas: 2,
+        loads: Samples::default(),
+        is_missing: false,
+    });
+    campus.snapshot.deployments.push(Deployment {
+        name,
+        replicas: 1,
+        ready: 0,
+        is_scaled_by_us: false,
+    });
+    campus
+}
+
+fn replicas(campus: &mut Campus, at: &str) -> u32 {
+    campus.at(at).snapshot.deployments[0].replicas
+}
+
+#[test]
+fn a_service_is_up_from_its_warm_up_to_the_end_of_its_class() {
+    let mut campus = campus();
+    assert_eq!(
+        ["09:29", "09:30", "10:59", "11:00"].map(|at| replicas(&mut campus, at)),
+        [0, 2, 2, 0]
+    );
+    assert!(campus.at("11:30").is_bare());
+}
+
+#[test]
+fn a_class_is_ready_only_while_its_service_is() {
+    let mut campus = campus();
+    assert_eq!(campus.at("09:50").state("art"), (CourseState::Warming, 2));
+    campus.snapshot.deployments[0].ready = 2;
+    assert_eq!(campus.settle().state("art").0, CourseState::Ready);
+    campus.at("10:10").snapshot.deployments[0].ready = 1;
+    assert_eq!(campus.settle().shortfall("art"), "ServiceNotReady");
+}
+
+#[test]
+fn a_class_is_told_ahead_that_its_service_has_no_room() {
+    let mut campus = campus();
+    campus.pool().groups[0].max_nodes = 2;
+    let told = campus
+        .at("08:30")
+        .report("art")
+        .shortfall
+        .clone()
+        .unwrap()
+        .to_string();
+    assert!(
+        told.starts_with("its service \"llm\" lacks seats, as t4 may have 2"),
+        "{told}"
+    );
+}
+
+#[test]
+fn one_that_no_course_lists_any_more_is_scaled_down_unless_somebody_else_scaled_it() {
+    for (is_ours, left) in [(true, 0), (false, 2)] {
+        let mut campus = campus();
+        campus.at("10:10").courses.clear();
+        campus.snapshot.deployments[0].is_scaled_by_us = is_ours;
+        assert_eq!(replicas(&mut campus, "10:11"), left);
+    }
+}
+
+#[test]
+fn the_time_that_a_model_takes_to_load_is_learnt_into_its_lead() {
+    let mut campus = campus();
+    campus.pool().timing.learns_lead = true;
+    let warm_from = |campus: &mut Campus| {
+        campus
+            .settle()
+            .report("llm")
+            .next
+            .clone()
+            .unwrap()
+            .warm_from
+    };
+    assert_eq!(warm_from(&mut campus), time("09:15"));
+    let loads = &mut campus.course("llm").service.as_mut().unwrap().loads;
+    loads.add(Sample {
+        at: time("07:00"),
+        took: minutes(20),
+    });
+    assert_eq!(warm_from(&mut campus), time("09:04"));
+}
