@@ -104,13 +104,13 @@ impl PoolPricing {
         let classes = own.iter().filter(|it| it.service.is_none());
         let mut courses: Vec<_> = classes.map(|it| seen.with_all_windows(it, &pool)).collect();
         let services = courses.iter().flat_map(|it| seen.services_of(it, &pool));
-        courses.extend(Vec::from_iter(services.filter(|it| !it.suspended)));
+        courses.extend(services.filter(|it| !it.suspended).collect::<Vec<_>>());
         let ((answer, coming), changed) = (oneshot::channel(), changed.clone());
         // The runtime would wait for a blocking task of its own before it let the process stop.
         thread::spawn(move || {
             let no_time = Timestamp::UNIX_EPOCH..Timestamp::UNIX_EPOCH;
-            let priced = forecast(&pool, &Vec::from_iter(&courses), &no_time).commitments;
-            let prices = priced.into_iter().map(|(name, it)| (name, Arc::new(it)));
+            let all = forecast(&pool, &Vec::from_iter(&courses), &no_time).commitments;
+            let prices = all.into_iter().map(|(name, it)| (name, Arc::new(it)));
             answer.send(prices.collect()).ok();
             changed.notify_one();
         });

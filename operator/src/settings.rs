@@ -63,7 +63,7 @@ pub struct Settings {
 
 fn owner_kind(name: &str) -> Result<&'static OwnerKind, String> {
     let others = || KINDS.iter().filter(|it| *it != OwnerKind::JOB);
-    let known = || Vec::from_iter(others().map(|it| it.kind)).join(", ");
+    let known = || others().map(|it| it.kind).collect::<Vec<_>>().join(", ");
     (others().find(|it| it.kind == name)).ok_or_else(|| format!("use any of {}", known()))
 }
 

@@ -99,7 +99,7 @@ impl CourseSchedule {
                 match windows.last_mut() {
                     // It would have to start again at once.
                     Some(last) if class.start <= last.end + pool.timing.lead => {
-                        last.end = last.end.max(class.end)
+                        last.end = last.end.max(class.end);
                     }
                     _ => windows.push(Window {
                         seats: spec.replicas * found.map_or(1, |it| it.gpus),

@@ -83,7 +83,7 @@ impl Owners {
         work.job = (top.can_be_suspended).then(|| admission.unwrap_or(top).id.clone());
         match &mut work.group {
             Some(group) if pod.gated => {
-                group.size = group.size.saturating_sub(self.finished(&group.name, top))
+                group.size = group.size.saturating_sub(self.finished(&group.name, top));
             }
             None if top.kind.role == Role::Gang => {
                 work.group = Some(Group {
@@ -179,11 +179,11 @@ mod tests {
             "labels": {"jobset.sigs.k8s.io/replicatedjob-name": part}, "ownerReferences": controller.map(reference)})
     }
 
+    /// Its kind, its name, those of its controller, and its body.
+    type Object<'a> = (&'a str, &'a str, Option<(&'a str, &'a str)>, Value);
+
     /// What suspends a waiting pod of the first of `objects`, and the size of its group.
-    fn described(
-        objects: &[(&str, &str, Option<(&str, &str)>, Value)],
-        size: Option<&str>,
-    ) -> (Option<String>, Option<u32>) {
+    fn described(objects: &[Object<'_>], size: Option<&str>) -> (Option<String>, Option<u32>) {
         let cache = Cache::empty(&Vec::from_iter(&schoolbell_crds::owners::KINDS[1..]));
         for (kind, name, controller, body) in objects {
             let mut object = body.clone();

@@ -30,14 +30,18 @@ async fn each_kind_of_gang_starts_together_makes_way_for_a_class_and_finishes() 
     let mut options = Options::default();
     options.cloud.fixed = vec![(Group::A100, 3), (Group::T4, 2)];
     options.installed.push(stand_ins::definitions());
-    let kinds = Vec::from_iter(KINDS[1..].iter().map(|it| it.kind)).join(",");
+    let kinds = KINDS[1..]
+        .iter()
+        .map(|it| it.kind)
+        .collect::<Vec<_>>()
+        .join(",");
     options.operator_args = vec![format!("--owner-kinds={kinds}")];
     tell(options, async |cluster| {
         for (name, role, user) in [("stand-in", "cluster-admin", CONTROLLER), ("ada", "researcher", "ada")] {
             let [role, user] = [format!("--clusterrole={role}"), format!("--user={user}")];
             cluster.kubectl(&["create", "clusterrolebinding", name, &role, &user]).await?;
         }
-        let groups = Vec::from_iter(KINDS.iter().map(|it| it.resource().group));
+        let groups = KINDS.iter().map(|it| it.resource().group).collect::<Vec<_>>();
         let rules = json!([{"apiGroups": groups, "resources": ["*"], "verbs": ["create", "get", "patch"]}]);
         let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "researcher"}, "rules": rules});
         cluster.apply(&role.to_string()).await?;
@@ -92,7 +96,7 @@ fn gang(kind: &str) -> Value {
                 "spec": {"suspend": true, "parallelism": 2, "completions": 2, "backoffLimit": 0, "template": pod}})
         }
     };
-    let resource = OwnerKind::named(kind).unwrap().resource();
+    let resource = OwnerKind::named(kind).expect("a known kind").resource();
     (object["apiVersion"], object["kind"]) = (json!(resource.api_version), json!(kind));
     object["metadata"]["name"] = json!(kind.to_lowercase());
     object
@@ -180,7 +184,7 @@ async fn gangs(cluster: &Cluster) -> Result<()> {
         );
         let about = format!(
             "--field-selector=involvedObject.uid={}",
-            object["metadata"]["uid"].as_str().unwrap()
+            object["metadata"]["uid"].as_str().context("no UID")?
         );
         let events = cluster
             .kubectl(&["get", "events", "-n", "lab", &about])

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{
     ApiResource, DeleteParams, DynamicObject, ListParams, Patch, PatchParams, PostParams,
@@ -26,7 +26,7 @@ pub fn definitions() -> String {
                 "versions": [{"name": it.version, "served": true, "storage": true, "schema": schema}]},
         })
     };
-    json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(KINDS[1..].iter().map(definition))}).to_string()
+    json!({"apiVersion": "v1", "kind": "List", "items": KINDS[1..].iter().map(definition).collect::<Value>()}).to_string()
 }
 
 fn resource(kind: &str) -> ApiResource {
@@ -44,14 +44,14 @@ pub struct Controllers {
 }
 
 fn name(object: &Value) -> &str {
-    object["metadata"]["name"].as_str().unwrap()
+    object["metadata"]["name"].as_str().unwrap_or_default()
 }
 
 fn conditions(all: &[(&str, bool)]) -> Value {
     let each = all.iter().map(
         |(name, holds)| json!({"type": name, "status": if *holds { "True" } else { "False" }}),
     );
-    json!({"conditions": Vec::from_iter(each)})
+    json!({"conditions": each.collect::<Value>()})
 }
 
 impl Controllers {
@@ -92,7 +92,7 @@ impl Controllers {
             }
             "JobSet" => {
                 let (part, mut is_done) = (&spec["replicatedJobs"][0], true);
-                for index in 0..part["replicas"].as_u64().unwrap() {
+                for index in 0..part["replicas"].as_u64().unwrap_or(1) {
                     let mut job = part["template"].clone();
                     job["metadata"]["labels"][JOBSET_PART_LABEL] = part["name"].clone();
                     job["spec"]["template"]["metadata"]["labels"][JOBSET_PART_LABEL] =
@@ -114,7 +114,10 @@ impl Controllers {
                 conditions(&[("Suspended", true)])
             }
             "PyTorchJob" => {
-                let roles = spec["pytorchReplicaSpecs"].as_object().unwrap().values();
+                let roles = spec["pytorchReplicaSpecs"]
+                    .as_object()
+                    .context("no replicas")?
+                    .values();
                 conditions(&[("Complete", self.keep_pods(it, roles).await?)])
             }
             "RayJob" if is_suspended => {
@@ -203,7 +206,10 @@ impl Controllers {
             }
             return Ok(found);
         }
-        let (own, theirs) = (resource(kind), resource(owner["kind"].as_str().unwrap()));
+        let (own, theirs) = (
+            resource(kind),
+            resource(owner["kind"].as_str().context("no kind")?),
+        );
         (child["apiVersion"], child["kind"]) = (json!(own.api_version), json!(kind));
         child["metadata"]["name"] = json!(name);
         child["metadata"]["ownerReferences"] = json!([{"apiVersion": theirs.api_version, "kind": theirs.kind,

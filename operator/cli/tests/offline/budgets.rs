@@ -1,4 +1,4 @@
-//! `plan` against budgets' limits. [`VISION`] is charged 12.5 GPU-hours on each of two Mondays.
+//! `plan` against budgets' limits. [`VISION`] is charged 12.5 GPU-hours, and 1 for its nodes' tails, on each of two Mondays.
 
 use serde_json::json;
 
@@ -27,10 +27,10 @@ fn under(spec: &str, course: &str, flags: &str) -> Outcome {
 #[test]
 fn a_term_fails_once_it_costs_more_than_a_limit_above_it() {
     let limits = [
-        ("gpuHours: 25", 0),
-        ("gpuHours: 24.99", 1),
-        ("cost: 25", 0),
-        ("gpuHours: 99, cost: 24.99", 1),
+        ("gpuHours: 27", 0),
+        ("gpuHours: 26.99", 1),
+        ("cost: 27", 0),
+        ("gpuHours: 99, cost: 26.99", 1),
     ];
     for (limit, status) in limits {
         for flags in ["", "-o json", "-o csv"] {
@@ -44,11 +44,11 @@ fn a_term_fails_once_it_costs_more_than_a_limit_above_it() {
 
 #[test]
 fn each_period_has_the_limit_to_itself() {
-    let spec = format!("{EACH_WEEK}, limit: {{gpuHours: 13}}");
+    let spec = format!("{EACH_WEEK}, limit: {{gpuHours: 14}}");
     let json = under(&spec, VISION, "-o json").json();
     assert_eq!(
         json["budgets"][1]["periods"][1],
-        json!({"start": "2027-01-18", "end": "2027-01-24", "gpuHours": 12.5, "cost": 12.5, "limit": {"gpuHours": 13.0, "cost": null}, "problem": null})
+        json!({"start": "2027-01-18", "end": "2027-01-24", "gpuHours": 13.5, "cost": 13.5, "limit": {"gpuHours": 14.0, "cost": null}, "problem": null})
     );
 
     let with_an_exam = format!(
@@ -70,7 +70,7 @@ fn a_period_with_a_limit_of_its_own_is_held_to_that() {
     let says = |words| outcome.stdout.contains(words);
     assert!(
         outcome.status == 1
-            && says("12.5 of 12 ")
+            && says("13.5 of 12 ")
             && says(" of 99 ")
             && says("classes from 2027-01-11 to"),
         "{outcome:?}"
@@ -103,5 +103,21 @@ fn a_budget_that_does_not_block_only_warns() {
                     .contains("warning: Budget \"school\" cannot pay"),
             "{outcome:?}"
         );
+    }
+}
+
+#[test]
+fn a_pool_that_costs_more_than_its_top_limit_draws_a_warning() {
+    let budget = "{apiVersion: schoolbell.dev/v1alpha1, kind: Budget, metadata: {name: school}, spec: {namespaces: [cs], limit: {cost: 100}}}";
+    for (nodes, warns) in [(0, false), (1, true)] {
+        let pool = POOL.replace(
+            "maxNodes: 10",
+            &format!("maxNodes: 10\n      minNodes: {nodes}"),
+        );
+        let outcome = plan(&[&pool, budget, &format!("{VISION}  budget: school\n")], "");
+        let is_warned = outcome
+            .stderr
+            .contains("more than the limit of 100 on Budget \"school\"");
+        assert_eq!((outcome.status, is_warned), (0, warns), "{outcome:?}");
     }
 }

@@ -16,7 +16,7 @@ fn speech(seats: u32) -> String {
 
 #[test]
 fn the_page_shows_the_peak_a_week_and_each_courses_cost() {
-    // Twice: 5 nodes for 2.5 hours, and 3 more for 1.5.
+    // Twice: 5 nodes for 2.5 hours, and 3 more for 1.5. Each has a tail of 0.2.
     let outcome = plan(&[POOL, VISION, &speech(6)], "");
     assert_eq!((outcome.status, &*outcome.stderr), (0, ""));
     insta::assert_snapshot!(outcome.stdout);
@@ -34,13 +34,13 @@ fn json_and_csv_give_the_same_figures() {
             pool["nodeHours"],
             pool["cost"]
         ]),
-        json!([8, "2027-01-11T18:30:00Z", 34.0, 34.0])
+        json!([8, "2027-01-11T18:30:00Z", 37.2, 37.2])
     );
     assert_eq!(
         plan(&files, "-o csv").stdout,
         "course,pool,budget,classes,seat_hours,cost\n\
-         cs/vision,teaching,default,2,40,25.00\n\
-         cs/speech,teaching,default,2,12,9.00\n"
+         cs/vision,teaching,default,2,40,27.00\n\
+         cs/speech,teaching,default,2,12,10.20\n"
     );
 }
 
@@ -77,7 +77,7 @@ fn a_class_takes_over_the_nodes_of_the_one_before() {
     let pool = &json["pools"][0];
     assert_eq!(
         json!([pool["peakNodes"], pool["nodeHours"]]),
-        json!([5, 35.0])
+        json!([5, 37.0])
     );
 }
 
@@ -112,7 +112,7 @@ fn a_budget_adds_up_those_below_it() {
         budgets
             .map(|it| json!([it["name"], it["cost"]]))
             .collect::<Vec<_>>(),
-        [json!(["labs", 25.0]), json!(["school", 34.0])]
+        [json!(["labs", 25.0]), json!(["school", 37.2])]
     );
 }
 
@@ -128,12 +128,40 @@ fn a_feed_is_previewed_from_a_downloaded_copy_and_never_fetched() {
         "{without:?}"
     );
 
-    // Two labs on 5 nodes for 1.5 hours, and the exam on 4 for 2.5.
+    // Two labs on 5 nodes for 1.7 hours, and the exam on 4 for 2.7.
     let with = folder.run("plan -f term.yaml --calendar vision=lms.ics -o csv");
     assert!(
         with.stdout
-            .ends_with("cs/vision,teaching,default,3,28,25.00\n"),
+            .ends_with("cs/vision,teaching,default,3,28,27.80\n"),
         "{with:?}"
+    );
+}
+
+#[test]
+fn a_service_is_counted_as_its_deployment_asks() {
+    let course = format!("{VISION}  services: [{{deployment: llm, profile: whole}}]\n");
+    let deployment = |label: &str| {
+        let pod = json!({"spec": {"containers": [{"name": "llm", "resources": {"limits": {"nvidia.com/gpu": "1"}}}]}});
+        let metadata =
+            json!({"name": "llm", "namespace": "cs", "labels": {"schoolbell.dev/course": label}});
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": {"selector": {}, "template": pod}}).to_string()
+    };
+    let with = plan(&[POOL, &course, &deployment("vision")], "-o csv");
+    assert!(
+        with.stdout
+            .ends_with("cs/vision:llm,teaching,default,2,4,5.40\n")
+            && with.stderr.is_empty(),
+        "{with:?}"
+    );
+    let without = plan(&[POOL, &course], "-o csv");
+    assert!(
+        without.stdout == with.stdout && without.stderr.contains("not among the files"),
+        "{without:?}"
+    );
+    let anothers = plan(&[POOL, &course, &deployment("speech")], "");
+    assert!(
+        anothers.status == 1 && anothers.stderr.contains("schoolbell.dev/course"),
+        "{anothers:?}"
     );
 }
 

@@ -82,13 +82,13 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
         let mut absences = pool.groups.iter().flat_map(|it| &it.unavailable);
         let is_unique = absences.any(|it| it.span.start < until && from < it.span.end);
         let key = (pattern.collect::<Vec<_>>(), is_unique.then_some(from));
-        let (then, holdings, charges) = known.entry(key).or_insert_with(|| {
-            let (holdings, charges) = rehearse(pool, &with_windows(courses, run));
+        let (then, holdings, costs) = known.entry(key).or_insert_with(|| {
+            let (holdings, costs) = rehearse(pool, &with_windows(courses, run));
             let shared: Vec<_> = holdings
                 .into_iter()
                 .map(|(at, it)| (at, Rc::new(it)))
                 .collect();
-            (from, shared, charges)
+            (from, shared, costs)
         });
         let later = from.duration_since(*then);
         run.sort_by_key(|(_, index, it)| (*index, it.start));
@@ -97,7 +97,7 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
             let widen = |span: Range<Timestamp>, it: &Class<'_>| {
                 span.start.min(it.0)..span.end.max(it.2.end)
             };
-            let charge = charges.get(&(courses[index].name.clone(), start - later));
+            let charge = costs.get(&(courses[index].name.clone(), start - later));
             let span = sections.iter().fold(start..start, widen);
             commitments[index].push(start, span, charge.copied().unwrap_or_default());
         }

@@ -57,8 +57,8 @@ impl Pool {
         };
         // What is first measured in a class's own warm-up must not end that warm-up.
         let unmeasured = (lead + UNMEASURED_LOAD).min(LONGEST_LEAD);
-        let load = service.loads.slowest_if_known_by(window.start - unmeasured);
-        load.map_or(unmeasured, |it| (lead + with_margin(it)).min(LONGEST_LEAD))
+        let measured = service.loads.slowest_if_known_by(window.start - unmeasured);
+        measured.map_or(unmeasured, |it| (lead + with_margin(it)).min(LONGEST_LEAD))
     }
 
     pub fn warm_from(&self, course: &Course, window: &Window) -> Timestamp {

@@ -2,6 +2,7 @@
 //! class's seats, the rest by fair share, and last whatever runs on spare seats.
 
 mod holds;
+mod max_gpus;
 mod request;
 mod scheduler;
 mod search;

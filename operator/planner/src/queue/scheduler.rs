@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     holds::Holds,
+    max_gpus,
     request::{Request, Turn, draw},
     search::{Right, Search, nearest_to_free},
     spare::spare_seat,
@@ -12,10 +13,10 @@ use super::{
 use crate::{
     demand::{Demand, Kind, Workload},
     fair_share::Ranking,
-    model::{Amount, Lack, Plan, Pod, Rank, Scaling, Shortfall, Unpaid, Wait},
+    model::{Amount, EvictionCause, Lack, Plan, Pod, Rank, Scaling, Shortfall, Unpaid, Wait},
     quota::{Draw, Payment, Quotas, Tenancy},
     reserve::Seating,
-    timeline::{Assignment, Delay, Holder, Reservation, Supply, Timeline, Want, opening},
+    timeline::{Assignment, Delay, GangId, Holder, Reservation, Supply, Timeline, Want, opening},
 };
 
 /// Work with no seat in sight. It has a cause already if it has a place on a node that will not come.
@@ -57,6 +58,8 @@ pub(super) struct Progress<'a> {
     /// Until someone is preempted, seats only get fewer and charges higher. So work that asks for no
     /// less than what its equal was refused needs no search.
     refused: HashMap<(Rank<'a>, u32), Request<'a>>,
+    /// The gangs that are to leave room under `maxGpus` for work that has been served.
+    claimed: Vec<GangId>,
     /// For each machine, whether it may have spare work.
     pub kept: Vec<bool>,
     /// In the order served.
@@ -86,7 +89,20 @@ impl<'a> Scheduler<'a, '_> {
             Err(_) if turn == Turn::Early && self.holds.turn_of(workload).is_some() => {
                 return Some(Turn::ByShare);
             }
-            Err(Refusal::Other(wait)) => self.plan.tell(workload.members(), &wait),
+            Err(Refusal::Other(wait)) => {
+                if turn == Turn::ByShare
+                    && matches!(
+                        wait,
+                        Wait::Unpaid(Unpaid {
+                            lack: Lack::Gpus { .. },
+                            ..
+                        })
+                    )
+                {
+                    self.make_room_under_max_gpus(&request);
+                }
+                self.plan.tell(workload.members(), &wait);
+            }
             Err(_) if turn == Turn::Spare => self.plan.tell(workload.members(), &Wait::NoSpareSeat),
             Err(Refusal::NoStock(cause)) => self.progress.unseated.push((request, Some(cause))),
             Err(Refusal::NoRoom) => {
@@ -95,6 +111,39 @@ impl<'a> Scheduler<'a, '_> {
             }
         }
         None
+    }
+
+    /// Nobody is stopped for work that would then have no seat.
+    fn make_room_under_max_gpus(&mut self, request: &Request<'a>) {
+        let Some(victims) = max_gpus::victims(
+            request,
+            &self.seating.timeline,
+            (self.quotas, self.ranking),
+            &self.progress.claimed,
+        ) else {
+            return;
+        };
+        let now = self.seating.timeline.inventory.clock.now;
+        let is_hopeless = |it: &Offer<'_>| matches!(it.2, Some(Delay::Hopeless(_)));
+        let gangs = self.seating.timeline.gangs();
+        let has_gone = victims
+            .iter()
+            .all(|id| gangs[*id].first().gone_by.is_some());
+        if has_gone
+            || self
+                .offers_from(request, now)
+                .is_some_and(|it| !it.iter().any(is_hopeless))
+        {
+            self.ranking
+                .charge(request.workload.work(), request.least.firm);
+            for id in &victims {
+                self.seating
+                    .timeline
+                    .preempt(*id, now, EvictionCause::Preempted);
+            }
+            self.progress.claimed.extend(victims);
+            self.progress.refused.clear();
+        }
     }
 
     fn pay(&self, draw: &Draw<'_>, turn: Turn) -> Result<Payment, Refusal> {

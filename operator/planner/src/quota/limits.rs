@@ -43,16 +43,20 @@ impl Quotas<'_> {
     /// How new work outside class would be paid for.
     pub fn quote(&self, draw: &Draw<'_>) -> Result<Payment, Unpaid> {
         let payment = self.payment(draw)?;
-        for id in self.tree.chain(&draw.work.budget) {
-            let account = &self.accounts[id];
-            let asked = draw.rate.gpu;
-            if let Some(limit) = self.tree[id].max_gpus
-                && account.gpus + account.class_gpus(&(self.now..draw.until)) + asked > limit
-            {
-                return Err(self.unpaid(id, None, Lack::Gpus { limit, asked }));
-            }
-        }
-        Ok(payment)
+        let Some((id, _)) = self.gpus_lacking(draw).next() else {
+            return Ok(payment);
+        };
+        let (limit, asked) = (self.tree[id].max_gpus.unwrap_or(0), draw.rate.gpu);
+        Err(self.unpaid(id, None, Lack::Gpus { limit, asked }))
+    }
+
+    /// Each budget that new work would take past its `maxGpus`, and by how much.
+    pub fn gpus_lacking(&self, draw: &Draw<'_>) -> impl Iterator<Item = (BudgetId, u64)> {
+        self.tree.chain(&draw.work.budget).filter_map(|id| {
+            let (limit, account) = (self.tree[id].max_gpus?, &self.accounts[id]);
+            let held = account.gpus + account.class_gpus(&(self.now..draw.until)) + draw.rate.gpu;
+            (held > limit).then(|| (id, held - limit))
+        })
     }
 
     fn payment(&self, draw: &Draw<'_>) -> Result<Payment, Unpaid> {

@@ -17,7 +17,7 @@ pub(crate) use candidates::Candidates;
 pub(crate) use displacement::Toll;
 pub(crate) use fit::{TakesBack, Unfit, View, fit, when_empty};
 pub(crate) use fleet::{Supply, Timeline};
-pub(crate) use gang::GangId;
+pub(crate) use gang::{Gang, GangId};
 pub(crate) use machine::{Delivery, Machine, MachineId, Readiness};
 pub(crate) use notebook::{overstays_from, promised_until, time_to_leave};
 pub(crate) use occupants::occupy;

@@ -347,3 +347,17 @@ fn what_could_never_start_is_told_what_to_change() {
         assert!(told.contains(advice), "{told}");
     }
 }
+
+#[test]
+fn a_budget_at_max_gpus_shares_it_among_its_users() {
+    let mut campus = lab(999);
+    campus.budget("lab").max_gpus = Some(2 * HOUR);
+    for name in ["ada-1", "ada-2"] {
+        campus.job("lab", name).work().user = "ada".into();
+    }
+    campus.at("10:00").job("lab", "bob").work().user = "bob".into();
+    campus.at("11:00");
+    assert_eq!(campus.evictions.len(), 1, "{:?}", campus.evictions);
+    assert!(campus.runs_of("bob")[0].start < time("10:04"));
+    assert_eq!(campus.plan.budgets["lab"].gpus_in_use, 2 * HOUR);
+}

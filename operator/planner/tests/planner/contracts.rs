@@ -262,7 +262,12 @@ fn a_group_that_cannot_be_whole_takes_and_asks_for_nothing() {
             code(&campus, "short"),
             campus.nodes_asked_for
         ),
-        ("NoSeat", "GroupIncomplete", 0)
+        ("GroupTooLarge", "GroupIncomplete", 0)
+    );
+    let told = campus.wait("wide").unwrap().to_string();
+    assert!(
+        told.contains("needs 3 seats at once, and the pool can have at most 2"),
+        "{told}"
     );
 }
 
@@ -273,16 +278,4 @@ fn a_contract_longer_than_the_pool_allows_is_not_started() {
     assert_eq!(code(campus.settle(), "train"), "ContractTooLong");
     campus.job("blue", "slow").work().grace = crate::campus::minutes(16);
     assert_eq!(code(campus.settle(), "slow"), "GraceTooLong");
-}
-
-#[test]
-fn a_group_that_the_pool_could_never_hold_is_told_so() {
-    let mut campus = Campus::with_t4s(3);
-    campus.job("lab", "ring").group_of(4).template.profile = Some("whole".into());
-    let told = campus.at("09:00").wait("ring").unwrap().to_string();
-    assert!(
-        told.contains("needs 4 seats at once, and the pool can have at most 3"),
-        "{told}"
-    );
-    assert_eq!(campus.nodes_asked_for, 0);
 }

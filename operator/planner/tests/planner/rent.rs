@@ -22,7 +22,9 @@ fn idle(campus: &Campus, budget: &str) -> u64 {
 
 fn billed(campus: &Campus) -> u64 {
     let lives = campus.world.lives().iter();
-    let seconds: i64 = lives.map(|it| it.released.unwrap() - it.ordered).sum();
+    let seconds: i64 = lives
+        .map(|it| it.released.expect("it has gone") - it.ordered)
+        .sum();
     730_000 * seconds.unsigned_abs() / 3600
 }
 

@@ -82,6 +82,10 @@ pub struct Job {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "each is drawn and shrunk by itself"
+)]
 pub struct Limits {
     pub gpu_hours: Option<u64>,
     pub cost: Option<u64>,
