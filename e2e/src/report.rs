@@ -43,6 +43,13 @@ impl Report {
         figures.flatten().sum::<f64>() * 3600.0
     }
 
+    /// The GPU-seconds that a budget's pods are charged, without idle time.
+    pub fn worked(&self, budget: &str) -> f64 {
+        let rows = self.0["rows"].as_array().into_iter().flatten();
+        let own = rows.filter(|row| row["budget"] == budget && row["kind"] != "idle");
+        own.filter_map(|row| row["gpuHours"].as_f64()).sum::<f64>() * 3600.0
+    }
+
     pub fn total_seconds(&self, figure: &str) -> f64 {
         self.0["total"][figure].as_f64().unwrap_or(f64::NAN) * 3600.0
     }

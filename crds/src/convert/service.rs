@@ -10,6 +10,7 @@ use crate::{
     CourseSchedule,
     names::{COURSE_LABEL, GPU_RESOURCE},
     quantity,
+    service::Service,
 };
 
 /// What a Deployment's pods need.
@@ -82,15 +83,16 @@ impl Server {
 }
 
 impl CourseSchedule {
-    /// A course for each service, with a window for each run of the classes of `course`. A Deployment that is not
+    /// A course for each of `services`, with a window for each run of the classes of `course`. A Deployment that is not
     /// among the `servers` is taken to need one GPU for each replica.
     pub fn to_services<'a>(
         &self,
+        services: &[Service],
         course: &Course,
         pool: &Pool,
         servers: &(impl Iterator<Item = &'a Server> + Clone),
     ) -> Vec<Course> {
-        let service = |spec: &crate::service::Service| {
+        let service = |spec: &Service| {
             let deployment = ObjectName::new(&course.name.namespace, &spec.deployment);
             let found = servers.clone().find(|it| it.name == deployment);
             let profile = spec.profile.as_ref().unwrap_or(&course.profile);
@@ -135,6 +137,6 @@ impl CourseSchedule {
                 ..course.clone()
             }
         };
-        self.spec.services.iter().map(service).collect()
+        services.iter().map(service).collect()
     }
 }

@@ -130,7 +130,7 @@ async fn nothing_is_charged_twice(
     let last_stop = runs(record, "").filter_map(|run| run.stopped).max();
     let by_user = Report::past(cluster, last_stop.context("nothing ran")?, "--by user").await?;
     let by_budget = Report::of(cluster, "--by budget").await?;
-    let charged = by_budget.seconds("gpuHours", "budget", TEAM);
+    let charged = by_budget.worked(TEAM);
     let ran: f64 = runs(record, TEAM).map(seconds).sum();
     ensure!(
         0.0 < charged && charged <= ran + ROUNDING,

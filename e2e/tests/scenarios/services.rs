@@ -87,6 +87,15 @@ async fn a_server_is_up_for_its_class_and_gone_afterwards() {
         let template = json!({"spec": {"template": {"spec": {"serviceAccountName": "other"}}}});
         says(&refusal(template).await?, &["only a Deployment's replicas"])?;
 
+        let services = async |profile: &str| {
+            course
+                .patch(json!({"spec": {"services": [{"deployment": "llm", "profile": profile}]}}))
+                .await
+        };
+        services("typo").await?;
+        course.condition("Ready", "ProfileNotFound").await?;
+        services("whole").await?;
+
         let whole = json!({"metadata": {"labels": {PROFILE_LABEL: "whole"}}});
         let rival = Job::create(cluster, "rivals", "train", whole, json!({})).await?;
         let class = Class::starting_in(2).lasting(10);

@@ -180,7 +180,8 @@ impl Courses {
                 read,
             )
         };
-        let mut course = None;
+        let in_force = under_way.as_ref().map_or(object, |it| &it.schedule);
+        let (services, mut course) = (in_force.spec.services.clone(), None);
         let verdict = served.map(|(served, zone)| (course.insert(served).pool.clone(), zone));
         Known {
             seen: Arc::new(SeenCourse {
@@ -189,6 +190,7 @@ impl Courses {
                 verdict,
                 timetable,
                 refused_edit,
+                services,
                 under_way: under_way.as_ref().map(UnderWay::to_status),
                 calendar: view.status(object),
             }),

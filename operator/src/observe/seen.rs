@@ -11,6 +11,7 @@ use schoolbell_crds::{
     calendar::CalendarStatus,
     convert::{Invalid, Membership},
     gpu_node::PodUse,
+    service::Service,
     under_way::UnderWayStatus,
 };
 use schoolbell_planner::{ObjectName, PodId, Snapshot, Usage, ledger::Ledger};
@@ -73,6 +74,8 @@ pub struct SeenCourse {
     /// What is wrong with its spec, if it is in the snapshot by an earlier one.
     pub refused_edit: Option<Invalid>,
     pub under_way: Option<UnderWayStatus>,
+    /// Those of the spec that it is run by.
+    pub services: Vec<Service>,
     pub calendar: Option<CalendarStatus>,
     /// All its windows by its present spec, if that is in force.
     pub timetable: Option<Arc<[Window]>>,

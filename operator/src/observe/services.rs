@@ -8,11 +8,7 @@ use super::Seen;
 pub(super) fn add_services(seen: &mut Seen, now: Timestamp) {
     seen.snapshot.deployments = seen.deployments.iter().map(|it| it.state.clone()).collect();
     let mut services = Vec::new();
-    for course in seen
-        .courses
-        .iter()
-        .filter(|it| !it.object.spec.services.is_empty())
-    {
+    for course in seen.courses.iter().filter(|it| !it.services.is_empty()) {
         let served = seen
             .snapshot
             .courses
@@ -56,9 +52,9 @@ impl Seen {
     /// With the windows of `course`.
     pub fn services_of(&self, course: &Course, pool: &Pool) -> Vec<Course> {
         let servers = self.deployments.iter().map(|it| &it.server);
-        let schedule = self.course(&course.name).map(|it| &it.object);
+        let schedule = self.course(&course.name);
         let mut all = schedule
-            .map(|it| it.to_services(course, pool, &servers))
+            .map(|it| it.object.to_services(&it.services, course, pool, &servers))
             .unwrap_or_default();
         for it in &mut all {
             if let Some(service) = &mut it.service {

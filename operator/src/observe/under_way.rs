@@ -17,7 +17,7 @@ use super::servable::try_out;
 
 /// A course with only the classes that were under way when its spec was last accepted.
 pub(super) struct UnderWay {
-    schedule: Arc<CourseSchedule>,
+    pub schedule: Arc<CourseSchedule>,
     pub course: Course,
     pub zone: Zone,
 }

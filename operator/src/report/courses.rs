@@ -36,7 +36,7 @@ fn plain_report<'a>(course: &SeenCourse, plan: &'a Plan, seen: &Seen) -> Option<
     let (pool, _) = course.verdict.as_ref().ok()?;
     let is_plain = plan.pools.get(pool)?.unusable_profiles.is_empty()
         && !seen.pools.is_observed(pool)
-        && course.object.spec.services.is_empty();
+        && course.services.is_empty();
     (plan.courses.get(&course.name)).filter(|report| is_plain && report.shortfall.is_none())
 }
 
@@ -213,7 +213,7 @@ fn status(
             .map(|note| note.message),
         calendar: course.calendar.clone(),
         services: match served {
-            _ if course.object.spec.services.is_empty() => Vec::new(),
+            _ if course.services.is_empty() => Vec::new(),
             Some(_) => services::statuses(&course.name, &before.services, &seen.snapshot, now),
             None => before.services.clone(),
         },

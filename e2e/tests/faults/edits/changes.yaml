@@ -115,7 +115,11 @@
   given: {course/services: [{deployment: one}]}
   silent: There is no Deployment.
   # planner::services::a_service_is_up_from_its_warm_up_to_the_end_of_its_class
-- {field: course/services/0/profile, to: none, given: {course/services: [{deployment: one}]}}
+- field: course/services/0/profile
+  to: whole
+  given: {course/services: [{deployment: one}]}
+  silent: There is no Deployment.
+  # scenarios::services::a_server_is_up_for_its_class_and_gone_afterwards
 - {field: course/calendar/configMapKeyRef/name, to: two}
 - {field: course/calendar/configMapKeyRef/key, to: two}
 - {field: course/calendar/url, to: FEED_TWO, given: {course/calendar: {url: FEED_ONE}}}

@@ -159,7 +159,7 @@ async fn a_deleted_pod_is_charged_to_its_end_and_then_nothing_is_written() {
             .context("it runs")?
             .duration_since(run.started)
             .as_secs_f64();
-        let charged = 2.0 * report.seconds("gpuHours", "kind", "work");
+        let charged = 2.0 * report.worked("default");
         ensure!(
             (ran - 2.0 - ROUNDING..=ran).contains(&charged),
             "{charged} s for {ran} s"
@@ -172,7 +172,7 @@ async fn a_deleted_pod_is_charged_to_its_end_and_then_nothing_is_written() {
         );
         let booting = (rental.ready.context("it never came")?).duration_since(rental.requested);
         println!("{metered:.1} s were metered of {paid:.1} s, with {booting:#} to boot");
-        ensure!((paid - 2.0..=paid + 2.0).contains(&metered));
+        ensure!((paid - 3.0..=paid + 1.0).contains(&metered));
 
         sleep(Duration::from_secs(6)).await;
         let written = records(cluster).await?;

@@ -167,7 +167,9 @@ impl Context<'_> {
             return Vec::new();
         };
         let servers = self.manifests.servers.iter();
-        let all = found.object.to_services(course, pool, &servers);
+        let all = found
+            .object
+            .to_services(&found.object.spec.services, course, pool, &servers);
         for (index, service) in all.iter().filter_map(|it| it.service.as_ref()).enumerate() {
             let name = &service.deployment;
             if service.is_missing {

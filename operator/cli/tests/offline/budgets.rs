@@ -108,7 +108,7 @@ fn a_budget_that_does_not_block_only_warns() {
 
 #[test]
 fn a_pool_that_costs_more_than_its_top_limit_draws_a_warning() {
-    let budget = "{apiVersion: schoolbell.dev/v1alpha1, kind: Budget, metadata: {name: school}, spec: {namespaces: [cs], limit: {cost: 100}}}";
+    let budget = "{apiVersion: schoolbell.dev/v1alpha1, kind: Budget, metadata: {name: school}, spec: {namespaces: [cs], limit: {cost: 100}}}\n";
     for (nodes, warns) in [(0, false), (1, true)] {
         let pool = POOL.replace(
             "maxNodes: 10",

@@ -66,7 +66,12 @@ impl Orders {
         let order = (self.0.values_mut().filter(is_open))
             .min_by_key(|it| (is_stale(it), !it.is_confirmed, it.at))?;
         order.is_met = true;
-        let at = if is_stale(order) { created } else { order.at };
+        // Kubernetes drops the fraction of a second, and no time is charged that was not billed.
+        let at = if is_stale(order) {
+            created
+        } else {
+            created.min(order.at + 1)
+        };
         Some((at, order.payer.clone()))
     }
 }

@@ -20,10 +20,11 @@ fn idle(campus: &Campus, budget: &str) -> u64 {
     own.map(|it| it.used).sum::<Tally>().amount().cost
 }
 
+/// Less the second that each order is rounded up by.
 fn billed(campus: &Campus) -> u64 {
     let lives = campus.world.lives().iter();
     let seconds: i64 = lives
-        .map(|it| it.released.expect("it has gone") - it.ordered)
+        .map(|it| it.released.expect("it has gone") - it.ordered - 1)
         .sum();
     730_000 * seconds.unsigned_abs() / 3600
 }
