@@ -133,7 +133,13 @@ impl PoolPricing {
             };
             answer.ok()
         };
-        (self.prices, self.coming) = (answer.expect("a forecast panicked"), None);
+        self.coming = None;
+        if let Some(prices) = answer {
+            self.prices = prices;
+        } else {
+            // Classes are seated all the same.
+            tracing::error!("a forecast failed, so the last prices stand");
+        }
     }
 }
 

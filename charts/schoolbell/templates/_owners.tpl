@@ -9,7 +9,7 @@
   (dict "by" "kueue" "kind" "Workload" "group" "kueue.x-k8s.io" "version" "v1beta2" "switch" "active") }}
 {{- $found := list }}
 {{- range $all }}
-{{- if and (get $.Values.owners .by) ($.Capabilities.APIVersions.Has (printf "%s/%s/%s" .group .version .kind)) }}
+{{- if and (get ($.Values.owners | default dict) .by) ($.Capabilities.APIVersions.Has (printf "%s/%s/%s" .group .version .kind)) }}
 {{- $found = append $found (set . "resource" (print (lower .kind) "s")) }}
 {{- end }}
 {{- end }}

@@ -92,8 +92,10 @@ impl Pool {
     /// How long a node of the group is paid for after its last use.
     pub fn tail(&self, group: &NodeGroup) -> SignedDuration {
         let measured = (self.learnt.get(&group.name)).and_then(|it| it.scale_downs.mean());
-        let scale_down = measured.unwrap_or(NodeTimes::USUAL.scale_down);
-        self.timing.idle_node_after + SignedDuration::from_secs(scale_down.as_secs())
+        let seconds = measured.unwrap_or(NodeTimes::USUAL.scale_down).as_secs();
+        // Each new figure has the term priced again.
+        let step = if seconds < 120 { 1 } else { 30 };
+        self.timing.idle_node_after + SignedDuration::from_secs((seconds + step / 2) / step * step)
     }
 
     /// The pool as it will be, if what it has not measured takes as long as is `expected`. Each figure is
