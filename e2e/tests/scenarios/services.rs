@@ -32,6 +32,18 @@ async fn server<'a>(cluster: &'a Cluster, name: &str) -> Result<Handle<'a, Deplo
     .await
 }
 
+/// Why the operator's token may not patch the Deployment so.
+async fn refusal(cluster: &Cluster, patch: Value) -> Result<String> {
+    let all = Api::<Deployment>::namespaced(cluster.client_as(OPERATOR)?, "nlp");
+    let trial = (all.patch(
+        "llm",
+        &PatchParams::default().dry_run(),
+        &Patch::Merge(patch),
+    ))
+    .await;
+    Ok(trial.err().context("it was allowed")?.to_string())
+}
+
 #[tokio::test]
 async fn a_server_is_up_for_its_class_and_gone_afterwards() {
     tell(Options::default(), async |cluster| {
@@ -54,19 +66,8 @@ async fn a_server_is_up_for_its_class_and_gone_afterwards() {
             &course.condition("SeatsReady", "ServiceMissing").await?,
             &["no Deployment \"llm\"", COURSE_LABEL],
         )?;
-        let refusal = async |patch: Value| {
-            let all = Api::<Deployment>::namespaced(cluster.client_as(OPERATOR)?, "nlp");
-            let trial = all
-                .patch(
-                    "llm",
-                    &PatchParams::default().dry_run(),
-                    &Patch::Merge(patch),
-                )
-                .await;
-            anyhow::Ok(trial.err().context("it was allowed")?.to_string())
-        };
         says(
-            &refusal(json!({"spec": {"replicas": 1}})).await?,
+            &refusal(cluster, json!({"spec": {"replicas": 1}})).await?,
             &["only GPU Deployments that have the label"],
         )?;
         assert_eq!(llm.get().await?.spec.unwrap().replicas, Some(0));
@@ -85,7 +86,10 @@ async fn a_server_is_up_for_its_class_and_gone_afterwards() {
             "{timed:?}"
         );
         let template = json!({"spec": {"template": {"spec": {"serviceAccountName": "other"}}}});
-        says(&refusal(template).await?, &["only a Deployment's replicas"])?;
+        says(
+            &refusal(cluster, template).await?,
+            &["only a Deployment's replicas"],
+        )?;
 
         let services = async |profile: &str| {
             course
@@ -135,15 +139,23 @@ async fn a_server_is_up_for_its_class_and_gone_afterwards() {
         })
         .await?;
 
-        course.move_to(Class::starting_in(300)).await?;
-        llm.when("a replica", |it| {
-            it.spec.as_ref()?.replicas.filter(|it| *it == 1)
-        })
-        .await?;
-        cluster.operator().terminate().await?;
-        cluster.kubectl(&["schoolbell", "release", "--yes"]).await?;
-        assert_eq!(llm.get().await?.spec.unwrap().replicas, Some(0));
-        Ok(())
+        release_scales_it_down(cluster, &course, &llm).await
     })
     .await;
+}
+
+async fn release_scales_it_down(
+    cluster: &Cluster,
+    course: &Course<'_>,
+    llm: &Handle<'_, Deployment>,
+) -> Result<()> {
+    course.move_to(Class::starting_in(300)).await?;
+    llm.when("a replica", |it| {
+        it.spec.as_ref()?.replicas.filter(|it| *it == 1)
+    })
+    .await?;
+    cluster.operator().terminate().await?;
+    cluster.kubectl(&["schoolbell", "release", "--yes"]).await?;
+    assert_eq!(llm.get().await?.spec.and_then(|it| it.replicas), Some(0));
+    Ok(())
 }
