@@ -201,6 +201,7 @@ impl<'a> Class<'a> {
             Some(seat) => seat.since + seat.terms.contract,
             None => now + pod.work.min_runtime.unwrap_or_default(),
         };
-        pod.notebook || (!pod.is_spare() && pod.work.group.is_none() && ends() <= self.window.end)
+        let fits = || !pod.is_spare() && pod.work.group.is_none() && ends() <= self.window.end;
+        pod.notebook || pod.work.is_service || fits()
     }
 }

@@ -230,6 +230,12 @@ impl<'a> Enrolment<'_, 'a> {
         &mut self,
         sitter: Sitter<'o, 'a>,
     ) -> Option<(Sitter<'o, 'a>, Option<Timestamp>)> {
+        // A server is there for whichever class is next, however long it has waited for requests.
+        let next = sitter.sections.first();
+        if let Some(&id) = next.filter(|_| sitter.occupant.pod.work.is_service) {
+            self.seat(sitter.occupant, id);
+            return None;
+        }
         let (course, since) = (sitter.course.course, sitter.seat.since);
         let (section, Inventory { pool, clock, .. }) =
             (sitter.occupant.pod.section.as_deref(), self.inventory);

@@ -1,6 +1,6 @@
 //! A model server that a class needs.
 
-use schoolbell_planner::{CourseState, Deployment, ObjectName, Sample, Samples, Service};
+use schoolbell_planner::{CourseState, Deployment, ObjectName, Sample, Samples, Service, Tier};
 
 use crate::campus::{Campus, course_name, minutes, time};
 
@@ -100,4 +100,45 @@ fn the_time_that_a_model_takes_to_load_is_learnt_into_its_lead() {
         took: minutes(20),
     });
     assert_eq!(warm_from(&mut campus), time("09:04"));
+}
+
+/// Seats the servers for the class at 10:00. They wait for requests while research waits for a GPU.
+fn serving(mut campus: Campus) -> Campus {
+    campus.at("09:45");
+    for name in ["llm-1", "llm-2"] {
+        let pod = campus.student("llm", name);
+        (pod.notebook, pod.has_owner) = (false, true);
+        (pod.work.tier, pod.work.is_service) = (Tier::Batch, true);
+    }
+    campus.at("09:46").endless("lab", 3).budget("lab").share = 1000;
+    for name in ["llm-1", "llm-2"] {
+        campus.seat(name).usage.idle_since = Some(time("09:46"));
+    }
+    campus
+}
+
+fn evicted_servers(campus: &Campus) -> usize {
+    let all = campus.evictions.iter();
+    all.filter(|it| it.0.starts_with("llm")).count()
+}
+
+#[test]
+fn a_server_keeps_its_seat_when_its_class_moves() {
+    let mut campus = campus();
+    campus.pool().default_min_runtime = minutes(5);
+    let mut campus = serving(campus);
+    for name in ["art", "llm"] {
+        campus.at("09:55").course(name).windows[0].start = time("10:15");
+    }
+    assert_eq!(evicted_servers(campus.at("10:59")), 0);
+}
+
+#[test]
+fn a_server_keeps_its_seat_through_the_break_between_two_classes() {
+    let mut campus =
+        campus()
+            .class("art", "11:15-12:00", 2)
+            .class_on("whole", "llm", "11:15-12:00", 2);
+    campus.pool().default_min_runtime = minutes(5);
+    assert_eq!(evicted_servers(serving(campus).at("11:59")), 0);
 }
