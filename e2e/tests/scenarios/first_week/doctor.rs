@@ -63,7 +63,7 @@ pub async fn finds_nothing_in_a_sound_install(cluster: &Cluster) -> Result<()> {
     let (status, findings) = diagnose(cluster).await?;
     let all_well = findings.iter().filter(|line| line.contains(" ok: "));
     ensure!(
-        (status, all_well.count(), findings.len()) == (Some(0), 10, 10),
+        (status, all_well.count(), findings.len()) == (Some(0), 11, 11),
         "{findings:#?}"
     );
     Ok(())
@@ -74,7 +74,8 @@ pub async fn finds_each_mistake(cluster: &Cluster) -> Result<()> {
     make_mistakes(cluster).await?;
     let (status, findings) = diagnose(cluster).await?;
     assert_eq!(status, Some(1));
-    let expected: [&[&str]; 10] = [
+    let expected: [&[&str]; 11] = [
+        &["owners warning", "JobSet is installed", "helm upgrade"],
         &[
             "agents problem",
             "no RuntimeClass nvidia",
@@ -123,7 +124,7 @@ pub async fn finds_each_mistake(cluster: &Cluster) -> Result<()> {
         ensure!(is_found, "{parts:?} is not among {findings:#?}");
     }
     let problems = findings.iter().filter(|line| line.contains(" problem: "));
-    ensure!(problems.count() == expected.len(), "{findings:#?}");
+    ensure!(problems.count() == expected.len() - 1, "{findings:#?}");
     Ok(())
 }
 
@@ -139,6 +140,16 @@ async fn make_mistakes(cluster: &Cluster) -> Result<()> {
         "patch configmap schoolbell-device-plugin -n {NAMESPACE} -p {lose_key}"
     ))
     .await?;
+
+    let any = json!({"openAPIV3Schema": {"type": "object"}});
+    let job_sets = json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "jobsets.jobset.x-k8s.io"},
+        "spec": {"group": "jobset.x-k8s.io", "scope": "Namespaced", "names": {"kind": "JobSet", "plural": "jobsets"},
+            "versions": [{"name": "v1alpha2", "served": true, "storage": true, "schema": any}]},
+    });
+    cluster.apply(&job_sets.to_string()).await?;
 
     install_agent(cluster).await?;
     install_plugin(cluster, "mixed").await?;

@@ -4,6 +4,7 @@
 mod agents;
 mod finding;
 mod nvidia;
+mod owners;
 mod pools;
 mod quotas;
 mod running;
@@ -95,6 +96,11 @@ impl Diagnosis {
             "quotas",
             quotas::room_for_warmers(site).await,
             "None is in the way of warming.",
+        );
+        it.add(
+            "owners",
+            owners::unseen_kinds(site).await,
+            "The operator sees each kind that is installed.",
         );
         it
     }
