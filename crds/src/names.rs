@@ -21,9 +21,10 @@ pub const SECTION_LABEL: &str = "schoolbell.dev/section";
 pub const BUDGET_LABEL: &str = "schoolbell.dev/budget";
 /// On a pod: the profile that it wants. On a ready node: the profile that it is cut for.
 pub const PROFILE_LABEL: &str = schoolbell_planner::PROFILE_LABEL;
-/// [`INTERACTIVE_TIER`] or [`BATCH_TIER`].
+/// [`INTERACTIVE_TIER`], [`SERVING_TIER`] or [`BATCH_TIER`].
 pub const TIER_LABEL: &str = "schoolbell.dev/tier";
 pub const INTERACTIVE_TIER: &str = "interactive";
+pub const SERVING_TIER: &str = "serving";
 pub const BATCH_TIER: &str = "batch";
 pub const MIN_RUNTIME_ANNOTATION: &str = "schoolbell.dev/min-runtime";
 pub const GROUP_LABEL: &str = "schoolbell.dev/group";

@@ -55,6 +55,13 @@ rules:
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [list, watch, patch]
+  # These tell which pod of a server is the older in a rollout, and whether it may be evicted.
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
   # A Kubeflow Notebook names its pod's user, and is stopped by an annotation.
   - apiGroups: [kubeflow.org]
     resources: [notebooks]

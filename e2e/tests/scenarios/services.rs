@@ -1,4 +1,4 @@
-//! A course's model server, under the real Deployment controller.
+//! Model servers, under the real Deployment controller.
 
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::apps::v1::Deployment;
@@ -139,21 +139,97 @@ async fn a_server_is_up_for_its_class_and_gone_afterwards() {
         })
         .await?;
 
-        release_scales_it_down(cluster, &course, &llm).await
+        it_rolls_out_and_release_scales_it_down(cluster, &course, &llm).await
     })
     .await;
 }
 
-async fn release_scales_it_down(
+/// Sets an annotation of its template, and waits until all its pods have it.
+async fn roll_out(server: &Handle<'_, Deployment>, version: &str) -> Result<()> {
+    let template = json!({"metadata": {"annotations": {"version": version}}});
+    server
+        .patch(json!({"spec": {"template": template}}))
+        .await?;
+    rolled_out(server).await
+}
+
+async fn rolled_out(server: &Handle<'_, Deployment>) -> Result<()> {
+    let is_done = |it: &Deployment| {
+        let (status, wanted) = (it.status.as_ref()?, it.spec.as_ref()?.replicas);
+        let counts = [
+            status.replicas,
+            status.updated_replicas,
+            status.ready_replicas,
+        ];
+        (status.observed_generation == it.metadata.generation && counts == [wanted; 3])
+            .then_some(())
+    };
+    server.when("its rollout to end", is_done).await
+}
+
+#[tokio::test]
+async fn a_server_rolls_out_on_a_full_pool_and_leaves_only_as_its_disruption_budget_allows() {
+    tell(Options::default(), async |cluster| {
+        let terms = json!({"fairShare": {"defaultMinRuntime": "2s"}, "reclaim": {"warning": "1s"}});
+        Pool::create(cluster, "cloud", Group::T4, 2, terms).await?;
+        join(cluster, "nlp", "cloud").await?;
+        let limits = json!({"namespaces": ["nlp"], "perUser": {"seats": 2}});
+        Budget::create(cluster, "nlp", limits).await?;
+        Budget::team(cluster, "rivals", "cloud", json!({"share": 1000})).await?;
+        let chat = server(cluster, "chat").await?;
+        let labels = json!({"serving.kserve.io/inferenceservice": "chat", PROFILE_LABEL: "whole"});
+        chat.patch(json!({"spec": {"replicas": 2, "template": {"metadata": {"labels": labels}}}}))
+            .await?;
+        rolled_out(&chat).await?;
+
+        roll_out(&chat, "2").await?;
+        let runs = cluster.cloud().record().runs;
+        let runs: Vec<_> = runs.iter().filter(|it| it.pod.starts_with("nlp/chat-")).collect();
+        let mut stops: Vec<_> = runs.iter().filter_map(|it| it.stopped).collect();
+        stops.sort();
+        ensure!(runs.len() == 4 && runs[2].started < stops[1], "{runs:?}");
+
+        // The old ReplicaSet is the newest again, though its pods are older.
+        let broken = json!({"spec": {"initContainers": [{"name": "load", "image": "load", "command": ["sleep", "600"]}]}});
+        let before = chat.get().await?.spec.map(|it| it.template.spec);
+        chat.patch(json!({"spec": {"template": broken}})).await?;
+        wait::until("the broken pod to start", async || {
+            let pods = cluster.kubectl(&["get", "pods", "-n", "nlp"]).await?;
+            says(&pods, &["Init:0/1"])
+        })
+        .await?;
+        assert_eq!(chat.get().await?.status.unwrap().ready_replicas, Some(1));
+        chat.patch(json!({"spec": {"template": {"spec": before}}})).await?;
+        rolled_out(&chat).await?;
+
+        let budget = ["poddisruptionbudget", "chat", "-n", "nlp"];
+        let terms = ["--selector=app=chat", "--min-available=1"];
+        cluster.kubectl(&[&["create"], &budget[..], &terms].concat()).await?;
+        let whole = json!({"metadata": {"labels": {PROFILE_LABEL: "whole"}}});
+        let first = Job::create(cluster, "rivals", "first", whole.clone(), json!({})).await?;
+        let second = Job::create(cluster, "rivals", "second", whole, json!({})).await?;
+        wait::until("one job to start, and one to be in line", async || {
+            let pods = cluster.kubectl(&["get", "pods", "-n", "rivals", "-o", "json"]).await?;
+            says(&pods, &["\"phase\": \"Running\"", "No seat is free"])
+        })
+        .await?;
+        assert_eq!(chat.get().await?.status.unwrap().ready_replicas, Some(1));
+        cluster.kubectl(&[&["delete"], &budget[..]].concat()).await?;
+        first.started(1).await?;
+        second.started(1).await?;
+        Ok(())
+    })
+    .await;
+}
+
+async fn it_rolls_out_and_release_scales_it_down(
     cluster: &Cluster,
     course: &Course<'_>,
     llm: &Handle<'_, Deployment>,
 ) -> Result<()> {
     course.move_to(Class::starting_in(300)).await?;
-    llm.when("a replica", |it| {
-        it.spec.as_ref()?.replicas.filter(|it| *it == 1)
-    })
-    .await?;
+    course.state(State::Ready).await?;
+    roll_out(llm, "2").await?;
     cluster.operator().terminate().await?;
     cluster.kubectl(&["schoolbell", "release", "--yes"]).await?;
     assert_eq!(llm.get().await?.spec.and_then(|it| it.replicas), Some(0));

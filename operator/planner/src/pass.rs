@@ -12,7 +12,7 @@ use crate::{
     fair_share::Ranking,
     inventory::Inventory,
     model::{Action, HeldFor, Plan, PodState, Pool, Snapshot, Step, Wait},
-    queue,
+    queue::{self, Served},
     quota::Quotas,
     setbacks, status, timeline,
 };
@@ -95,12 +95,15 @@ fn pass(
         let occupied = timeline::occupy(inventory, demand, &ranking, quotas);
         let mut seating = capacity::seat_classes(&occupied, demand, quotas);
         seating.admit(quotas, &mut plan);
-        let (holds, unseated) =
-            queue::serve(&mut seating, demand, (quotas, &mut ranking), &mut plan);
+        let Served {
+            holds,
+            unseated,
+            replaced,
+        } = queue::serve(&mut seating, demand, (quotas, &mut ranking), &mut plan);
 
         let timeline = &seating.timeline;
         actions::preempt(timeline, &mut plan);
-        actions::reclaim(timeline, demand, &mut plan);
+        actions::reclaim(timeline, demand, &replaced, &mut plan);
         let keeping = actions::keep(&seating, &demand.classes, &quotas.tree);
         actions::hold(timeline, &keeping, &mut plan);
         actions::write_records((&seating, demand), &holds, &keeping, &mut plan);

@@ -138,7 +138,7 @@ impl Executor {
             options.grace_period_seconds = Work::LONGEST_GRACE.as_secs().try_into().ok();
         }
         let pods = self.writer.within::<Pod>(&id.name.namespace);
-        if cause.overrides_disruption_budget() {
+        if cause.overrides_disruption_budget(seen.tier_of(id)) {
             api::send(pods.delete(&id.name.name, &options)).await?;
         } else {
             let eviction = EvictParams {

@@ -13,6 +13,7 @@ mod node;
 mod owner;
 mod placement;
 mod pod;
+mod servers;
 mod storage;
 mod store;
 mod words;
@@ -21,8 +22,9 @@ mod work;
 use std::{fmt::Debug, sync::Arc};
 
 use k8s_openapi::api::{
-    apps::v1::Deployment,
+    apps::v1::{Deployment, ReplicaSet},
     core::v1::{Event, LimitRange, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod},
+    policy::v1::PodDisruptionBudget,
     storage::v1::{CSINode, StorageClass},
 };
 use kube::{
@@ -46,6 +48,7 @@ pub use node::NodeFacts;
 pub use owner::{Controller, OwnerFacts};
 pub use placement::to_node_selector;
 pub use pod::{GpuPod, Owner, PodFacts, PodKind};
+pub use servers::{DisruptionBudget, Revision};
 pub use storage::{AttachLimits, Claim, LateClass, Volume};
 pub use store::{Store, version_of};
 
@@ -65,6 +68,8 @@ pub struct Cache {
     /// Jobs first.
     pub owners: Vec<(&'static OwnerKind, Store<DynamicObject, OwnerFacts>)>,
     pub deployments: Store<Deployment, DeploymentFacts>,
+    pub revisions: Store<ReplicaSet, Revision>,
+    pub disruption_budgets: Store<PodDisruptionBudget, DisruptionBudget>,
     pub departures: departures::Departures,
     pub finished: finished::Finished,
     pub limit_ranges: Store<LimitRange, Limits>,
@@ -109,6 +114,8 @@ impl Cache {
             pods: Store::new(|pod| PodFacts::of(&pod)),
             owners: [OwnerKind::JOB].iter().chain(owners).map(of_kind).collect(),
             deployments: Store::new(|it| DeploymentFacts::of(&it)),
+            revisions: Store::new(|it| Revision::of(&it)),
+            disruption_budgets: Store::new(DisruptionBudget::of),
             departures: departures::Departures::default(),
             finished: finished::Finished::default(),
             limit_ranges: Store::new(|range| Some(Limits::of(&range))),
@@ -168,6 +175,8 @@ impl Cache {
             |_, _| {},
         );
         watches.tasks.spawn(feeding);
+        watches.feed(|cache| &cache.revisions);
+        watches.feed(|cache| &cache.disruption_budgets);
         watches.feed(|cache| &cache.limit_ranges);
         watches.feed(|cache| &cache.claims);
         watches.feed(|cache| &cache.volumes);
@@ -197,6 +206,8 @@ impl Cache {
             && self.pods.is_filled()
             && self.owners.iter().all(|(_, it)| it.is_filled())
             && self.deployments.is_filled()
+            && self.revisions.is_filled()
+            && self.disruption_budgets.is_filled()
             && self.limit_ranges.is_filled()
             && self.claims.is_filled()
             && self.volumes.is_filled()

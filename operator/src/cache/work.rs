@@ -13,7 +13,7 @@ const DEFAULT_GRACE: i64 = 30;
 /// Sums with a longer time would overflow.
 const LONGEST_GRACE: i64 = 365 * 24 * 3600;
 
-/// The budget and the top owner are left for [`crate::observe`], as they depend on other objects.
+/// What depends on other objects, such as its budget, is left for [`crate::observe`].
 pub(super) fn of(pod: &Pod, spec: &PodSpec) -> Work {
     let annotation = |key: &str| {
         pod.annotations()
@@ -23,7 +23,6 @@ pub(super) fn of(pod: &Pod, spec: &PodSpec) -> Work {
     };
     let group_size = annotation(names::GROUP_SIZE_ANNOTATION).and_then(|size| size.parse().ok());
     Work {
-        budget: String::new(),
         user: annotation(names::USER_ANNOTATION)
             .or_else(|| annotation(names::HUB_USER_ANNOTATION))
             .unwrap_or_default()
@@ -32,6 +31,7 @@ pub(super) fn of(pod: &Pod, spec: &PodSpec) -> Work {
             .collect(),
         tier: match pod.labels().get(names::TIER_LABEL).map(String::as_str) {
             Some(names::INTERACTIVE_TIER) => Tier::Interactive,
+            Some(names::SERVING_TIER) => Tier::Serving,
             None if pod.owner_references().is_empty() => Tier::Interactive,
             _ => Tier::Batch,
         },
@@ -43,8 +43,6 @@ pub(super) fn of(pod: &Pod, spec: &PodSpec) -> Work {
                 .unwrap_or(DEFAULT_GRACE)
                 .clamp(0, LONGEST_GRACE),
         ),
-        job: None,
-        is_service: false,
         group: pod
             .labels()
             .get(names::GROUP_LABEL)
@@ -53,6 +51,7 @@ pub(super) fn of(pod: &Pod, spec: &PodSpec) -> Work {
                 name: name.clone(),
                 size,
             }),
+        ..Work::default()
     }
 }
 

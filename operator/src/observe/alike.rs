@@ -18,6 +18,7 @@ pub fn are_alike(a: &Seen, b: &Seen) -> bool {
         && (a.pods.is(&b.pods) && a.nodes.is(&b.nodes))
         && (a.namespaces.is(&b.namespaces) && a.verdicts.is(&b.verdicts))
         && (a.order_failures.is(&b.order_failures) && a.storage.is(&b.storage))
+        && (a.revisions.is(&b.revisions) && a.disruption_budgets.is(&b.disruption_budgets))
         && a.budgets.is_run_like(&b.budgets)
         && have_same_specs(&a.pools.objects, &b.pools.objects)
         && serve_alike(&a.courses, &b.courses)

@@ -17,6 +17,7 @@ mod pods;
 mod pools;
 mod seen;
 mod servable;
+mod servers;
 mod services;
 mod storage;
 mod under_way;
@@ -108,6 +109,8 @@ impl Observer {
             budgets: self.budgets.clone(),
             grants: cache.grants.all(),
             deployments: cache.deployments.all(),
+            revisions: cache.revisions.all(),
+            disruption_budgets: cache.disruption_budgets.all(),
             namespaces: cache.namespaces.all(),
             nodes,
             gpu_nodes: cache.gpu_nodes.all(),

@@ -15,7 +15,7 @@ use schoolbell_planner::{
     Warmer, Warmth, Work, terms_as_found,
 };
 
-use super::{Seen, SeenCourse, neighbours::keep_apart};
+use super::{Seen, SeenCourse, neighbours::keep_apart, servers::mark_servers};
 use crate::cache::{GpuPod, Named, Owner, PodFacts, PodKind, Verdict, answer};
 
 /// A gated pod can reach the cache before its owners, or the label that got it gated. Only one older than this
@@ -63,6 +63,8 @@ pub(super) fn add_gpu_pods(seen: &mut Seen, earlier: &mut Seen, now: Timestamp) 
         keep_apart(&mut pods, seen);
     }
 
+    mark_servers(&mut pods, seen);
+
     let changes = seen.gpu_nodes.changes_since(&earlier.gpu_nodes);
     let remeasured: HashSet<&str> = (changes.into_iter())
         .filter(|[before, after]| !uses(*before).eq(uses(*after)))
@@ -85,7 +87,7 @@ fn mark_single_replicas(pods: &mut [Pod], seen: &Seen) {
     let mut replicas: HashMap<&str, Vec<&mut Pod>> = HashMap::new();
     for pod in pods
         .iter_mut()
-        .filter(|it| it.has_owner && it.work.tier == Tier::Interactive && !it.work.is_service)
+        .filter(|it| it.has_owner && it.work.tier == Tier::Interactive)
     {
         if let Some(Owner::Replicator(uid)) =
             seen.pod(&pod.id).and_then(|it| Some(&it.gpu()?.owner))
@@ -179,6 +181,7 @@ fn to_pod(facts: &PodFacts, pod: &GpuPod, seen: &Seen, now: Timestamp) -> Option
     let mut work = Work {
         budget: budget.to_owned(),
         is_service: served.is_some(),
+        tier: served.map_or(pod.work.tier, |_| Tier::Serving),
         ..pod.work.clone()
     };
     seen.owners.describe(pod, namespace, &mut work);

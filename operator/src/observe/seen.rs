@@ -14,11 +14,14 @@ use schoolbell_crds::{
     service::Service,
     under_way::UnderWayStatus,
 };
-use schoolbell_planner::{ObjectName, PodId, Snapshot, Usage, ledger::Ledger};
+use schoolbell_planner::{ObjectName, PodId, Snapshot, Tier, Usage, ledger::Ledger};
 use schoolbell_timetable::{Window, Zone};
 
 use super::{budgets::SeenBudgets, owners::Owners, pools::SeenPools, storage::Storage};
-use crate::cache::{DeploymentFacts, Listing, NamespaceFacts, NodeFacts, PodFacts, Verdict};
+use crate::cache::{
+    DeploymentFacts, DisruptionBudget, Listing, NamespaceFacts, NodeFacts, PodFacts, Revision,
+    Verdict,
+};
 
 static NOT_JOINED: Membership = Membership {
     pool: None,
@@ -36,6 +39,8 @@ pub struct Seen {
     pub budgets: SeenBudgets,
     pub grants: Listing<Grant>,
     pub deployments: Listing<DeploymentFacts>,
+    pub(super) revisions: Listing<Revision>,
+    pub(super) disruption_budgets: Listing<DisruptionBudget>,
     /// The course that each Deployment serves.
     pub(super) services: BTreeMap<ObjectName, ObjectName>,
     pub namespaces: Listing<NamespaceFacts>,
@@ -93,6 +98,12 @@ impl Seen {
     pub fn pod(&self, id: &PodId) -> Option<&PodFacts> {
         let index = self.pods.binary_search_by(|pod| pod.id.cmp(id)).ok()?;
         Some(&self.pods[index])
+    }
+
+    /// The one that it was planned with, which for a course's service is not its label's.
+    pub fn tier_of(&self, id: &PodId) -> Tier {
+        let pod = self.snapshot.pods.iter().find(|it| it.id == *id);
+        pod.map_or(Tier::Batch, |it| it.work.tier)
     }
 
     pub fn course(&self, name: &ObjectName) -> Option<&SeenCourse> {

@@ -13,6 +13,7 @@ const SHARING_MANNERS: [(&str, &str); 2] = [
     ("TF_FORCE_GPU_ALLOW_GROWTH", "true"),
     ("XLA_PYTHON_CLIENT_PREALLOCATE", "false"),
 ];
+const KSERVE_LABEL: &str = "serving.kserve.io/inferenceservice";
 const SEAT_MEMORY_VARIABLE: &str = "SCHOOLBELL_GPU_MEMORY_MIB";
 
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +32,8 @@ pub fn prepare(pod: &mut Pod, shared: bool) -> Result<(), NamesANode> {
     if !pod.owner_references().is_empty() {
         let tier = if is_notebook {
             names::INTERACTIVE_TIER
+        } else if pod.labels().contains_key(KSERVE_LABEL) {
+            names::SERVING_TIER
         } else {
             names::BATCH_TIER
         };

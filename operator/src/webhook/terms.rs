@@ -9,7 +9,7 @@ const LARGEST_GROUP: u32 = 5000;
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
     #[error(
-        "the label schoolbell.dev/tier cannot be {0:?}. Set it to interactive or batch, or leave it out"
+        "the label schoolbell.dev/tier cannot be {0:?}. Set it to interactive, serving or batch, or leave it out"
     )]
     UnknownTier(String),
     #[error(
@@ -47,7 +47,7 @@ fn annotation<'a>(object: &'a ObjectMeta, key: &str) -> Option<&'a str> {
 
 pub fn check(pod: &ObjectMeta, longest: Option<SignedDuration>) -> Result<(), Refusal> {
     match label(pod, names::TIER_LABEL) {
-        None | Some(names::INTERACTIVE_TIER | names::BATCH_TIER) => {}
+        None | Some(names::INTERACTIVE_TIER | names::SERVING_TIER | names::BATCH_TIER) => {}
         Some(other) => return Err(Refusal::UnknownTier(other.into())),
     }
     if let Some(text) = annotation(pod, names::MIN_RUNTIME_ANNOTATION) {

@@ -1,4 +1,4 @@
-//! Takes seats back from pods that can never start, from notebooks, and from pods that are over their memory.
+//! Takes seats back from pods that can never start, from notebooks, from servers that are replaced, and from pods that are over their memory.
 
 use foldhash::HashMap;
 use jiff::Timestamp;
@@ -15,7 +15,12 @@ use crate::{
 /// A cause, with the earliest that it stops the pod. The warning comes that long before.
 type Due = (EvictionCause, Timestamp);
 
-pub(crate) fn reclaim<'a>(timeline: &Timeline<'a>, demand: &Demand<'a>, plan: &mut Plan) {
+pub(crate) fn reclaim<'a>(
+    timeline: &Timeline<'a>,
+    demand: &Demand<'a>,
+    replaced: &[&PodId],
+    plan: &mut Plan,
+) {
     let (inventory, mut steps) = (timeline.inventory, Vec::new());
     let wanted_back = wanted_back(timeline);
     let occupants = demand.occupants.iter();
@@ -39,12 +44,11 @@ pub(crate) fn reclaim<'a>(timeline: &Timeline<'a>, demand: &Demand<'a>, plan: &m
             )),
             None if seat.bound => {
                 let firm = wanted_back.get(&pod.id).map_or(&[][..], Vec::as_slice);
-                step(
-                    occupant,
-                    seat,
-                    &causes(occupant, seat, firm, (inventory, demand)),
-                    inventory,
-                )
+                let mut due = causes(occupant, seat, firm, (inventory, demand));
+                // Its owner has asked for this, so no contract stands in the way.
+                let is_replaced = replaced.contains(&&pod.id);
+                due.extend(is_replaced.then_some((EvictionCause::Replaced, inventory.clock.now)));
+                step(occupant, seat, &due, inventory)
             }
             None => None,
         };
@@ -151,6 +155,7 @@ fn step(
         EvictionCause::SeatDue | EvictionCause::OutOfBudget | EvictionCause::OutOfHours => {
             Why::NotebookDue
         }
+        EvictionCause::Replaced => Why::Rollout,
         _ => Why::Reclaim,
     };
     let Some(Notice { cause, evict_at }) = notice.filter(|_| notice == seat.notice) else {

@@ -101,7 +101,7 @@ fn is_priced_right(on: &NodeFacts, pod: &Pod, admission: &Admission) -> bool {
 }
 
 fn is_over_seats(pod: &Pod, facts: &Facts) -> bool {
-    !pod.work.is_service
+    !pod.work.may_pass_user_seats()
         && above(&pod.work.budget, facts).any(|budget| {
             budget.per_user.seats.is_some_and(|limit| {
                 let admitted = facts.nodes.values().flat_map(|on| &on.admitted);

@@ -51,7 +51,7 @@ pub fn is_protected(pod: &Pod, at: jiff::Timestamp, facts: &Facts) -> bool {
         Some(started) => started + seat.terms.contract,
         None => seat.since + pool.timing.provision_timeout.min(pool.timing.startup()),
     };
-    pod.notebook || (!seat.terms.spare && at < until)
+    pod.notebook || pod.work.is_guarded || (!seat.terms.spare && at < until)
 }
 
 #[derive(Default)]

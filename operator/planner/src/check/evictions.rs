@@ -96,6 +96,10 @@ fn allowed(pod: &Pod, seat: &Seat, cause: EvictionCause, at: Timestamp, facts: &
         | EvictionCause::OverMaxGpus
         | EvictionCause::Maintenance
         | EvictionCause::NodeUnneeded => !is_protected(pod, at, facts),
+        EvictionCause::Replaced => {
+            let mut waiting = facts.snapshot.pods.iter().filter(|it| it.seat().is_none());
+            !pod.work.is_guarded && waiting.any(|it| it.work.replaces.as_deref() == Some(&pod.id))
+        }
         EvictionCause::OverMemory => reclaim.evict_over_memory && seat.usage.over_memory,
         EvictionCause::SeatDue => notebooks::is_class_due(pod, at, facts),
         EvictionCause::OutOfBudget | EvictionCause::OutOfHours => {

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{
     clock::Clock,
     inventory::NodeId,
-    model::{Course, Pod, Pool, Profile, Seat, Unpaid, Window, Zone},
+    model::{Course, Pod, Pool, Profile, Seat, Tier, Unpaid, Window, Zone},
 };
 
 /// With one seat, a second latecomer could find that other work had taken all the rest.
@@ -195,13 +195,16 @@ impl<'a> Class<'a> {
             && ended.map_or_else(is_in_use, |at| self.window.start <= at + LONGEST_BREAK)
     }
 
-    /// Spare work is in no class, and nor is work whose contract would outlast this one.
+    /// Spare work is in no class. Nor is a server that is no course's service, or work whose contract would outlast this class.
     pub(super) fn takes(&self, pod: &Pod, now: Timestamp) -> bool {
         let ends = || match pod.seat() {
             Some(seat) => seat.since + seat.terms.contract,
             None => now + pod.work.min_runtime.unwrap_or_default(),
         };
         let fits = || !pod.is_spare() && pod.work.group.is_none() && ends() <= self.window.end;
-        pod.notebook || pod.work.is_service || fits()
+        match pod.work.tier {
+            Tier::Serving => pod.work.is_service,
+            Tier::Interactive | Tier::Batch => pod.notebook || fits(),
+        }
     }
 }

@@ -51,8 +51,7 @@ impl<'a> Workload<'a> {
 
     /// Whether it is a job for one seat that says it needs little time.
     pub fn is_quick(&self, pool: &Pool) -> bool {
-        let is_short = (self.work().min_runtime).is_some_and(|it| it <= pool.default_min_runtime);
-        is_short && self.kind != Kind::Notebook && self.seats() == 1
+        self.work().is_short(pool) && self.kind != Kind::Notebook && self.seats() == 1
     }
 
     /// How long it may hold its seats outside class before it can be made to give them up. Its pods
@@ -63,6 +62,9 @@ impl<'a> Workload<'a> {
             if on_spare_seats && !pod.notebook {
                 // It gets at least as long before its warning as after it.
                 warning * 2 + pod.grace() + timing.changeover()
+            } else if pod.work.is_guarded {
+                // It may never leave, so it borrows no seat from a class that is booked.
+                timing.startup() + pool.max_min_runtime + pod.grace()
             } else {
                 timing.startup() + pool.contract_for(pod).max(warning) + pod.grace()
             }

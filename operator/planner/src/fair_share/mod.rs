@@ -13,7 +13,7 @@ use foldhash::HashMap;
 pub(crate) use order::Order;
 
 use crate::{
-    Amount, Pod, Pool, Standing, Tier, Work,
+    Amount, Pod, Pool, Standing, Work,
     demand::{Demand, Workload},
     inventory::Inventory,
     model::Owner,
@@ -66,8 +66,8 @@ impl Account {
 }
 
 /// The lower goes first, among the work of one budget.
-fn precedence(work: &Work) -> (Tier, Reverse<i32>) {
-    (work.tier, Reverse(work.priority))
+fn precedence(work: &Work) -> Reverse<(bool, i32)> {
+    Reverse((work.tier.is_urgent(), work.priority))
 }
 
 impl<'a> Ranking<'a> {
@@ -189,7 +189,7 @@ impl<'a> Ranking<'a> {
         }
     }
 
-    /// Whether the work is interactive, and its budget and all above it are within their shares.
+    /// Whether the work is urgent, and its budget and all above it are within their shares.
     fn is_pressing(&self, work: &Work, use_of: fn(&Account) -> u64) -> bool {
         let within_share = |id: &AccountId| {
             let account = &self.accounts[*id];
@@ -198,7 +198,7 @@ impl<'a> Ranking<'a> {
             let others = u128::from(parent.used - account.used);
             ours * u128::from(parent.shares_below) <= (ours + others) * u128::from(account.share)
         };
-        work.tier == Tier::Interactive && self.path(work).iter().rev().skip(1).all(within_share)
+        work.tier.is_urgent() && self.path(work).iter().rev().skip(1).all(within_share)
     }
 
     /// An account's part of all that has been metered, by the shares from the root down to it.
@@ -220,6 +220,19 @@ impl<'a> Ranking<'a> {
         account.metered.saturating_add(account.pending) <= allocation + allocation / 50
     }
 
+    /// Whether a quick job may have the seat of running work that it does not outrank. Busy budgets are all
+    /// so near their allocations that a burst of quick jobs would else find nobody to outrank.
+    pub fn may_cut_in(&self, quick: &Work, running: &Work) -> bool {
+        let own = |work| self.path(work).iter().rev().nth(1).copied();
+        own(quick).zip(own(running)).is_some_and(|(ours, theirs)| {
+            let allocation = self.allocation(theirs);
+            ours != theirs
+                && !running.tier.is_urgent()
+                && self.is_within_allocation(ours)
+                && allocation - allocation / 50 <= self.accounts[theirs].used
+        })
+    }
+
     /// Whether waiting work that would be promised `firm` may have the seat of running work. This
     /// pass's charges count only against the waiting side, so an answer of yes holds in any order.
     pub fn outranks(&self, waiting: &Work, firm: Amount, running: &Work) -> bool {
@@ -227,7 +240,7 @@ impl<'a> Ranking<'a> {
             if precedence(waiting) != precedence(running) {
                 return precedence(waiting) < precedence(running);
             }
-        } else if waiting.tier != running.tier {
+        } else if waiting.tier.is_urgent() != running.tier.is_urgent() {
             if self.is_pressing(waiting, Account::charged) {
                 return true;
             }

@@ -6,14 +6,14 @@ use std::{
 };
 
 use super::{Account, AccountId, ROOT, Ranking, precedence};
-use crate::{Tier, Work};
+use crate::Work;
 
 pub(crate) struct Order<'a, T> {
     /// By user's account: its items, the next one last.
     queues: BTreeMap<AccountId, Vec<(Ticket<'a>, T)>>,
     /// For each account, those right below it that have work waiting.
     waiting: BTreeMap<AccountId, BTreeSet<AccountId>>,
-    /// Those that may still have interactive work and be within their shares.
+    /// Those that may still have urgent work and be within their shares.
     hopeful: BTreeSet<AccountId>,
     /// The own accounts of budgets that may still have a quick job next, and be within their allocations.
     hurried: BTreeSet<AccountId>,
@@ -46,7 +46,7 @@ impl<'a, T> Order<'a, T> {
                 let parent = ranking.accounts[id].parent;
                 order.waiting.entry(parent).or_default().insert(id);
             }
-            if work.tier == Tier::Interactive {
+            if work.tier.is_urgent() {
                 order.hopeful.extend(path);
             }
             let (user, is_quick) = (path.last().copied().unwrap_or(ROOT), is_quick(&item));
@@ -83,7 +83,7 @@ impl<'a, T> Order<'a, T> {
         Some(item)
     }
 
-    /// The user who is next among those with interactive work that is within its share.
+    /// The user who is next among those with urgent work that is within its share.
     fn pressing(&mut self, ranking: &Ranking<'_>) -> Option<AccountId> {
         loop {
             let hopeless = match self.walk(ranking, true) {

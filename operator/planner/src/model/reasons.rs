@@ -2,7 +2,7 @@
 
 use strum::{EnumString, IntoStaticStr};
 
-use super::ObjectName;
+use super::{ObjectName, Tier};
 
 /// What keeps a node from taking pods. Each follows the node's name in a sentence.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -57,6 +57,8 @@ pub enum EvictionCause {
     NodeUnneeded,
     #[error("its minimum runtime is over, and its node is due for maintenance")]
     Maintenance,
+    #[error("its Deployment's new pod has no other seat")]
+    Replaced,
 }
 
 impl EvictionCause {
@@ -82,9 +84,10 @@ impl EvictionCause {
         matches!(self, Self::Idle | Self::OverMemory)
     }
 
-    /// A class and a limit wait for no disruption budget, as kube-scheduler's preemption does not.
-    pub fn overrides_disruption_budget(self) -> bool {
-        self.is_preemption() || matches!(self, Self::SeatDue | Self::OutOfBudget | Self::OutOfHours)
+    /// A class and a limit wait only for a server's disruption budget. kube-scheduler's preemption waits for none.
+    pub fn overrides_disruption_budget(self, tier: Tier) -> bool {
+        let is_due = matches!(self, Self::SeatDue | Self::OutOfBudget | Self::OutOfHours);
+        tier != Tier::Serving && (self.is_preemption() || is_due)
     }
 
     /// What the user of a pod that is warned can do.
@@ -96,6 +99,7 @@ impl EvictionCause {
             Self::OutOfBudget | Self::OutOfHours => {
                 "Save your work now. It stays if you get a grant, or that limit is raised."
             }
+            Self::Replaced => "It stays if another seat comes free.",
             _ => "Save your work now.",
         }
     }
@@ -139,6 +143,8 @@ pub enum Why {
     NotebookDue,
     #[strum(to_string = "as part of a preemption")]
     Preemption,
+    #[strum(to_string = "for a rollout")]
+    Rollout,
     #[strum(to_string = "as it cannot start where it is pinned")]
     PinBroken,
     #[strum(to_string = "as it belongs to no pool")]

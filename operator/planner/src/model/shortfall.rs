@@ -136,7 +136,7 @@ impl fmt::Display for Shortfall {
             Self::ContractsRunning { until, .. } => write!(f, "work that began before it was booked may keep the other seats until {until:.0}. Apply schedules earlier, or add nodes."),
             Self::SeatsStillTaken { pod, node } => write!(
                 f,
-                "pods that are still stopping, or that Schoolbell did not seat, are in the way, such as {pod} on node {node}. Stop them, or make room for another node."
+                "pods that are still stopping, that a PodDisruptionBudget protects, or that Schoolbell did not seat, are in the way, such as {pod} on node {node}. Stop them, or make room for another node."
             ),
             Self::Maintenance { group, from, to } => write!(f, "nodes of group {group} are unavailable from {from:.0} to {to:.0}. Move that maintenance, or add nodes."),
             Self::KeptApart => f.write_str("host ports or anti-affinity rule out the nodes that have seats. Drop those, or make room for another node."),

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Amount, PodId};
+use super::{Amount, PodId, Pool};
 
 /// A Job is known by its name and UID, as a pod is.
 pub type JobId = PodId;
@@ -25,6 +25,10 @@ pub struct Work {
     pub group: Option<Group>,
     /// It is a pod of a course's service.
     pub is_service: bool,
+    /// A disruption budget forbids its eviction. While it waits: one will cover it.
+    pub is_guarded: bool,
+    /// In a server's rollout, the pod of an older revision that is to go for this one.
+    pub replaces: Option<Box<PodId>>,
 }
 
 /// Budget and user.
@@ -36,6 +40,16 @@ pub(crate) type Rank<'a> = (Owner<'a>, Tier, i32);
 impl Work {
     /// A pod cannot be hurried in its grace period, so an endless one would be an endless contract.
     pub const LONGEST_GRACE: SignedDuration = SignedDuration::from_mins(15);
+
+    /// A service is no user, and a rollout has one pod too many only until the new one is ready.
+    pub(crate) fn may_pass_user_seats(&self) -> bool {
+        self.is_service || self.replaces.is_some()
+    }
+
+    /// Whether it says that it needs little time.
+    pub(crate) fn is_short(&self, pool: &Pool) -> bool {
+        (self.min_runtime).is_some_and(|it| it <= pool.default_min_runtime)
+    }
 
     pub(crate) fn owner(&self) -> Owner<'_> {
         (&self.budget, &self.user)
@@ -50,7 +64,15 @@ impl Work {
 pub enum Tier {
     #[default]
     Interactive,
+    Serving,
     Batch,
+}
+
+impl Tier {
+    /// Whether somebody waits for its answers. All such work ranks alike.
+    pub fn is_urgent(self) -> bool {
+        self != Self::Batch
+    }
 }
 
 /// Pods of one namespace that start and stop together.

@@ -68,14 +68,28 @@ impl<'a> Holds<'a> {
 
     /// Keeps the holds of a workload that still waits, and grants new ones if it preempts.
     pub fn renew(&mut self, workload: &Workload<'_>, seats: &[&Assignment<'_>], now: Timestamp) {
+        let preempts = seats.iter().any(|it| it.preempts(now));
+        let machines = seats.iter().map(|it| it.machine);
+        self.grant(workload, machines, preempts.then_some(now));
+    }
+
+    /// A machine for each pod. Where it has no hold yet, it gets one only if `from` is set.
+    pub fn grant(
+        &mut self,
+        workload: &Workload<'_>,
+        machines: impl IntoIterator<Item = MachineId>,
+        from: Option<Timestamp>,
+    ) {
         // A record keeps whole seconds, and no one seated before the hold may seem to come after.
         let up = (TimestampRound::new().smallest(Unit::Second)).mode(RoundMode::Ceil);
-        let new = (now.round(up).ok()).filter(|_| seats.iter().any(|it| it.preempts(now)));
-        let own = self.held_for(workload);
-        for (pod, seat) in workload.members().zip(seats) {
-            let before = own.iter().find(|it| it.machine == seat.machine);
+        let (new, own) = (
+            from.and_then(|it| it.round(up).ok()),
+            self.held_for(workload),
+        );
+        for (pod, machine) in workload.members().zip(machines) {
+            let before = own.iter().find(|it| it.machine == machine);
             let since = before.map(|it| it.record.since).or(new);
-            if let Some((granted, since)) = self.granted.get_mut(seat.machine).zip(since) {
+            if let Some((granted, since)) = self.granted.get_mut(machine).zip(since) {
                 let uid = pod.id.uid.clone();
                 granted.push(HeldFor { uid, since });
             }

@@ -4,6 +4,7 @@
 mod holds;
 mod max_gpus;
 mod request;
+mod rollout;
 mod scheduler;
 mod search;
 mod spare;
@@ -21,7 +22,7 @@ pub(crate) use self::{request::Request, scheduler::Unseated};
 use crate::{
     demand::{Demand, Kind, Workload},
     fair_share::{Order, Ranking},
-    model::{HeldFor, Plan},
+    model::{HeldFor, Plan, PodId},
     quota::Quotas,
     reserve::Seating,
     timeline::Timeline,
@@ -36,13 +37,20 @@ enum Precedence {
     InClass,
 }
 
-/// Returns the holds on each node, and the work that has no seat in sight.
+pub(crate) struct Served<'a> {
+    /// By node.
+    pub holds: Vec<Vec<HeldFor>>,
+    pub unseated: Vec<Unseated<'a>>,
+    /// The pods whose seats go to the ones that replace them.
+    pub replaced: Vec<&'a PodId>,
+}
+
 pub(crate) fn serve<'a>(
     seating: &mut Seating<'a>,
     demand: &'a Demand<'a>,
     (quotas, ranking): (&mut Quotas<'a>, &mut Ranking<'a>),
     plan: &mut Plan,
-) -> (Vec<Vec<HeldFor>>, Vec<Unseated<'a>>) {
+) -> Served<'a> {
     set_alarms(&seating.timeline, demand);
     let pool = seating.timeline.inventory.pool;
     let holds = Holds::of(seating.timeline.inventory);
@@ -94,7 +102,11 @@ pub(crate) fn serve<'a>(
     for workload in spare {
         scheduler.serve(workload, Turn::Spare);
     }
-    (scheduler.holds.finish(), scheduler.progress.unseated)
+    Served {
+        holds: scheduler.holds.finish(),
+        unseated: scheduler.progress.unseated,
+        replaced: scheduler.progress.replaced,
+    }
 }
 
 /// Wakes the planner for what changes a waiting pod's chances with no change in the cluster.

@@ -7,13 +7,16 @@ use super::{
     holds::Holds,
     max_gpus,
     request::{Request, Turn, draw},
+    rollout::{Handover, handover},
     search::{Right, Search, nearest_to_free},
     spare::spare_seat,
 };
 use crate::{
     demand::{Demand, Kind, Workload},
     fair_share::Ranking,
-    model::{Amount, EvictionCause, Lack, Plan, Pod, Rank, Scaling, Shortfall, Unpaid, Wait},
+    model::{
+        Amount, EvictionCause, Lack, Plan, Pod, PodId, Rank, Scaling, Shortfall, Unpaid, Wait,
+    },
     quota::{Draw, Payment, Quotas, Tenancy},
     reserve::Seating,
     timeline::{Assignment, Delay, GangId, Holder, Reservation, Supply, Timeline, Want, opening},
@@ -40,6 +43,8 @@ impl From<Unpaid> for Refusal {
 /// A seat for one pod of a workload, with its price and delay as they stood when it was found.
 type Offer<'a> = (Assignment<'a>, (Amount, Option<Tenancy<'a>>), Option<Delay>);
 
+type Placed<'a> = Result<(Vec<Offer<'a>>, Draw<'a>, Payment), Refusal>;
+
 pub(super) struct Scheduler<'a, 'p> {
     pub demand: &'a Demand<'a>,
     pub seating: &'p mut Seating<'a>,
@@ -57,11 +62,13 @@ pub(super) struct Progress<'a> {
     earmarking: HashSet<&'a str>,
     /// Until someone is preempted, seats only get fewer and charges higher. So work that asks for no
     /// less than what its equal was refused needs no search.
-    refused: HashMap<(Rank<'a>, u32), Request<'a>>,
+    refused: HashMap<(Rank<'a>, u32, bool), Request<'a>>,
     /// The gangs that are to leave room under `maxGpus` for work that has been served.
     claimed: Vec<GangId>,
     /// For each machine, whether it may have spare work.
     pub kept: Vec<bool>,
+    /// The pods whose seats go to the ones that replace them.
+    pub replaced: Vec<&'a PodId>,
     /// In the order served.
     pub unseated: Vec<Unseated<'a>>,
 }
@@ -82,6 +89,10 @@ impl<'a> Scheduler<'a, '_> {
         {
             placed = self.place(&request.shunning_rent()).or(placed);
         }
+        // A node that is not coming stays on order, as that is what shows the stockout.
+        if is_crowded_out(&placed, &request) && self.hand_over(&request) && placed.is_err() {
+            return None;
+        }
         match placed {
             Ok((offers, draw, payment)) => self.take(request, &offers, &draw, &payment),
             Err(Refusal::OnlySpare) => return Some(Turn::Spare),
@@ -90,15 +101,7 @@ impl<'a> Scheduler<'a, '_> {
                 return Some(Turn::ByShare);
             }
             Err(Refusal::Other(wait)) => {
-                if turn == Turn::ByShare
-                    && matches!(
-                        wait,
-                        Wait::Unpaid(Unpaid {
-                            lack: Lack::Gpus { .. },
-                            ..
-                        })
-                    )
-                {
+                if turn == Turn::ByShare && is_over_max_gpus(&wait) {
                     self.make_room_under_max_gpus(&request);
                 }
                 self.plan.tell(workload.members(), &wait);
@@ -113,6 +116,20 @@ impl<'a> Scheduler<'a, '_> {
         None
     }
 
+    /// Returns whether it is to have the seat of the pod that it replaces.
+    fn hand_over(&mut self, request: &Request<'a>) -> bool {
+        let (workload, timeline) = (request.workload, &self.seating.timeline);
+        let Some(Handover { old, machine, by }) = handover(request, self.demand, timeline) else {
+            return false;
+        };
+        if workload.class.is_none() {
+            (self.holds).grant(workload, [machine], Some(timeline.inventory.clock.now));
+        }
+        self.plan.tell(workload.members(), &Wait::MakingRoom { by });
+        self.progress.replaced.push(old);
+        true
+    }
+
     /// Nobody is stopped for work that would then have no seat.
     fn make_room_under_max_gpus(&mut self, request: &Request<'a>) {
         let Some(victims) = max_gpus::victims(
@@ -124,7 +141,6 @@ impl<'a> Scheduler<'a, '_> {
             return;
         };
         let now = self.seating.timeline.inventory.clock.now;
-        let is_hopeless = |it: &Offer<'_>| matches!(it.2, Some(Delay::Hopeless(_)));
         let gangs = self.seating.timeline.gangs();
         let has_gone = victims
             .iter()
@@ -153,7 +169,7 @@ impl<'a> Scheduler<'a, '_> {
         }
     }
 
-    fn place(&mut self, it: &Request<'a>) -> Result<(Vec<Offer<'a>>, Draw<'a>, Payment), Refusal> {
+    fn place(&mut self, it: &Request<'a>) -> Placed<'a> {
         let (work, seats) = (it.workload.work(), it.workload.seats());
         if it.outlasts_its_gang(&self.seating.timeline) {
             return Err(Refusal::Other(Wait::OthersStopping));
@@ -161,7 +177,9 @@ impl<'a> Scheduler<'a, '_> {
         self.quotas.check_seats(work, seats)?;
         self.pay(&it.least, it.turn)?;
         let is_plain = it.turn == Turn::ByShare && self.holds.turn_of(it.workload).is_none();
-        let equal = self.progress.refused.get(&(work.rank(), seats));
+        let is_quick = it.workload.is_quick(self.seating.timeline.inventory.pool);
+        let kind = (work.rank(), seats, is_quick);
+        let equal = self.progress.refused.get(&kind);
         if is_plain && equal.is_some_and(|other| it.asks_no_less(other)) {
             return Err(Refusal::NoRoom);
         }
@@ -180,7 +198,7 @@ impl<'a> Scheduler<'a, '_> {
             offers = self.offers_from(it, last);
         }
         if is_plain && offers.is_none() {
-            (self.progress.refused).insert((work.rank(), seats), it.clone());
+            (self.progress.refused).insert(kind, it.clone());
         }
         let offers = offers.ok_or(Refusal::NoRoom)?;
         for (.., delay) in offers.iter().filter(|_| it.wants.len() > 1) {
@@ -307,6 +325,26 @@ impl<'a> Scheduler<'a, '_> {
             self.ranking.charge(work, request.least.firm);
         }
     }
+}
+
+fn is_hopeless(offer: &Offer<'_>) -> bool {
+    matches!(offer.2, Some(Delay::Hopeless(_)))
+}
+
+fn is_over_max_gpus(wait: &Wait) -> bool {
+    matches!(wait, Wait::Unpaid(it) if matches!(it.lack, Lack::Gpus { .. }))
+}
+
+/// Whether it has had its last try, and one pod fewer would have let it start.
+fn is_crowded_out(placed: &Placed<'_>, request: &Request<'_>) -> bool {
+    let is_in_class = request.workload.class.is_some();
+    let lacks_a_seat = match placed {
+        Ok((offers, ..)) => offers.iter().any(is_hopeless),
+        Err(Refusal::NoRoom | Refusal::NoStock(_)) => true,
+        Err(Refusal::OnlySpare) => is_in_class,
+        Err(Refusal::Other(wait)) => is_in_class || is_over_max_gpus(wait),
+    };
+    lacks_a_seat && (is_in_class || request.turn == Turn::ByShare)
 }
 
 fn is_scarce_but_for_orders(seat: &Assignment<'_>, timeline: &Timeline<'_>) -> bool {

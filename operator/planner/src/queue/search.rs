@@ -70,11 +70,25 @@ impl<'a> Search<'a> {
         let may_preempt = |right: &Right<'_, '_>, id: GangId| {
             let (request, ranking) = (right.request, right.ranking);
             let gang = &gangs[id];
-            let ask = || ranking.outranks(&pod.work, request.least.firm, &gang.first().work);
+            let (work, pool) = (&gang.first().work, inventory.pool);
+            let ask = || {
+                let cuts_in =
+                    request.workload.is_quick(pool) && ranking.may_cut_in(&pod.work, work);
+                (
+                    ranking.outranks(&pod.work, request.least.firm, work),
+                    cuts_in,
+                )
+            };
             let known = || &by_rank.get_or_init(|| vec![OnceCell::new(); gangs.len()])[gang.rank];
             // One seat may come free anywhere at any time, so only bigger work picks victims early.
             let is_due = gang.safe_until <= soon || request.wants.len() > 1 || pod.gpus > 1;
-            gang.is_best_effort || (is_due && *known().get_or_init(ask) && gang.key != pod.gang())
+            let gives_way = || {
+                let (outranks, cuts_in) = *known().get_or_init(ask);
+                // Quick jobs would only swap places, and a big job is slow to start again.
+                let is_small = gang.members.len() == 1 && gang.first().gpus == 1;
+                outranks || (cuts_in && is_small && !work.is_short(pool))
+            };
+            gang.is_best_effort || (is_due && gives_way() && gang.key != pod.gang())
         };
         if let Some(right) = right.filter(|it| !it.holds.is_empty()) {
             let is_free = |it: &Assignment<'_>| {

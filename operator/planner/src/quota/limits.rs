@@ -27,9 +27,13 @@ impl Payment {
 }
 
 impl Quotas<'_> {
-    /// Checks `perUser.seats`, which applies in class too. A course's service is no user.
+    /// Checks `perUser.seats`, which applies in class too.
     pub fn check_seats(&self, work: &Work, seats: u32) -> Result<(), Unpaid> {
-        for id in self.tree.chain(&work.budget).filter(|_| !work.is_service) {
+        for id in self
+            .tree
+            .chain(&work.budget)
+            .filter(|_| !work.may_pass_user_seats())
+        {
             if let Some(limit) = self.tree[id].per_user.seats
                 && self.holding(id, work).seats + seats > limit
             {

@@ -29,7 +29,8 @@ pub(crate) fn occupy<'a>(
     let mut machines: Vec<Machine<'a>> = inventory.nodes.iter().map(Machine::of).collect();
     let is_in_gang = |it: &&Occupant<'_>| {
         let is_going = |at| inventory.clock.reached(at - SHORT_GOODBYE);
-        !it.pod.notebook && it.seat.and(it.node).is_some() && !it.pod.gone_by.is_some_and(is_going)
+        let may_stop = !it.pod.notebook && !it.pod.work.is_guarded;
+        may_stop && it.seat.and(it.node).is_some() && !it.pod.gone_by.is_some_and(is_going)
     };
     let running = demand.occupants.iter().filter(is_in_gang);
     let gangs = Gang::all(running, inventory, demand, ranking, quotas);
@@ -56,6 +57,7 @@ pub(crate) fn occupy<'a>(
         let (holder, end) = match (class, gang, pod.seat()) {
             (Some(class), ..) => (Holder::Seated, class.window.end),
             (_, Some(gang), _) => (Holder::Gang(gang), Timestamp::MAX),
+            _ if pod.work.is_guarded => (Holder::Guarded, Timestamp::MAX),
             (.., Some(_)) => (Holder::Seated, clock.now + pool.max_min_runtime),
             (.., None) => (Holder::Foreign, clock.now + pool.max_min_runtime),
         };

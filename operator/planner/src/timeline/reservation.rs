@@ -211,6 +211,8 @@ pub(crate) enum Holder<'a> {
     Notebook(NotebookId),
     /// Work whose span has no end until it is preempted.
     Gang(GangId),
+    /// A server that its disruption budget keeps from being evicted.
+    Guarded,
     Foreign,
     /// A gated pod for which the seat is set aside.
     Waiting,

@@ -232,3 +232,45 @@ fn a_waiting_pod_is_told_when_contracts_leave_it_a_seat() {
         time("10:01:10")
     );
 }
+
+/// Two teams have had a node each since 08:00, on jobs that are past their contracts.
+fn level_teams() -> Campus {
+    let mut campus = Campus::owning(2, a100(0));
+    campus.pool().profiles.reverse();
+    for (team, number) in ["blue", "red"]
+        .into_iter()
+        .flat_map(|it| [1, 2, 3, 4].map(|n| (it, n)))
+    {
+        campus.job(team, &format!("{team}-{number}")).contract(60);
+    }
+    campus.at("40:00");
+    campus
+}
+
+#[test]
+fn a_quick_job_within_its_share_has_the_seat_of_another_teams_job_that_is_past_its_contract() {
+    let mut campus = level_teams();
+    campus.job("blue", "long").contract(60);
+    campus.job("blue", "quick").contract(20).lasting(20);
+    campus.at("40:04");
+    assert!(campus.is_running("quick") && !campus.is_running("long"));
+    let stopped = campus.runs.iter().filter(|it| it.end.is_some());
+    assert_eq!(
+        Vec::from_iter(stopped.map(|it| &it.pod.work.budget)),
+        ["red"]
+    );
+}
+
+#[test]
+fn a_burst_of_quick_jobs_cuts_in_only_as_far_as_its_share_allows() {
+    let mut campus = level_teams();
+    for number in 0..200 {
+        campus
+            .job("blue", &format!("quick-{number}"))
+            .contract(30)
+            .lasting(30);
+    }
+    campus.at("48:00");
+    let [blue, red] = ["blue", "red"].map(|it| campus.gpu_minutes(it, time("08:00")..campus.now));
+    assert!(blue * 100 <= red * 106, "{blue} to {red}");
+}

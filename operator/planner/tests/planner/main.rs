@@ -29,6 +29,7 @@ mod refusals;
 mod rent;
 mod sections;
 mod services;
+mod serving;
 mod sharing_properties;
 mod shortages;
 mod switching;

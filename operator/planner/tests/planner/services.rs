@@ -108,7 +108,7 @@ fn serving(mut campus: Campus) -> Campus {
     for name in ["llm-1", "llm-2"] {
         let pod = campus.student("llm", name);
         (pod.notebook, pod.has_owner) = (false, true);
-        (pod.work.tier, pod.work.is_service) = (Tier::Batch, true);
+        (pod.work.tier, pod.work.is_service) = (Tier::Serving, true);
     }
     campus.at("09:46").endless("lab", 3).budget("lab").share = 1000;
     for name in ["llm-1", "llm-2"] {
@@ -141,4 +141,16 @@ fn a_server_keeps_its_seat_through_the_break_between_two_classes() {
             .class_on("whole", "llm", "11:15-12:00", 2);
     campus.pool().default_min_runtime = minutes(5);
     assert_eq!(evicted_servers(serving(campus).at("11:59")), 0);
+}
+
+#[test]
+fn a_service_is_rolled_out_in_class_on_its_own_seats() {
+    let mut campus = serving(campus());
+    campus.course("art").windows[0].no_show_after = None;
+    let old = campus.at("10:05").pod("llm-1").clone();
+    let new = campus.student("llm", "llm-3");
+    (new.notebook, new.has_owner, new.work) = (false, true, old.work);
+    new.work.replaces = Some(Box::new(old.id));
+    assert!(campus.at("10:09").is_running("llm-3") && campus.is_running("llm-2"));
+    assert_eq!(evicted_servers(&campus), 1);
 }

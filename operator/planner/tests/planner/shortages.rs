@@ -16,7 +16,7 @@ fn a_pod_that_cannot_be_stopped_before_an_exam_is_named() {
     let cause = campus.at("11:40").report("exam").shortfall.clone().unwrap();
     assert_eq!(
         cause.to_string(),
-        "pods that are still stopping, or that Schoolbell did not seat, are in the way, such as \
+        "pods that are still stopping, that a PodDisruptionBudget protects, or that Schoolbell did not seat, are in the way, such as \
          lab/lab-02 on node a100-1. Stop them, or make room for another node."
     );
     campus.students("exam", [1]);
