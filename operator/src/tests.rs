@@ -98,6 +98,8 @@ fn class_with_no_nodes() -> Cache {
     list(&cache.pods, &[]);
     list(&cache.owners[0].1, &[]);
     list(&cache.deployments, &[]);
+    list(&cache.revisions, &[]);
+    list(&cache.disruption_budgets, &[]);
     list(&cache.limit_ranges, &[]);
     list(&cache.claims, &[]);
     list(&cache.volumes, &[]);

@@ -36,7 +36,7 @@ pub const KINDS: [&str; 28] = [
     "patch_usagerecords",
 ];
 
-pub const WATCHED: [&str; 20] = [
+pub const WATCHED: [&str; 22] = [
     "budgets",
     "configmaps",
     "courseschedules",
@@ -53,7 +53,9 @@ pub const WATCHED: [&str; 20] = [
     "nodes",
     "persistentvolumeclaims",
     "persistentvolumes",
+    "poddisruptionbudgets",
     "pods",
+    "replicasets",
     "secrets",
     "storageclasses",
     "usagerecords",
