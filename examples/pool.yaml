@@ -16,7 +16,7 @@ spec:
       maxNodes: 1
       pricePerHour: 20
   profiles:                                   # the first is the default
-    - {name: light, mode: TimeSlice, seatsPerGpu: 2}
+    - {name: light, mode: TimeSlice, seatsPerGpu: 2, gpuMemoryPerSeat: 7Gi}
     - {name: isolated, mode: MIG, migProfile: 1g.10gb, nodeGroups: [a100]}
     - {name: whole, mode: Exclusive}
   timing:

@@ -3,7 +3,7 @@
 #   kubectl schoolbell simulate -f examples/workshop.yaml --from 2027-03-10 --to 2027-03-11 \
 #     --attendance 1 --stock t4=25 --policy all
 #
-# With --stock t4=20, the pool packs them closer.
+# No student can hold more than 7 GiB of a card. With --stock t4=20, the pool packs them closer, and each keeps that limit.
 apiVersion: schoolbell.dev/v1alpha1
 kind: GpuPool
 metadata:
@@ -16,7 +16,7 @@ spec:
       maxNodes: 50
       pricePerHour: 0.73
   profiles:
-    - {name: shared, mode: TimeSlice, seatsPerGpu: 2, maxSeatsPerGpu: 3}
+    - {name: shared, mode: TimeSlice, seatsPerGpu: 2, maxSeatsPerGpu: 3, gpuMemoryPerSeat: 7Gi}
 ---
 apiVersion: v1
 kind: Namespace

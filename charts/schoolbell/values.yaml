@@ -20,6 +20,11 @@ admission:
   # devices other than GPUs, such as network cards. Every other claim is refused.
   allowedClaimTemplates: []
 
+memoryLimit:
+  # Pods of a profile with gpuMemoryPerSeat copy HAMi-core from this image, which is warmed with their class's own. Every GPU node
+  # must be able to pull it from the namespace of every course. It needs sh, cp and one /k8s-vgpu/lib/nvidia/libvgpu.so*.
+  image: projecthami/hami:v2.9.0
+
 operator:
   # One leads. All serve the webhook, without which no GPU pod of a joined namespace can be made.
   replicas: 2

@@ -288,6 +288,9 @@ pub struct PodUse {
     /// The most GPU memory that its processes held together, in MiB. Unset if never known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub peak_memory_mib: Option<u64>,
+    /// The most that they held since the report before, in MiB, rounded up to 256. Unset once it has left, or if not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recent_memory_mib: Option<u64>,
     /// Of the measured seconds, those in which it ran work on the GPU.
     #[serde(default)]
     pub busy_seconds: u64,
@@ -301,7 +304,13 @@ pub struct PodUse {
     /// Since when its processes together have held more than the seat's memory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub over_memory_since: Option<Time>,
-    /// Its seat's share of the GPU's memory, in MiB.
+    /// True while it is the furthest over its seat's memory on a card that is nearly full, and a neighbour is within its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub crowding: bool,
+    /// True once it has held more than its profile's gpuMemoryPerSeat, which should have stopped it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub limit_not_enforced: bool,
+    /// Its profile's gpuMemoryPerSeat, or else its seat's share of the GPU's memory, in MiB.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seat_memory_mib: Option<u64>,
     /// When the agent checked these figures after an eviction warning ran out. No pod is evicted on them before.

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     gpu_node::Mode,
     learnt::{self, LearntGroup},
+    oversubscription::Oversubscription,
     scalars::{Cpu, Duration, Memory, Period},
 };
 
@@ -192,6 +193,9 @@ pub enum ScalingMode {
     validation = Rule::new("!has(self.maxSeatsPerGpu) || !has(self.seatsPerGpu) || (self.maxSeatsPerGpu >= self.seatsPerGpu && self.maxSeatsPerGpu <= 48)")
         .message("set maxSeatsPerGpu from seatsPerGpu to 48, or remove it so that no class is packed")
         .field_path(".maxSeatsPerGpu"),
+    validation = Rule::new("self.mode == 'TimeSlice' || !has(self.gpuMemoryPerSeat)")
+        .message("remove gpuMemoryPerSeat: it goes only with mode TimeSlice")
+        .field_path(".gpuMemoryPerSeat"),
     validation = Rule::new("has(self.migProfile) == (self.mode == 'MIG')")
         .message("mode MIG needs migProfile, such as 1g.10gb, and no other mode takes one")
         .field_path(".migProfile")
@@ -209,9 +213,13 @@ pub struct Profile {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seats_per_gpu: Option<u32>,
     /// The most seats on each GPU that a class may be packed to when no node group has more nodes to give: from
-    /// seatsPerGpu to 48, for TimeSlice and MPS. Each seat then has less memory. Unset, no class is packed.
+    /// seatsPerGpu to 48, for TimeSlice and MPS. Each seat then has less memory, unless gpuMemoryPerSeat is set. Unset, no class is packed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_seats_per_gpu: Option<u32>,
+    /// A hard limit on the GPU memory of all of a seat's processes, such as 5Gi, for TimeSlice. The limits of a card's
+    /// seats may add up to four times its memory. Unset, nothing is limited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gpu_memory_per_seat: Option<Memory>,
     /// The slice that each GPU is filled with, for MIG, such as 1g.10gb.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 16))]
@@ -281,7 +289,8 @@ pub struct Reclaim {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overstay_after: Option<Duration>,
     /// What happens to a pod that uses more GPU memory than its shared seat has. Warn: it gets an event. Evict: it is
-    /// warned, then evicted if it is still over. Unset, it gets an event.
+    /// warned, then evicted if it is still over. Unset, that is done only while its card is nearly full and a neighbour
+    /// is within its own seat, and only to the pod that is furthest over.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub over_memory: Option<OverMemory>,
     /// The time between a warning and the stop, for any cause. Unset, a notebook gets 10m or half of a timing.lead that is
@@ -334,6 +343,9 @@ pub struct GpuPoolStatus {
     /// The maintenance that is not over yet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unavailable: Vec<NodesOut>,
+    /// Each profile with gpuMemoryPerSeat, on each node group that can run it and whose cards' memory is known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub oversubscription: Vec<Oversubscription>,
     /// What has been learnt of each node group, such as how long it takes. The operator reads it back after a restart.
     #[serde(
         default,

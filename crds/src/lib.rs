@@ -21,6 +21,7 @@ pub mod grant;
 pub mod learnt;
 pub mod ledger;
 pub mod names;
+pub mod oversubscription;
 pub mod owners;
 pub mod place;
 pub mod quantity;

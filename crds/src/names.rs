@@ -58,6 +58,12 @@ pub const TERMS_ANNOTATION: &str = "schoolbell.dev/terms";
 pub const GRANT_ANNOTATION: &str = "schoolbell.dev/grant";
 pub const NODE_ANNOTATION: &str = "schoolbell.dev/node";
 pub const GPU_MEMORY_ANNOTATION: &str = "schoolbell.dev/gpu-memory-mib";
+/// Set if that is a hard limit. It is written as HAMi-core reads it, such as `5120m`.
+pub const GPU_MEMORY_LIMIT_ANNOTATION: &str = "schoolbell.dev/gpu-memory-limit";
+/// The init container that brings HAMi-core.
+pub const LIMITER_CONTAINER: &str = "schoolbell-memory-limit";
+/// Where HAMi-core expects to find itself.
+pub const LIMITER_LIBRARY: &str = "/usr/local/vgpu/libvgpu.so";
 /// When a class may need a notebook's seat.
 pub const LEAVE_BY_ANNOTATION: &str = "schoolbell.dev/leave-by";
 pub const EVICT_AT_ANNOTATION: &str = "schoolbell.dev/evict-at";
@@ -70,11 +76,12 @@ pub const EVICTED_EVENT: &str = "Evicted";
 /// On a waiting pod, beside its condition. See [`crate::place`].
 pub const PLACE_ANNOTATION: &str = "schoolbell.dev/place";
 /// What only the operator may say of a pod.
-pub const OWN_ANNOTATIONS: [&str; 9] = [
+pub const OWN_ANNOTATIONS: [&str; 10] = [
     SEATED_AT_ANNOTATION,
     TERMS_ANNOTATION,
     NODE_ANNOTATION,
     GPU_MEMORY_ANNOTATION,
+    GPU_MEMORY_LIMIT_ANNOTATION,
     LEAVE_BY_ANNOTATION,
     EVICT_AT_ANNOTATION,
     EVICT_REASON_ANNOTATION,

@@ -49,6 +49,7 @@ pub fn student(name: &str, digit: char) -> PodFacts {
         course: None,
         seats: 1,
         life: Life::Running,
+        memory_limit_mib: None,
         evict_at: None,
     }
 }

@@ -2,6 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
+use std::fs;
+use std::path::PathBuf;
+
+use schoolbell_crds::names::LIMITER_LIBRARY;
 
 use crate::cgroup::Owner;
 use crate::driver::{Card, Driver, DriverError, Mig, Process, Survey};
@@ -10,13 +14,15 @@ use crate::driver::{Card, Driver, DriverError, Mig, Process, Survey};
 pub struct Inspection {
     survey: Survey,
     busy: Option<BTreeSet<u32>>,
+    proc: PathBuf,
 }
 
 impl Inspection {
-    pub fn of(driver: &mut impl Driver) -> Result<Self, DriverError> {
+    pub fn of(driver: &mut impl Driver, proc: PathBuf) -> Result<Self, DriverError> {
         Ok(Self {
             survey: driver.survey()?,
             busy: driver.busy_processes()?,
+            proc,
         })
     }
 
@@ -35,7 +41,36 @@ impl Inspection {
             Owner::Unknown => "owner unknown".to_owned(),
         };
         let (pid, command) = (process.pid, process.command.as_deref().unwrap_or("?"));
-        format!("process {pid} ({command}): {memory}, {activity}, {owner}")
+        let limit = self
+            .limit(pid)
+            .map(|it| format!(", {it}"))
+            .unwrap_or_default();
+        format!("process {pid} ({command}): {memory}, {activity}, {owner}{limit}")
+    }
+
+    /// What holds the process to a memory limit, if its pod was given the library.
+    fn limit(&self, pid: u32) -> Option<String> {
+        let read = |file| {
+            let bytes = fs::read(self.proc.join(pid.to_string()).join(file)).ok()?;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        // Anyone may read a process's mounts. Only its own user and root may read the rest.
+        read("mountinfo").filter(|it| it.contains("/schoolbell-limiter"))?;
+        let Some((maps, variables)) = read("maps").zip(read("environ")) else {
+            return Some("limit unknown (run this as root)".into());
+        };
+        let limit = (variables.split('\0'))
+            .find_map(|it| {
+                it.strip_prefix("CUDA_DEVICE_MEMORY_LIMIT=")?
+                    .strip_suffix('m')
+            })
+            .and_then(|it| it.parse::<u64>().ok());
+        Some(match (limit, maps.contains(LIMITER_LIBRARY)) {
+            (Some(mib), true) => format!("limited to {mib} MiB"),
+            (Some(_), false) => "NOT limited, as it has not loaded the library".into(),
+            (None, true) => "NOT limited, as it has lost CUDA_DEVICE_MEMORY_LIMIT".into(),
+            (None, false) => "no limit".into(),
+        })
     }
 }
 

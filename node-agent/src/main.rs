@@ -82,10 +82,10 @@ fn main() -> ExitCode {
     } else {
         logs.with_ansi(io::stderr().is_terminal()).init();
     }
-    let driver = NvmlDriver::new(cli.nvml_library, cli.proc);
+    let driver = NvmlDriver::new(cli.nvml_library, cli.proc.clone());
     let outcome = match cli.command {
         Command::Run(options) => run(driver, options),
-        Command::Inspect => inspect(driver),
+        Command::Inspect => inspect(driver, cli.proc),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -96,8 +96,8 @@ fn main() -> ExitCode {
     }
 }
 
-fn inspect(mut driver: NvmlDriver) -> anyhow::Result<()> {
-    let inspection = Inspection::of(&mut driver)?;
+fn inspect(mut driver: NvmlDriver, proc: PathBuf) -> anyhow::Result<()> {
+    let inspection = Inspection::of(&mut driver, proc)?;
     match write!(io::stdout(), "{inspection}") {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("could not print the report"),

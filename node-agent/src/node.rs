@@ -7,7 +7,9 @@ use k8s_openapi::api::core::v1::{Container, Node, Pod};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::ResourceExt;
 use schoolbell_crds::gpu_node::{CLEAR_FAULT_ANNOTATION, CORDONED_ANNOTATION, SWITCHED_ANNOTATION};
-use schoolbell_crds::names::{COURSE_LABEL, EVICT_AT_ANNOTATION, GPU_RESOURCE};
+use schoolbell_crds::names::{
+    COURSE_LABEL, EVICT_AT_ANNOTATION, GPU_MEMORY_LIMIT_ANNOTATION, GPU_RESOURCE,
+};
 use schoolbell_crds::quantity;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -73,6 +75,8 @@ pub struct PodFacts {
     /// How many `nvidia.com/gpu` it was given.
     pub seats: u32,
     pub life: Life,
+    /// Its profile's `gpuMemoryPerSeat`.
+    pub memory_limit_mib: Option<u64>,
     /// When its eviction warning runs out, if it has had one.
     pub evict_at: Option<Timestamp>,
 }
@@ -101,6 +105,8 @@ impl From<Pod> for PodFacts {
             .annotations()
             .get(EVICT_AT_ANNOTATION)
             .and_then(|at| at.parse().ok());
+        let limit = pod.annotations().get(GPU_MEMORY_LIMIT_ANNOTATION);
+        let memory_limit_mib = limit.and_then(|it| it.strip_suffix('m')?.parse().ok());
         let spec = pod.spec.unwrap_or_default();
         let asks = |container: &Container| {
             gpus_in(container.resources.as_ref().and_then(|r| r.limits.as_ref()))
@@ -115,6 +121,7 @@ impl From<Pod> for PodFacts {
             name: pod.metadata.name.unwrap_or_default(),
             course,
             evict_at,
+            memory_limit_mib,
             seats: inits.into_iter().map(asks).fold(running, u32::max),
             life: match pod.status.and_then(|status| status.phase).as_deref() {
                 Some("Running") => Life::Running,

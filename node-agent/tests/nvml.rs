@@ -68,6 +68,42 @@ GPU 1: Tesla T4, 500 of 15360 MiB in use
 }
 
 #[test]
+fn inspect_says_whether_a_process_is_held_to_its_limit() {
+    let machine = FakeMachine::with("GPUS=1 PROCESSES=4");
+    let (limit, library) = (
+        "A=b\0CUDA_DEVICE_MEMORY_LIMIT=5120m\0",
+        "r-xp /usr/local/vgpu/libvgpu.so\n",
+    );
+    let cases = [
+        (Some((limit, library)), "limited to 5120 MiB"),
+        (
+            Some((limit, "")),
+            "NOT limited, as it has not loaded the library",
+        ),
+        (
+            Some(("A=b\0", library)),
+            "NOT limited, as it has lost CUDA_DEVICE_MEMORY_LIMIT",
+        ),
+        (None, "limit unknown (run this as root)"),
+    ];
+    for (pid, (readable, expected)) in (1000..).zip(cases) {
+        machine.add_process(pid, "python", POD);
+        let write =
+            |file, text| fs::write(machine.proc().join(format!("{pid}/{file}")), text).unwrap();
+        write(
+            "mountinfo",
+            "/volumes/kubernetes.io~empty-dir/schoolbell-limiter /usr/local/vgpu ro\n",
+        );
+        if let Some((variables, maps)) = readable {
+            write("environ", variables);
+            write("maps", maps);
+        }
+        let (_, report, _) = inspect(&machine.library(), &machine.proc());
+        assert!(report.contains(&format!("{POD}, {expected}\n")), "{report}");
+    }
+}
+
+#[test]
 fn inspect_says_in_one_sentence_that_there_is_no_driver() {
     let machine = FakeMachine::with("ON_INIT=DRIVER_NOT_LOADED");
     let missing = machine.proc().join("nothing.so");

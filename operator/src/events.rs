@@ -39,7 +39,12 @@ impl Note {
 pub fn with_figures(cause: EvictionCause, used: Option<&PodUse>) -> String {
     let memory = used.and_then(|used| used.peak_memory_mib.zip(used.seat_memory_mib));
     match memory.filter(|_| cause == EvictionCause::OverMemory) {
-        Some((peak, seat)) => format!("{cause} ({peak} MiB at the peak, on a seat of {seat} MiB)"),
+        Some((peak, seat)) => {
+            let card = used
+                .filter(|it| it.crowding)
+                .map_or("", |_| ", and the GPU is nearly full");
+            format!("{cause} ({peak} MiB at the peak, on a seat of {seat} MiB){card}")
+        }
         None => cause.to_string(),
     }
 }

@@ -104,7 +104,7 @@ impl Operator {
             started: Instant::now(),
             rests_until: Instant::now(),
             restored: false,
-            observer: Observer::new(namespace),
+            observer: Observer::new(namespace, &settings.memory_limit_image),
             pricing: Pricing::new(changed.clone()),
             ledger: LedgerSync::new(writer.clone(), cache.clone(), changed.clone()),
             applier: Applier::new(

@@ -35,7 +35,7 @@ pub async fn run(config: kube::Config, settings: Settings) -> Result<()> {
 
     let mut chores = JoinSet::new();
     let (knowledge, served) = (
-        Arc::new(Knowledge::new(client.clone(), settings.owner_kinds.clone())),
+        Arc::new(Knowledge::new(client.clone(), &settings)),
         certificate::Served::default(),
     );
     let metrics = Metrics::new(served.clone());
@@ -58,7 +58,7 @@ pub async fn run(config: kube::Config, settings: Settings) -> Result<()> {
         })?;
         let source = dashboard::Source::new(
             client.clone(),
-            namespace,
+            (namespace, &settings.memory_limit_image),
             &settings.owner_kinds,
             metrics.clone(),
         );

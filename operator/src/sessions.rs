@@ -1,4 +1,4 @@
-//! The controllers whose pods are notebooks.
+//! The controllers whose pods are notebooks or servers.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use kube::api::{ApiResource, GroupVersionKind};
@@ -38,4 +38,10 @@ pub fn is_coder_workspace(pod: &ObjectMeta) -> bool {
 
 pub fn coder_user(pod: &ObjectMeta) -> Option<&str> {
     label(pod, CODER_USER).filter(|it| !it.is_empty())
+}
+
+/// A Deployment names each ReplicaSet after itself and the template's hash.
+pub fn deployment(pod: &ObjectMeta) -> Option<&str> {
+    let set = replicator(pod).filter(|it| it.kind == "ReplicaSet")?;
+    (set.name.strip_suffix(label(pod, "pod-template-hash")?)?).strip_suffix('-')
 }

@@ -25,6 +25,15 @@ pub struct Settings {
     #[arg(long, env = "SCHOOLBELL_OWNER_KINDS", value_name = "KIND", value_delimiter = ',', value_parser = owner_kind)]
     pub owner_kinds: Vec<&'static OwnerKind>,
 
+    /// An image of HAMi, from which pods get the library that limits their GPU memory
+    #[arg(
+        long,
+        env = "SCHOOLBELL_MEMORY_LIMIT_IMAGE",
+        value_name = "IMAGE",
+        default_value = "projecthami/hami:v2.9.0"
+    )]
+    pub memory_limit_image: String,
+
     /// Where to serve /metrics, /healthz and /readyz
     #[arg(
         long,

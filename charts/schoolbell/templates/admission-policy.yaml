@@ -30,7 +30,7 @@ spec:
         object.metadata.?labels[?key].orValue('') != oldObject.metadata.?labels[?key].orValue(''))
     - name: changedAnnotations
       expression: >-
-        ['seated-at', 'terms', 'grant', 'node', 'gpu-memory-mib', 'leave-by', 'evict-at', 'evict-reason', 'evict-message', 'place'].map(name, 'schoolbell.dev/' + name).filter(key,
+        ['seated-at', 'terms', 'grant', 'node', 'gpu-memory-mib', 'gpu-memory-limit', 'leave-by', 'evict-at', 'evict-reason', 'evict-message', 'place'].map(name, 'schoolbell.dev/' + name).filter(key,
         object.metadata.?annotations[?key].orValue('') != (variables.creating ? '' : oldObject.metadata.?annotations[?key].orValue('')))
     - name: changedTerms
       expression: >-

@@ -75,6 +75,9 @@ spec:
             {{- range . }}{{ $names = append $names .name }}{{ end }}
             - {name: SCHOOLBELL_IMAGE_PULL_SECRETS, value: {{ join "," $names | quote }}}
             {{- end }}
+            {{- with (.Values.memoryLimit).image }}
+            - {name: SCHOOLBELL_MEMORY_LIMIT_IMAGE, value: {{ . | quote }}}
+            {{- end }}
             {{- with .Values.autoscaler.namespace }}
             - {name: SCHOOLBELL_AUTOSCALER_NAMESPACE, value: {{ . | quote }}}
             {{- end }}

@@ -132,6 +132,20 @@ impl CourseSchedule {
             .collect()
     }
 
+    /// The profile of its pods outside class, and each that a class of it may have. `None` is the pool's first.
+    pub fn students_profiles(&self) -> impl Iterator<Item = Option<&str>> {
+        let of_meetings = self.spec.meetings.iter().map(|it| &it.profile);
+        let rules = self.spec.calendar.iter().flat_map(|it| &it.events);
+        let named = of_meetings.chain(rules.map(|it| &it.profile)).flatten();
+        (named.map(|it| Some(it.as_str()))).chain([self.spec.profile.as_deref()])
+    }
+
+    /// Whether any of those has a memory limit. A pod is made before its class is known, so each then needs the library.
+    pub fn limits_memory(&self, pool: &planner::Pool) -> bool {
+        (self.students_profiles())
+            .any(|it| pool.profile(it).is_some_and(|it| it.memory_limit.is_some()))
+    }
+
     /// Each of the calendar's rules, with its field.
     fn event_rules(&self) -> impl Iterator<Item = (String, &EventRule)> {
         let rules = self

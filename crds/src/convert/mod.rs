@@ -109,7 +109,11 @@ fn read_memory(memory: &Memory, least: u64, field: &str, example: &str) -> Resul
         &format!("an amount such as {example}"),
     )?;
     if bytes < least {
-        let problem = format!("this is only {bytes} bytes. Give it a unit, as in {example}.");
+        let problem = if bytes < 1 << 20 {
+            format!("this is only {bytes} bytes. Give it a unit, as in {example}.")
+        } else {
+            format!("this is too little. Give at least {}Mi.", least >> 20)
+        };
         return Err(Invalid::new("InvalidValue", field, problem));
     }
     Ok(bytes)

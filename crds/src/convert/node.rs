@@ -151,6 +151,7 @@ impl PodUse {
         planner::GpuUse {
             idle_since: self.idle_since.as_ref().map(|since| since.0),
             over_memory: self.over_memory_since.is_some(),
+            is_crowding: self.crowding,
             confirmed_at: self.confirmed_at.as_ref().map(|at| at.0),
         }
     }

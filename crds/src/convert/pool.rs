@@ -181,6 +181,10 @@ fn to_profile(profile: &Profile, index: usize) -> Result<planner::Profile, Inval
         profile.seats_per_gpu,
         profile.mig_profile.as_deref(),
     );
+    let field = format!("spec.profiles[{index}].gpuMemoryPerSeat");
+    let limit = (profile.gpu_memory_per_seat.as_ref())
+        .map(|it| read_memory(it, LEAST_MEMORY, &field, "5Gi"))
+        .transpose()?;
     Ok(planner::Profile::new(
         profile.name.clone(),
         read(
@@ -190,7 +194,8 @@ fn to_profile(profile: &Profile, index: usize) -> Result<planner::Profile, Inval
         )?,
         profile.node_groups.clone(),
         profile.max_seats_per_gpu,
-    ))
+    )
+    .limited_to(limit))
 }
 
 fn to_reclaim(given: Option<&Reclaim>, lead: SignedDuration) -> Result<planner::Reclaim, Invalid> {
@@ -210,7 +215,11 @@ fn to_reclaim(given: Option<&Reclaim>, lead: SignedDuration) -> Result<planner::
             .as_ref()
             .map(|after| read(after.read(), "spec.reclaim.overstayAfter", A_DURATION))
             .transpose()?,
-        evict_over_memory: reclaim.over_memory == Some(OverMemory::Evict),
+        over_memory: match reclaim.over_memory {
+            Some(OverMemory::Warn) => planner::OverMemory::Warn,
+            Some(OverMemory::Evict) => planner::OverMemory::Evict,
+            None => planner::OverMemory::EvictIfCrowding,
+        },
         warning: warning.unwrap_or(usual),
         notebook_warning: warning.unwrap_or(NOTEBOOK_WARNING.min(lead / 2)),
     })

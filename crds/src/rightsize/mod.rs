@@ -1,11 +1,15 @@
 //! What a course would save, or must spend, to have the seats per GPU that its measured use bears.
 
+mod crowding;
 mod totals;
+
+use std::fmt;
 
 use schoolbell_planner::{Course, Money, NodeGroup, Pool, Resources, Shape};
 use serde::Serialize;
 
 pub use self::totals::{Limit, Totals};
+use self::{crowding::Sharing, totals::Bearing};
 use crate::{GpuNode, convert::price_as_number};
 
 /// The least measured seconds, over all pods, on which to advise unless asked to.
@@ -20,13 +24,54 @@ pub struct Advice {
     pub seats_per_gpu_now: u32,
     pub seats_per_gpu: u32,
     pub limited_by: Limit,
+    /// For `gpuMemoryPerSeat`.
+    pub gpu_memory_per_seat_mib: u64,
+    /// For `maxSeatsPerGpu`.
+    pub max_seats_per_gpu: u32,
+    pub full: Full,
+    /// Under the course's present profile, if its seats share a card's memory.
+    pub full_now: Option<Full>,
     pub nodes_now: u32,
     pub nodes: u32,
     /// Negative where the class needs more room than it has.
     pub saving_per_hour: f64,
 }
 
+/// For what part of the time in class a card would have been full.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Full {
+    pub percent: f64,
+    /// At `maxSeatsPerGpu`, where that is more.
+    pub packed_percent: Option<f64>,
+}
+
+impl fmt::Display for Full {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}%", self.percent)?;
+        (self.packed_percent).map_or(Ok(()), |it| write!(f, " ({it}% packed)"))
+    }
+}
+
 impl Totals {
+    fn full(&self, usual: Sharing, packed: u32) -> Full {
+        // Up to the next tenth, so that only never reads as 0.
+        let percent = |seats_per_gpu| {
+            let sharing = Sharing {
+                seats_per_gpu,
+                ..usual
+            };
+            (sharing.full_share(&self.moments) * 1000.0 - 1e-9)
+                .ceil()
+                .abs()
+                / 10.0
+        };
+        Full {
+            percent: percent(usual.seats_per_gpu),
+            packed_percent: (packed > usual.seats_per_gpu).then(|| percent(packed)),
+        }
+    }
+
     /// For each group that offers the course's profile, and is known to have the GPU memory.
     pub fn advise(
         &self,
@@ -40,7 +85,26 @@ impl Totals {
             let profile =
                 (pool.profile(Some(&course.profile))).filter(|it| pool.offers(it, group))?;
             let seats_now = node.gpus.seats(&profile.cut).ok()?;
-            let (seats_per_gpu, limited_by) = self.seats_per_gpu(&node, course.seat_resources)?;
+            let Bearing {
+                limit_mib,
+                seats: seats_per_gpu,
+                limited_by,
+                packed_seats,
+            } = self.bearing(&node, course.seat_resources, seats)?;
+            let card_mib = node.gpus.memory_bytes? >> 20;
+            let advised = Sharing {
+                seats_per_gpu,
+                limit_mib,
+                card_mib,
+                class_seats: seats,
+            };
+            let forms = profile.forms().filter(|it| node.gpus.seats_for(it).is_ok());
+            let packed_now = forms.filter_map(|it| it.cut.sharers()).max().unwrap_or(0);
+            let now = profile.cut.sharers().map(|seats_per_gpu| Sharing {
+                seats_per_gpu,
+                limit_mib: profile.memory_limit.map_or(u64::MAX, |it| it >> 20),
+                ..advised
+            });
             let nodes_at = |each: u32| {
                 let each = each.min(node.allocatable.holds(course.seat_resources));
                 seats.div_ceil(each.max(1))
@@ -56,6 +120,10 @@ impl Totals {
                 gpu_model: node.gpus.model,
                 seats_per_gpu,
                 limited_by,
+                gpu_memory_per_seat_mib: limit_mib,
+                max_seats_per_gpu: packed_seats.max(seats_per_gpu),
+                full: self.full(advised, packed_seats),
+                full_now: now.map(|it| self.full(it, packed_now)),
                 nodes_now,
                 nodes,
                 saving_per_hour: price_as_number(difference)

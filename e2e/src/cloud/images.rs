@@ -53,7 +53,7 @@ impl Images {
             return Ok(());
         }
         let started = Timestamp::now();
-        let tenths = if is("small") {
+        let tenths = if is("small") || is("projecthami") {
             1
         } else if is("large") {
             50

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
-use k8s_openapi::api::core::v1::Node;
-use kube::api::ListParams;
+use k8s_openapi::api::core::v1::{Container, Node};
+use kube::api::{ListParams, PostParams};
 use kube::{Api, ResourceExt};
+use schoolbell_crds::names::IMAGE_ANNOTATION;
 use schoolbell_crds::{CourseSchedule, GpuNode};
 use schoolbell_e2e::campus::Class;
 use schoolbell_e2e::checks::says;
@@ -32,7 +33,7 @@ pub async fn warm_up(node: &RealNode, image: &str) -> Result<()> {
                 "maxNodes": 1,
                 "pricePerHour": 1,
             }],
-            "profiles": [{"name": "light", "mode": "TimeSlice", "seatsPerGpu": 3}],
+            "profiles": [{"name": "light", "mode": "TimeSlice", "seatsPerGpu": 3, "gpuMemoryPerSeat": "6Gi"}],
         },
     });
     let labels = json!({
@@ -72,8 +73,13 @@ async fn the_node_is_cut_and_holds(node: &RealNode, image: &str) -> Result<()> {
     assert_eq!(status.allocatable.unwrap_or_default()[GPU].0, "3");
 
     let ours = ListParams::default().labels("schoolbell.dev/role=warmer");
-    let warmers = notebook::pods(node).list(&ours).await?.items;
-    assert_eq!(warmers.len(), 1);
+    let mut warmers = notebook::pods(node).list(&ours).await?.items;
+    warmers.sort_by_key(|it| it.annotations()[IMAGE_ANNOTATION] != image);
+    let images: Vec<_> = (warmers.iter().map(|it| &it.annotations()[IMAGE_ANNOTATION])).collect();
+    ensure!(
+        images.len() == 2 && images[1].ends_with("/hami:v1"),
+        "{images:?}"
+    );
     let pulled = format!(r#"Successfully pulled image "{image}""#);
     let bytes: u64 = wait::until("the kubelet to tell of the pull", async || {
         let pulls = notebook::pulls(node, &warmers[0].name_any()).await?;
@@ -94,19 +100,43 @@ pub async fn start_warm_and_cold(
 ) -> Result<(SignedDuration, SignedDuration)> {
     let warm = notebook::start(node, "ada", warmed).await?;
     let cold = notebook::start(node, "bob", other).await?;
-    for (student, origin) in [("ada", "already present"), ("bob", "Successfully pulled")] {
-        let pulls = notebook::pulls(node, student).await?;
-        assert!(pulls.contains(origin), "{student}: {pulls}");
+    for (student, origin) in [
+        ("ada", "2027\" already present"),
+        ("bob", "Successfully pulled"),
+    ] {
+        wait::until("the kubelet to tell of both its images", async || {
+            let pulls = notebook::pulls(node, student).await?;
+            ensure!(
+                pulls.contains(origin) && pulls.contains("hami:v1\" already present"),
+                "{pulls}"
+            );
+            Ok(())
+        })
+        .await?;
     }
     Ok((warm, cold))
 }
 
 pub async fn fill_the_last_seat(node: &RealNode, image: &str) -> Result<()> {
-    notebook::start(node, "cy", image).await?;
+    let mut pod = notebook::pod("cy", image)?;
+    let containers = &mut pod.spec.get_or_insert_default().containers;
+    containers.push(Container {
+        name: "proxy".into(),
+        resources: None,
+        ..containers[0].clone()
+    });
+    notebook::pods(node)
+        .create(&PostParams::default(), &pod)
+        .await?;
+    assert_eq!(
+        notebook::said(node, "cy", "proxy").await?.limit,
+        "unlimited"
+    );
     let mut seats = BTreeSet::new();
     for student in STUDENTS {
         let started = notebook::started(node, student).await?;
         says(&started.terms, &["cs231", "sureUntil"])?;
+        assert_eq!(started.limit, "6144m");
         seats.insert(started.seat);
     }
     assert_eq!(Vec::from_iter(seats), ["GPU-0::0", "GPU-0::1", "GPU-0::2"]);

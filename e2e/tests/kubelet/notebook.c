@@ -1,4 +1,6 @@
-/* A student's program: it says when it started, on which seat and on what terms, and stays. */
+/* A student's program: it says when it started, on which seat, with what limit and on what terms, and stays. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -11,7 +13,9 @@ int main(void) {
     char terms[1024] = "none";
     FILE *file = fopen("/etc/schoolbell/terms", "r");
     if (file && !fgets(terms, sizeof terms, file)) terms[0] = '\0';
-    printf("%lld %s %s\n", now.tv_sec * 1000LL + now.tv_nsec / 1000000, seat ? seat : "none", terms);
+    const char **limit = dlsym(RTLD_DEFAULT, "limiter_limit");
+    printf("%lld %s %s %s\n", now.tv_sec * 1000LL + now.tv_nsec / 1000000, seat ? seat : "none",
+           limit ? *limit : "unlimited", terms);
     fflush(stdout);
     for (;;) pause();
 }

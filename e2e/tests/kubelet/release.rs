@@ -29,7 +29,9 @@ async fn helm(node: &RealNode, verb: &str, chart: &str, image: &str) -> Result<S
 }
 
 pub async fn install(node: &RealNode, image: &str) -> Result<()> {
-    helm(node, "install --create-namespace", CHART, image).await?;
+    let limiter = notebook::push_limiter(node).await?;
+    let verb = format!("install --create-namespace --set memoryLimit.image={limiter}");
+    helm(node, &verb, CHART, image).await?;
     await_workloads(node, image).await
 }
 

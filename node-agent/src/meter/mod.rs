@@ -3,6 +3,7 @@
 //! What is not known is never taken for idleness, nor for an overrun, as either can get a pod
 //! evicted.
 
+mod crowding;
 mod report;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use schoolbell_crds::gpu_node::{Cut, Mode, PodUse, StrayProcess};
 
+use self::crowding::{Sharer, crowding};
 use crate::cgroup::Owner;
 use crate::config::Timings;
 use crate::driver::{Mig, Process, Survey};
@@ -37,7 +39,12 @@ pub struct Account {
     course: Option<String>,
     pub memory_mib: Option<u64>,
     pub peak_memory_mib: Option<u64>,
+    /// The most since the last report.
+    recent_memory_mib: Option<u64>,
     pub seat_memory_mib: Option<u64>,
+    /// Its seat's memory is a hard limit.
+    is_limited: bool,
+    is_crowding: bool,
     pub busy: Duration,
     pub measured: Duration,
     pub idle_since: Option<Timestamp>,
@@ -78,6 +85,7 @@ impl Meter {
                 seat_memory_mib: pod.seat_memory_mib,
                 busy: Duration::from_secs(pod.busy_seconds),
                 measured: Duration::from_secs(pod.measured_seconds),
+                is_crowding: pod.crowding,
                 over_memory_since: pod.over_memory_since.as_ref().map(|since| since.0),
                 ..Account::default()
             };
@@ -111,7 +119,7 @@ impl Meter {
             .filter(|elapsed| *elapsed <= self.timings.sample * 6);
 
         let seated = |pod: &&PodFacts| pod.seats > 0 && pod.life == Life::Running;
-        let mut present = BTreeSet::new();
+        let (mut present, mut sharers) = (BTreeSet::new(), Vec::new());
         for pod in sample.pods.iter().filter(seated) {
             present.insert(pod.uid.as_str());
             let own = census
@@ -123,12 +131,24 @@ impl Meter {
             account.left = None;
             account.course =
                 (pod.course.as_ref()).map(|course| format!("{}/{course}", pod.namespace));
-            if let Some(seat) = seat_memory_mib(sample) {
-                account.seat_memory_mib = Some(seat * u64::from(pod.seats));
-            }
-            account.weigh(own, census.complete, sample.now);
+            let share = seat_memory_mib(sample).map(|it| it * u64::from(pod.seats));
+            account.seat_memory_mib = pod.memory_limit_mib.or(share).or(account.seat_memory_mib);
+            account.is_limited = pod.memory_limit_mib.is_some();
+            let held = account.weigh(own, census.complete, sample.now);
+            sharers.push(Sharer {
+                uid: &pod.uid,
+                gpu: own.first().map(|it| it.gpu),
+                excess_mib: account
+                    .seat_memory_mib
+                    .map_or(0, |it| held.saturating_sub(it)),
+                was_crowding: account.is_crowding,
+            });
             account.clock(census.activity(&pod.uid), elapsed, sample.now);
             account.confirm(pod.evict_at, sample.now);
+        }
+        let crowding = crowding(sample.survey.map_or(&[], |it| &it.cards), &sharers);
+        for (uid, account) in &mut self.accounts {
+            account.is_crowding = crowding.contains(&uid.as_str());
         }
         self.see_off(&present, sample.now);
         self.strays = self.find_strays(sample, &owners);
@@ -142,6 +162,7 @@ impl Meter {
                 return true;
             }
             (account.idle_since, account.over_memory_since) = (None, None);
+            (account.memory_mib, account.recent_memory_mib) = (None, None);
             between(*account.left.get_or_insert(now), now) < self.timings.keep_departed
         });
     }
@@ -247,19 +268,21 @@ impl<'a> Census<'a> {
 }
 
 impl Account {
-    /// What can be seen is a floor: enough to prove an overrun, but not to report as the total.
-    fn weigh(&mut self, processes: &[&Process], complete: bool, now: Timestamp) {
+    /// What can be seen is a floor: enough to prove an overrun, but not to report as the total. Returns it.
+    fn weigh(&mut self, processes: &[&Process], complete: bool, now: Timestamp) -> u64 {
         let at_least: u64 = processes
             .iter()
             .filter_map(|process| process.memory_mib)
             .sum();
         let exact = complete && processes.iter().all(|process| process.memory_mib.is_some());
         self.memory_mib = exact.then_some(at_least);
+        self.recent_memory_mib = self.recent_memory_mib.max(self.memory_mib);
         if exact || at_least > 0 {
             self.peak_memory_mib = self.peak_memory_mib.max(Some(at_least));
         }
         let over = self.seat_memory_mib.is_some_and(|seat| at_least > seat);
         self.over_memory_since = over.then(|| self.over_memory_since.unwrap_or(now));
+        at_least
     }
 
     fn clock(&mut self, activity: Activity, elapsed: Option<Duration>, now: Timestamp) {

@@ -1,6 +1,7 @@
 //! Decides when the meter's figures are worth a write to the API server.
 
 use jiff::Timestamp;
+use schoolbell_crds::class_use::STEP_MIB;
 use schoolbell_crds::gpu_node::{GpuNodeStatus, PodUse};
 
 use super::{Account, Meter, between};
@@ -30,6 +31,7 @@ impl Meter {
                 .find(|old| old.uid == new.uid)
                 .unwrap_or(&unreported);
             urgent |= new.over_memory_since != old.over_memory_since
+                || new.crowding != old.crowding
                 || new.confirmed_at != old.confirmed_at
                 || (old.idle_since.is_some() && new.idle_since != old.idle_since)
                 || (account.left.is_some() && new != old);
@@ -51,6 +53,9 @@ impl Meter {
     /// Notes that a report was stored.
     pub fn reported(&mut self, now: Timestamp) {
         self.reported = Some(now);
+        for account in self.accounts.values_mut() {
+            account.recent_memory_mib = account.memory_mib;
+        }
     }
 
     fn figures(&self, uid: &str, account: &Account, now: Timestamp) -> PodUse {
@@ -59,6 +64,12 @@ impl Meter {
             uid: uid.to_owned(),
             course: account.course.clone(),
             peak_memory_mib: account.peak_memory_mib,
+            recent_memory_mib: account
+                .recent_memory_mib
+                .map(|it| it.next_multiple_of(STEP_MIB)),
+            crowding: account.is_crowding,
+            limit_not_enforced: account.is_limited
+                && account.peak_memory_mib > account.seat_memory_mib,
             busy_seconds: account.busy.as_secs(),
             measured_seconds: account.measured.as_secs(),
             idle_since: account.idle_since.filter(long).map(stamp),

@@ -47,6 +47,15 @@ impl Lab {
         for _ in 0..seconds / 5 {
             self.seconds += 5;
             let now = at(self.seconds);
+            if let Some(Survey {
+                cards, processes, ..
+            }) = &mut self.survey
+            {
+                for (gpu, card) in (0..).zip(cards) {
+                    let own = processes.iter().filter(|it| it.gpu == gpu);
+                    card.used_memory_mib = own.filter_map(|it| it.memory_mib).sum();
+                }
+            }
             self.meter.observe(&Sample {
                 now,
                 pods: &self.pods,
@@ -273,4 +282,86 @@ fn a_process_without_a_seat_is_reported_but_not_the_mps_server() {
         .map(|stray| (stray.pid, stray.pod.as_deref()))
         .collect();
     assert_eq!(strays, [(2, Some("vision/bob")), (4, None)]);
+}
+
+/// Four students with limits of 5,120 MiB, each with one process unless it holds 0.
+fn crowding_at(lab: &mut Lab, held: [u64; 4]) -> Vec<usize> {
+    lab.pods = ['a', 'b', 'c', 'd'].map(|it| student("pod", it)).into();
+    lab.processes().clear();
+    for (pod, pid) in (0..4).zip(1..) {
+        lab.pods[pod].memory_limit_mib = Some(5120);
+        if held[pod] > 0 {
+            lab.start(pid, pod, held[pod]);
+        }
+    }
+    lab.pass(5);
+    (0..4).filter(|it| lab.of(*it).crowding).collect()
+}
+
+#[test]
+fn only_the_furthest_over_crowds_and_only_on_a_nearly_full_card_with_a_neighbour_that_is_within() {
+    // Nine tenths of the card are 13,824 MiB.
+    for (held, expected) in [
+        ([5120, 5120, 5000, 100], &[][..]),
+        ([9000, 2000, 2000, 823], &[]),
+        ([9000, 2000, 2000, 824], &[0]),
+        ([5500, 7000, 2000, 0], &[1]),
+        ([15_000, 0, 0, 0], &[0]),
+    ] {
+        assert_eq!(crowding_at(&mut Lab::new(), held), expected, "{held:?}");
+    }
+    let mut both_over = Lab::new();
+    both_over.allocatable = 4;
+    both_over.start(1, ADA, 8000);
+    both_over.start(2, BOB, 7000);
+    assert!(
+        both_over
+            .pass(5)
+            .status
+            .pods
+            .iter()
+            .all(|it| it.over_memory_since.is_some() && !it.crowding)
+    );
+}
+
+#[test]
+fn a_pod_is_blamed_only_for_its_own_card() {
+    let mut lab = Lab::new();
+    lab.survey.as_mut().unwrap().cards.push(t4());
+    lab.allocatable = 4;
+    lab.start(1, ADA, 15_000);
+    assert!(!lab.pass(5).of(ADA).crowding);
+    lab.start(2, BOB, 100).gpu = 1;
+    assert!(!lab.pass(5).of(ADA).crowding);
+    lab.processes()[1].gpu = 0;
+    assert!(lab.pass(5).of(ADA).crowding);
+}
+
+#[test]
+fn the_blame_moves_only_to_a_pod_that_is_clearly_further_over() {
+    let mut lab = Lab::new();
+    let blamed = [[7000, 6900], [6900, 7000], [6000, 8000]]
+        .map(|[a, b]| crowding_at(&mut lab, [a, b, 500, 0]));
+    assert_eq!(blamed, [[0], [0], [1]]);
+}
+
+#[test]
+fn a_limit_that_was_passed_once_is_known_not_to_hold() {
+    let mut lab = Lab::new();
+    crowding_at(&mut lab, [5121, 5120, 0, 0]);
+    crowding_at(&mut lab, [100, 100, 0, 0]);
+    assert_eq!(
+        [ADA, BOB].map(|it| lab.of(it).limit_not_enforced),
+        [true, false]
+    );
+}
+
+#[test]
+fn a_short_peak_is_in_the_next_report_and_not_in_the_one_after() {
+    let mut lab = Lab::new();
+    lab.start(1, ADA, 500);
+    lab.pass(5).start(2, ADA, 3000);
+    lab.pass(5).processes().pop();
+    let recent = [55, 60].map(|it| lab.pass(it).of(ADA).recent_memory_mib);
+    assert_eq!(recent, [Some(3584), Some(512)]);
 }

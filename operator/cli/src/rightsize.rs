@@ -1,8 +1,9 @@
-//! `rightsize`: the seats per GPU that a course's measured use would bear, and the saving.
+//! `rightsize`: the memory limit and the seats per GPU that a course's measured use would bear, and the saving.
 
 use std::fmt::{self, Display};
 use std::process::ExitCode;
 
+use jiff::Timestamp;
 use kube::api::ListParams;
 use kube::{Api, Client};
 use miette::{IntoDiagnostic, miette};
@@ -55,12 +56,12 @@ impl Answer {
     async fn read(args: &Args, client: Client) -> miette::Result<Self> {
         let schedule: CourseSchedule = args.course.get(&client).await?;
         let status = schedule.status.clone().unwrap_or_default();
-        let measured = Totals::of(&status.usage);
+        let measured = Totals::of(&status.usage, Timestamp::now());
         let mut answer = Self {
             course: schedule.object_name().to_string(),
             seats: schedule.spec.seats.unsigned_abs(),
-            measured,
             too_little_data: measured.lack(args.min_measured.unwrap_or(LEAST_MEASURED)),
+            measured,
             groups: Vec::new(),
         };
         if answer.too_little_data.is_some() {
@@ -90,7 +91,7 @@ impl Answer {
             .await
             .unwrap_or_default();
         let nodes: Vec<&GpuNode> = nodes.iter().collect();
-        answer.groups = measured.advise(&pool, &course, answer.seats, &nodes);
+        answer.groups = answer.measured.advise(&pool, &course, answer.seats, &nodes);
         Ok(answer)
     }
 
@@ -105,6 +106,10 @@ impl Answer {
                 advice.nodes_now.to_string(),
                 advice.nodes.to_string(),
                 format!("{:.2}", advice.saving_per_hour),
+                format!("{}Mi", advice.gpu_memory_per_seat_mib),
+                advice.max_seats_per_gpu.to_string(),
+                advice.full_now.map(|it| it.to_string()).unwrap_or_default(),
+                advice.full.to_string(),
             ]
         };
         let columns = [
@@ -116,6 +121,10 @@ impl Answer {
             "nodes_now",
             "nodes_then",
             "saving/h",
+            "memory/seat",
+            "pack_to",
+            "full_now",
+            "full_then",
         ];
         Table::new(columns, self.groups.iter().map(row))
     }
@@ -151,7 +160,18 @@ impl Display for Answer {
         write!(f, "{}", self.table())?;
         writeln!(
             f,
-            "\nNodes and savings are for all {seats} seats on that group. To take the advice, set spec.profile to a TimeSlice profile with that seatsPerGpu, or for 1 to an Exclusive one."
-        )
+            "\nNodes and savings are for all {seats} seats on that group. To take the advice, set spec.profile to a TimeSlice profile with that seatsPerGpu, gpuMemoryPerSeat and maxSeatsPerGpu, or for 1 seat to an Exclusive one."
+        )?;
+        if measured.measured_in_class {
+            writeln!(
+                f,
+                "FULL is the part of the time in class for which a card would have had too little memory."
+            )
+        } else {
+            writeln!(
+                f,
+                "No class has been measured yet, so every student is taken to be at that peak at once."
+            )
+        }
     }
 }

@@ -177,7 +177,12 @@ impl Display for Overview {
         if self.pools.is_empty() {
             writeln!(f, "No GpuPools to show.\n")?;
         } else {
-            writeln!(f, "{}", self.pool_table())?;
+            write!(f, "{}", self.pool_table())?;
+            for pool in &self.pools {
+                let mut limits = pool.status.oversubscription.iter();
+                limits.try_for_each(|it| writeln!(f, "{}: {it}", pool.name))?;
+            }
+            writeln!(f)?;
         }
         if self.courses.is_empty() {
             writeln!(f, "No CourseSchedules to show.")?;

@@ -31,6 +31,7 @@ mod status;
 mod timeline;
 
 pub use check::{Rule, Violation, check};
+pub use inventory::{Oversubscription, oversubscription};
 pub use learning::Learner;
 pub use model::*;
 pub use observing::{terms_as_found, withhold};

@@ -247,7 +247,7 @@ pub(crate) fn shape(group: &NodeGroup) -> &Shape {
 pub(crate) fn seats(pool: &Pool, profile: &Profile, group: &NodeGroup) -> u32 {
     let shape = group.shape.as_ref().filter(|_| pool.offers(profile, group));
     shape
-        .and_then(|it| it.gpus.seats(&profile.cut).ok())
+        .and_then(|it| it.gpus.seats_for(profile).ok())
         .unwrap_or(0)
 }
 

@@ -201,6 +201,7 @@ fn seating(admission: &Admission, seen: &Seen) -> Result<Value, WriteError> {
         .unwrap_or(&admission.node);
     let mut tolerations = seen.pools.tolerations(&admission.pool, &admission.group);
     tolerations.retain(|toleration| !pod.tolerations.contains(toleration));
+    let limit = (admission.gpu_memory_bytes).filter(|_| admission.is_memory_limited);
     let mut patch = without_gate(pod);
     patch["spec"]["nodeSelector"] = json!({names::HOSTNAME_LABEL: hostname});
     patch["spec"]["tolerations"] = json!([pod.tolerations.clone(), tolerations].concat());
@@ -209,6 +210,7 @@ fn seating(admission: &Admission, seen: &Seen) -> Result<Value, WriteError> {
         names::TERMS_ANNOTATION: terms::write(admission, pod.course.as_deref(), pod.section.as_deref()),
         names::SEATED_AT_ANNOTATION: format!("{:.3}", admission.at),
         names::GPU_MEMORY_ANNOTATION: admission.gpu_memory_bytes.map(|bytes| (bytes >> 20).to_string()),
+        names::GPU_MEMORY_LIMIT_ANNOTATION: limit.map(|bytes| format!("{}m", bytes >> 20)),
         names::LEAVE_BY_ANNOTATION: admission.leave_by.map(|time| format!("{time:.3}")),
         names::PLACE_ANNOTATION: null,
     });

@@ -310,7 +310,11 @@ fn only_use_differs(before: &GpuNode, after: &GpuNode) -> bool {
         let mut status = node.status.clone().unwrap_or_default();
         (status.pods).retain(|it| it.over_memory_since.is_some() || it.confirmed_at.is_some());
         for pod in &mut status.pods {
-            (pod.busy_seconds, pod.measured_seconds) = (0, 0);
+            (
+                pod.busy_seconds,
+                pod.measured_seconds,
+                pod.recent_memory_mib,
+            ) = (0, 0, None);
         }
         (node.uid(), node.metadata.generation, status)
     };

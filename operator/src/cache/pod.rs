@@ -200,7 +200,7 @@ impl GpuPod {
             profile: label(names::PROFILE_LABEL),
             owner: Owner::of(pod),
             controller: Controller::of(&pod.metadata),
-            deployment: deployment(pod).map(Box::from),
+            deployment: sessions::deployment(&pod.metadata).map(Box::from),
             work,
             gated,
             other_gate: spec
@@ -234,14 +234,6 @@ impl GpuPod {
                 .cloned(),
         }
     }
-}
-
-/// A Deployment names each ReplicaSet after itself and the template's hash.
-fn deployment(pod: &Pod) -> Option<&str> {
-    let set = sessions::replicator(&pod.metadata).filter(|it| it.kind == "ReplicaSet")?;
-    set.name
-        .strip_suffix(pod.labels().get("pod-template-hash")?)?
-        .strip_suffix('-')
 }
 
 fn seat(pod: &Pod, spec: &PodSpec) -> Option<Seat> {

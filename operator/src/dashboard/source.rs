@@ -34,6 +34,7 @@ const FRESH_FOR: Duration = Duration::from_secs(1);
 pub struct Source {
     client: Client,
     namespace: Arc<str>,
+    limiter_image: Arc<str>,
     owner_kinds: Arc<[&'static OwnerKind]>,
     metrics: Metrics,
     standby: Arc<Mutex<Option<Standby>>>,
@@ -53,13 +54,14 @@ struct Standby {
 impl Source {
     pub fn new(
         client: Client,
-        namespace: &str,
+        (namespace, limiter_image): (&str, &str),
         owner_kinds: &[&'static OwnerKind],
         metrics: Metrics,
     ) -> Self {
         Self {
             client,
             namespace: namespace.into(),
+            limiter_image: limiter_image.into(),
             owner_kinds: owner_kinds.into(),
             metrics,
             standby: Arc::default(),
@@ -72,9 +74,7 @@ impl Source {
             return Some(pass);
         }
         let mut held = self.standby.clone().lock_owned().await;
-        let standby = held.get_or_insert_with(|| {
-            Standby::start(&self.client, &self.namespace, &self.owner_kinds)
-        });
+        let standby = held.get_or_insert_with(|| Standby::start(self));
         standby.asked = Instant::now();
         while !(standby.cache.is_filled() && standby.calendars.is_filled()) {
             if standby.started.elapsed() > PATIENCE {
@@ -96,11 +96,12 @@ impl Source {
 }
 
 impl Standby {
-    fn start(client: &Client, namespace: &str, owner_kinds: &[&'static OwnerKind]) -> Self {
+    fn start(source: &Source) -> Self {
+        let (client, namespace) = (&source.client, &*source.namespace);
         let (cache, mut watches) = Cache::watch(
             client,
             (namespace, None),
-            owner_kinds,
+            &source.owner_kinds,
             &Arc::new(Notify::new()),
         );
         let calendars = Arc::new(Saved::new(namespace));
@@ -109,7 +110,7 @@ impl Standby {
             cache,
             calendars,
             _watches: watches,
-            observer: Observer::new(namespace),
+            observer: Observer::new(namespace, &source.limiter_image),
             pricing: Pricing::new(Arc::default()),
             started: Instant::now(),
             asked: Instant::now(),

@@ -9,6 +9,7 @@ mod courses;
 mod grants;
 mod in_force;
 mod learning;
+mod limiter;
 mod lost_nodes;
 mod neighbours;
 mod nodes;
@@ -49,6 +50,7 @@ use crate::cache::{Cache, Listing};
 #[derive(Default)]
 pub struct Observer {
     namespace: String,
+    limiter_image: String,
     lingering_pools: Lingering<GpuPool>,
     lingering_budgets: Lingering<Budget>,
     /// As they were run in the last pass.
@@ -60,9 +62,10 @@ pub struct Observer {
 }
 
 impl Observer {
-    pub fn new(namespace: &str) -> Self {
+    pub fn new(namespace: &str, limiter_image: &str) -> Self {
         Self {
             namespace: namespace.to_owned(),
+            limiter_image: limiter_image.to_owned(),
             ..Self::default()
         }
     }
@@ -130,6 +133,7 @@ impl Observer {
         grants::add_grants(&mut seen);
         zones::add_zones(&mut seen);
         services::add_services(&mut seen, now);
+        limiter::add_image(&mut seen, &self.limiter_image);
         pods::add_gpu_pods(&mut seen, earlier, now);
         pods::add_own_pods(&mut seen, earlier, &self.namespace);
         if cfg!(debug_assertions) {

@@ -63,6 +63,15 @@ pub(super) fn updated(
             classes[index].count(&pod.uid, totals);
         }
     }
+    let running = next.filter(|it| (it.start..it.end).contains(&now));
+    for (index, class) in classes.iter_mut().enumerate() {
+        // Notebooks that came early, or are left open, say nothing of what a class holds at once.
+        let end = running.filter(|_| index == current).map(|it| it.end);
+        let own =
+            (reported.iter()).filter(|it| end.is_some() && class.counted.contains_key(&it.uid));
+        let each: Vec<u64> = own.filter_map(|it| it.recent_memory_mib).collect();
+        class.hold(each.into_iter(), now, end.unwrap_or(now));
+    }
     classes.retain(|class| class.pods > 0);
     classes.sort_by_key(|class| Reverse(class.start.0));
     classes.truncate(CLASSES_KEPT);
@@ -118,6 +127,40 @@ mod tests {
         assert_eq!(
             (done.len(), done[1].outside_class, done[1].pods),
             (2, true, 1)
+        );
+    }
+
+    #[test]
+    fn what_pods_hold_at_once_is_timed_only_in_class_and_in_few_entries() {
+        let lab = NextClass {
+            course: ObjectName::new("vision", "cs231"),
+            start: hour(10),
+            end: hour(30),
+            seats: 2,
+            warm_from: hour(9),
+        };
+        let mut classes = Vec::new();
+        for time in 9..40 {
+            let mib = time.min(29_i64).unsigned_abs() * 256;
+            let [ada, bob] = ["ada", "bob"].map(|uid| PodUse {
+                recent_memory_mib: Some(mib),
+                ..pod(uid, mib, 0, 1)
+            });
+            let next = Some(&lab).filter(|it| hour(time) < it.end);
+            classes = updated(&classes, &[&ada, &bob], next, hour(time));
+        }
+        let moments = &classes[0].moments;
+        let seconds: u64 = moments.iter().map(|it| it.seconds).sum();
+        assert_eq!(
+            (moments.len(), seconds, &classes[0].current),
+            (12, 2 * 20 * 3600, &None)
+        );
+        assert_eq!(
+            moments[11].held,
+            [Peak {
+                mib: 29 * 256,
+                pods: 2
+            }]
         );
     }
 

@@ -50,15 +50,22 @@ impl Told {
     ) -> (Vec<Write<'a>>, Option<Instant>) {
         let mut writes = Vec::new();
         for id in plan.over_memory.difference(&self.over_memory) {
+            let (reason, limit) = match seen.use_of(id) {
+                Some(used) if used.limit_not_enforced => (
+                    "MemoryLimitNotEnforced",
+                    " Its limit did not stop it; `kubectl schoolbell doctor` has the likely causes.",
+                ),
+                _ => ("OverMemory", ""),
+            };
             let message = format!(
-                "Pod {} may make its neighbours run out of memory: {}. Free some, such as by restarting a kernel.",
+                "Pod {} may make its neighbours run out of memory: {}. Free some, such as by restarting a kernel.{limit}",
                 id.name.name,
                 events::with_figures(EvictionCause::OverMemory, seen.use_of(id))
             );
             writes.push(Box::pin(events::publish(
                 &outlet.writer,
                 events::about_pod(id),
-                Note::warning("OverMemory", message),
+                Note::warning(reason, message),
             )) as Write<'a>);
         }
         self.over_memory.clone_from(&plan.over_memory);

@@ -10,6 +10,7 @@ use schoolbell_crds::{
     conditions::{Conditions, NODES_HEALTHY, PROFILES_USABLE},
     convert::{Invalid, learnt_as_status, price_as_number},
     gpu_pool::{GpuPoolStatus, NodesOut, PoolClass},
+    oversubscription::Oversubscription,
 };
 use schoolbell_planner::{Action, HoldTarget, Plan, PoolReport, Step, Trouble};
 
@@ -49,6 +50,9 @@ pub(super) fn statuses<'a>(
         }
         let in_use = seen.snapshot.pools.iter().find(|it| it.name == name);
         status.learnt = in_use.map_or_else(|| before.learnt.clone(), learnt_as_status);
+        status.oversubscription = in_use.map_or_else(Vec::new, |it| {
+            Oversubscription::all(it, &seen.snapshot.nodes)
+        });
         let spec = seen.pools.spec_in_force(&name);
         status.last_valid_spec = spec.map(|spec| serde_json::json!(spec).to_string());
         let reported = sighted.in_pool(&name);
@@ -147,6 +151,7 @@ fn status(
                 still_in_use_by: it.staying.iter().map(ToString::to_string).collect(),
             })
             .collect(),
+        oversubscription: Vec::new(),
         learnt: Vec::new(),
         last_valid_spec: None,
         would_do: would_do::sentences(&report.withheld),

@@ -23,12 +23,14 @@ use schoolbell_planner::{Cut, Pool};
 use crate::{
     cache::{Controller, Store},
     sessions,
+    settings::Settings,
 };
 
 pub struct Knowledge {
     client: kube::Client,
     /// Beside Job.
     owner_kinds: Vec<&'static OwnerKind>,
+    pub(super) limiter_image: String,
     pools: Store<DeserializeGuard<GpuPool>, Pool>,
     courses: Store<DeserializeGuard<CourseSchedule>, Asked>,
     /// The pool that each has joined.
@@ -43,6 +45,8 @@ struct Asked {
     profiles: Vec<Option<String>>,
     /// `None` with no course.
     sections: Option<Vec<String>>,
+    /// Each Deployment, with its profile.
+    services: Vec<(String, Option<String>)>,
 }
 
 /// The default is for a pod that is not known: it is taken to share a GPU, and the planner judges
@@ -53,6 +57,8 @@ pub(super) struct Offer {
     pub whole_gpus: bool,
     /// It is sure to be a client of MPS.
     pub mps: bool,
+    /// It may get a seat whose memory is limited.
+    pub may_be_limited: bool,
     pub longest_contract: Option<SignedDuration>,
     /// Those that its course names.
     pub sections: Option<Vec<String>>,
@@ -60,26 +66,40 @@ pub(super) struct Offer {
 
 impl Asked {
     fn by(course: CourseSchedule) -> Self {
+        let profiles = (course.students_profiles().map(|it| it.map(str::to_owned))).collect();
         let spec = course.spec;
-        let of_meetings = spec.meetings.into_iter().map(|it| (it.profile, it.section));
+        let of_meetings = spec.meetings.into_iter().map(|it| it.section);
         let rules = spec.calendar.into_iter().flat_map(|it| it.events);
-        let (profiles, sections): (Vec<_>, BTreeSet<_>) = of_meetings
-            .chain(rules.map(|it| (it.profile, it.section)))
-            .unzip();
-        let own = profiles.into_iter().flatten().map(Some);
+        let sections: BTreeSet<_> = of_meetings
+            .chain(rules.map(|it| it.section))
+            .flatten()
+            .collect();
+        let services = (spec.services.into_iter())
+            .map(|it| (it.deployment, it.profile.or_else(|| spec.profile.clone())));
         Self {
-            sections: Some(sections.into_iter().flatten().collect()),
+            sections: Some(sections.into_iter().collect()),
+            services: services.collect(),
             pool: spec.pool,
-            profiles: own.chain([spec.profile]).collect(),
+            profiles,
+        }
+    }
+
+    fn only(pool: Option<String>, profile: Option<String>) -> Self {
+        Self {
+            pool,
+            profiles: vec![profile],
+            sections: None,
+            services: Vec::new(),
         }
     }
 }
 
 impl Knowledge {
-    pub fn new(client: kube::Client, owner_kinds: Vec<&'static OwnerKind>) -> Self {
+    pub fn new(client: kube::Client, settings: &Settings) -> Self {
         Self {
             client,
-            owner_kinds,
+            owner_kinds: settings.owner_kinds.clone(),
+            limiter_image: settings.memory_limit_image.clone(),
             pools: Store::new(|pool: DeserializeGuard<GpuPool>| pool.0.ok()?.to_pool().ok()),
             courses: Store::new(|course: DeserializeGuard<CourseSchedule>| {
                 course.0.ok().map(Asked::by)
@@ -162,23 +182,27 @@ impl Knowledge {
 
     pub(super) fn offer(&self, namespace: &str, pod: &ObjectMeta) -> Option<Offer> {
         let label = |key| pod.labels.as_ref()?.get(key).cloned();
-        let asked = match label(COURSE_LABEL) {
-            Some(course) => Asked::clone(&*self.courses.get(namespace, &course)?),
-            None => Asked {
-                pool: None,
-                sections: None,
-                profiles: vec![label(PROFILE_LABEL)],
-            },
+        let as_service = sessions::deployment(pod).and_then(|name| {
+            let courses = self.courses.within(namespace);
+            courses.iter().find_map(|course| {
+                let (_, profile) = course.services.iter().find(|it| it.0 == name)?;
+                Some(Asked::only(course.pool.clone(), profile.clone()))
+            })
+        });
+        let asked = match (as_service, label(COURSE_LABEL)) {
+            (Some(asked), _) => asked,
+            (_, Some(course)) => Asked::clone(&*self.courses.get(namespace, &course)?),
+            _ => Asked::only(None, label(PROFILE_LABEL)),
         };
         let joined = self.namespaces.get("", namespace)?;
         let pool = self.pools.get("", asked.pool.as_ref().unwrap_or(&joined))?;
-        let is_sure = |holds: fn(&Cut) -> bool| {
-            let mut profiles = asked.profiles.iter().map(|it| pool.profile(it.as_deref()));
-            profiles.all(|profile| profile.is_some_and(|profile| holds(&profile.cut)))
-        };
+        let profiles = || asked.profiles.iter().map(|it| pool.profile(it.as_deref()));
+        let is_sure =
+            |holds: fn(&Cut) -> bool| profiles().all(|it| it.is_some_and(|it| holds(&it.cut)));
         Some(Offer {
             whole_gpus: is_sure(|cut| !cut.is_shared()),
             mps: is_sure(|cut| matches!(cut, Cut::Mps(_))),
+            may_be_limited: profiles().flatten().any(|it| it.memory_limit.is_some()),
             longest_contract: Some(pool.max_min_runtime),
             sections: asked.sections,
         })

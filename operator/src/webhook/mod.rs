@@ -6,6 +6,7 @@ mod gpu;
 mod ignored;
 mod inherit;
 mod knowledge;
+mod memory_limit;
 mod mps;
 mod mutate;
 mod notebook;
@@ -13,6 +14,7 @@ mod pinning;
 mod terms;
 mod tls;
 mod user;
+mod variables;
 
 use std::sync::Arc;
 
@@ -86,6 +88,7 @@ async fn admit(
             response.warnings = Some(warnings);
             terms::check(pod, offer.longest_contract)?;
             pinning::check(template.spec.as_ref())?;
+            memory_limit::check(template.spec.as_ref().filter(|_| offer.may_be_limited))?;
             Ok(mps::check(template.spec.as_ref().filter(|_| offer.mps))?)
         })
     } else if let Some(kind) = OwnerKind::named(&request.kind.kind) {
@@ -122,6 +125,10 @@ async fn admit(
                 offer.sections.as_deref(),
             ));
             user::stamp(&mut pod.metadata, creator, owner.as_deref());
+            if let Some(spec) = pod.spec.as_mut().filter(|_| offer.may_be_limited) {
+                memory_limit::check(Some(spec))?;
+                memory_limit::add(spec, &knowledge.limiter_image);
+            }
             Ok(mutate::prepare(pod, !offer.whole_gpus)?)
         })
     };

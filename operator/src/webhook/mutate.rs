@@ -1,12 +1,14 @@
 //! What is changed in a new GPU pod.
 
-use k8s_openapi::api::core::v1::{
-    EnvVar, EnvVarSource, ObjectFieldSelector, Pod, PodSchedulingGate,
-};
+use k8s_openapi::api::core::v1::{EnvVar, Pod, PodSchedulingGate};
 use kube::ResourceExt;
 use schoolbell_crds::names;
 
-use super::{gpu::asks_for_gpu, notebook};
+use super::{
+    gpu::asks_for_gpu,
+    notebook,
+    variables::{from_annotation, variable},
+};
 
 /// Left alone, TensorFlow and JAX take most of a card's memory as they start.
 const SHARING_MANNERS: [(&str, &str); 2] = [
@@ -80,27 +82,11 @@ pub fn prepare(pod: &mut Pod, shared: bool) -> Result<(), NamesANode> {
 }
 
 fn variables(shared: bool) -> impl Iterator<Item = EnvVar> {
-    // The seat is not known yet, and variables cannot change later. An annotation can.
-    let annotation = ObjectFieldSelector {
-        field_path: format!("metadata.annotations['{}']", names::GPU_MEMORY_ANNOTATION),
-        api_version: None,
-    };
-    let memory = EnvVar {
-        name: SEAT_MEMORY_VARIABLE.into(),
-        value: None,
-        value_from: Some(EnvVarSource {
-            field_ref: Some(annotation),
-            ..EnvVarSource::default()
-        }),
-    };
+    let memory = from_annotation(SEAT_MEMORY_VARIABLE, names::GPU_MEMORY_ANNOTATION);
     let manners = SHARING_MANNERS
         .into_iter()
         .filter(move |_| shared)
-        .map(|(name, value)| EnvVar {
-            name: name.into(),
-            value: Some(value.into()),
-            value_from: None,
-        });
+        .map(|(name, value)| variable(name, value));
     manners.chain([memory])
 }
 
@@ -139,7 +125,7 @@ mod tests {
             json!([
                 {"name": "XLA_PYTHON_CLIENT_PREALLOCATE", "value": "true"},
                 {"name": "TF_FORCE_GPU_ALLOW_GROWTH", "value": "true"},
-                {"name": "SCHOOLBELL_GPU_MEMORY_MIB", "valueFrom": {"fieldRef": {"fieldPath": "metadata.annotations['schoolbell.dev/gpu-memory-mib']"}}},
+                {"name": "SCHOOLBELL_GPU_MEMORY_MIB", "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.annotations['schoolbell.dev/gpu-memory-mib']"}}},
             ])
         );
         assert_eq!(pod["spec"]["containers"][1], json!({"name": "proxy"}));

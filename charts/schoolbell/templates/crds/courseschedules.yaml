@@ -794,12 +794,85 @@ spec:
                         type: object
                       description: What the totals include of each pod that is still being measured, by its UID.
                       type: object
+                    current:
+                      description: What they have held since the last change, while the class runs.
+                      properties:
+                        held:
+                          description: The pods by their GPU memory, lowest first.
+                          items:
+                            description: The pods whose GPU memory peaked at about the same amount.
+                            properties:
+                              mib:
+                                description: That amount, rounded up to 256 MiB.
+                                format: int64
+                                minimum: 0.0
+                                type: integer
+                              pods:
+                                description: How many pods.
+                                format: int32
+                                minimum: 0.0
+                                type: integer
+                            required:
+                            - mib
+                            - pods
+                            type: object
+                          type: array
+                        since:
+                          description: When it began.
+                          format: date-time
+                          type: string
+                        until:
+                          description: When the class ends, and so the latest that it does.
+                          format: date-time
+                          type: string
+                      required:
+                      - held
+                      - since
+                      - until
+                      type: object
                     measuredSeconds:
                       default: 0
                       description: The seconds for which activity was known, over all pods. MPS and MIG hide it.
                       format: int64
                       minimum: 0.0
                       type: integer
+                    moments:
+                      description: >-
+                        What its pods held at the same time, over the class. Beyond 12 entries, one is
+                        counted as the next heavier.
+                      items:
+                        description: What the pods of a class held at one time.
+                        properties:
+                          held:
+                            description: The pods by their GPU memory, lowest first.
+                            items:
+                              description: The pods whose GPU memory peaked at about the same amount.
+                              properties:
+                                mib:
+                                  description: That amount, rounded up to 256 MiB.
+                                  format: int64
+                                  minimum: 0.0
+                                  type: integer
+                                pods:
+                                  description: How many pods.
+                                  format: int32
+                                  minimum: 0.0
+                                  type: integer
+                              required:
+                              - mib
+                              - pods
+                              type: object
+                            type: array
+                          seconds:
+                            description: For how long in all, summed over the pods.
+                            format: int64
+                            minimum: 0.0
+                            type: integer
+                        required:
+                        - held
+                        - seconds
+                        type: object
+                      type: array
                     outsideClass:
                       description: True for a rehearsal or homework.
                       type: boolean

@@ -325,12 +325,22 @@ spec:
                     course:
                       description: Its CourseSchedule, as namespace/name.
                       type: string
+                    crowding:
+                      description: >-
+                        True while it is the furthest over its seat's memory on a card that is nearly
+                        full, and a neighbour is within its own.
+                      type: boolean
                     idleSince:
                       description: >-
                         Since when it has run nothing on the GPU, once that is a minute or more. Unset
                         while it is busy, or its activity is unknown.
                       format: date-time
                       type: string
+                    limitNotEnforced:
+                      description: >-
+                        True once it has held more than its profile's gpuMemoryPerSeat, which should
+                        have stopped it.
+                      type: boolean
                     measuredSeconds:
                       default: 0
                       description: The seconds for which its activity was known. MPS and MIG hide it.
@@ -348,8 +358,17 @@ spec:
                       format: int64
                       minimum: 0.0
                       type: integer
+                    recentMemoryMib:
+                      description: >-
+                        The most that they held since the report before, in MiB, rounded up to 256.
+                        Unset once it has left, or if not known.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
                     seatMemoryMib:
-                      description: Its seat's share of the GPU's memory, in MiB.
+                      description: >-
+                        Its profile's gpuMemoryPerSeat, or else its seat's share of the GPU's memory,
+                        in MiB.
                       format: int64
                       minimum: 0.0
                       type: integer

@@ -316,8 +316,18 @@ spec:
                 description: The ways of cutting a GPU into seats. The first is the default.
                 items:
                   properties:
+                    gpuMemoryPerSeat:
+                      description: >-
+                        A hard limit on the GPU memory of all of a seat's processes, such as 5Gi, for
+                        TimeSlice. The limits of a card's seats may add up to four times its memory.
+                        Unset, nothing is limited.
+                      maxLength: 32
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be an amount of memory, such as 512Mi or 4Gi
+                        rule: string(self).matches('^[0-9]*[.]?[0-9]+([KMGTP]i|[kMGTP])?$')
                     maxSeatsPerGpu:
-                      description: "The most seats on each GPU that a class may be packed to when no node group has more nodes to give: from seatsPerGpu to 48, for TimeSlice and MPS. Each seat then has less memory. Unset, no class is packed."
+                      description: "The most seats on each GPU that a class may be packed to when no node group has more nodes to give: from seatsPerGpu to 48, for TimeSlice and MPS. Each seat then has less memory, unless gpuMemoryPerSeat is set. Unset, no class is packed."
                       format: int32
                       minimum: 0.0
                       type: integer
@@ -378,6 +388,9 @@ spec:
                       set maxSeatsPerGpu from seatsPerGpu to 48, or remove it so that no class is
                       packed
                     rule: "!has(self.maxSeatsPerGpu) || !has(self.seatsPerGpu) || (self.maxSeatsPerGpu >= self.seatsPerGpu && self.maxSeatsPerGpu <= 48)"
+                  - fieldPath: .gpuMemoryPerSeat
+                    message: "remove gpuMemoryPerSeat: it goes only with mode TimeSlice"
+                    rule: self.mode == 'TimeSlice' || !has(self.gpuMemoryPerSeat)
                   - fieldPath: .migProfile
                     message: mode MIG needs migProfile, such as 1g.10gb, and no other mode takes one
                     rule: has(self.migProfile) == (self.mode == 'MIG')
@@ -401,7 +414,7 @@ spec:
                     - message: must be a duration above zero in whole units, such as 90s, 30m, 1h30m or 7d
                       rule: self.matches('^(0|([0-9]{1,5}[dhms]){1,4})$') && self.matches('[1-9]')
                   overMemory:
-                    description: "What happens to a pod that uses more GPU memory than its shared seat has. Warn: it gets an event. Evict: it is warned, then evicted if it is still over. Unset, it gets an event."
+                    description: "What happens to a pod that uses more GPU memory than its shared seat has. Warn: it gets an event. Evict: it is warned, then evicted if it is still over. Unset, that is done only while its card is nearly full and a neighbour is within its own seat, and only to the pod that is furthest over."
                     enum:
                     - Warn
                     - Evict
@@ -795,6 +808,40 @@ spec:
                 description: The generation that this status is about.
                 format: int64
                 type: integer
+              oversubscription:
+                description: >-
+                  Each profile with gpuMemoryPerSeat, on each node group that can run it and
+                  whose cards' memory is known.
+                items:
+                  properties:
+                    nodeGroup:
+                      description: The node group's name.
+                      type: string
+                    packedRatio:
+                      description: The same for a class that is packed as far as it can be. Unset if none can.
+                      format: double
+                      type: number
+                    profile:
+                      description: The profile's name.
+                      type: string
+                    ratio:
+                      description: >-
+                        The limits of a card's seats together, divided by its memory. Above 1, they
+                        cannot all be used at once.
+                      format: double
+                      type: number
+                    seatMemoryMib:
+                      description: The limit of each seat, in MiB.
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                  required:
+                  - nodeGroup
+                  - profile
+                  - ratio
+                  - seatMemoryMib
+                  type: object
+                type: array
               podsWaiting:
                 default: 0
                 description: Pods that wait for a seat.

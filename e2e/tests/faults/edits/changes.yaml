@@ -35,6 +35,7 @@
 - {field: pool/profiles/0/name, to: small, given: {course/profile: small}}
 - {field: pool/profiles/0/mode, to: MPS}
 - {field: pool/profiles/0/seatsPerGpu, to: 3}
+- {field: pool/profiles/0/gpuMemoryPerSeat, to: 5Gi}
 - {field: pool/profiles/0/nodeGroups, to: [rented]}
 - {field: pool/profiles/0/maxSeatsPerGpu, to: 3, given: {pool/nodeGroups/1/maxNodes: 1}}
 - field: pool/profiles/0/migProfile

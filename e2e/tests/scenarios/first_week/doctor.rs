@@ -63,7 +63,7 @@ pub async fn finds_nothing_in_a_sound_install(cluster: &Cluster) -> Result<()> {
     let (status, findings) = diagnose(cluster).await?;
     let all_well = findings.iter().filter(|line| line.contains(" ok: "));
     ensure!(
-        (status, all_well.count(), findings.len()) == (Some(0), 11, 11),
+        (status, all_well.count(), findings.len()) == (Some(0), 12, 12),
         "{findings:#?}"
     );
     Ok(())

@@ -142,7 +142,9 @@ pub async fn an_overrun_across_two_processes_is_evicted_and_the_neighbour_is_not
     was_left_alone(&bob).await
 }
 
-pub async fn an_overrun_is_only_named_unless_the_pool_opts_in(cluster: &Cluster) -> Result<()> {
+pub async fn an_overrun_alone_on_a_card_is_only_named_unless_the_pool_opts_in(
+    cluster: &Cluster,
+) -> Result<()> {
     let (node, course) = lab(cluster, "lenient", json!({"reclaim": {"warning": "1s"}})).await?;
     let ada = seated(&course, "ada", "4000Mi busy, 4000Mi").await?;
     says(
@@ -165,6 +167,81 @@ pub async fn an_overrun_is_only_named_unless_the_pool_opts_in(cluster: &Cluster)
     warned(&ada, "GPU memory").await?;
     ada.patch(running("4000Mi busy")).await?;
     ada.event("WarningWithdrawn").await.map(drop)
+}
+
+/// The emulated GPU has no limiter, so Dan can hold what he likes.
+pub async fn of_four_on_a_card_only_the_one_past_an_unenforced_limit_goes(
+    cluster: &Cluster,
+) -> Result<()> {
+    let limited =
+        json!({"name": "light", "mode": "TimeSlice", "seatsPerGpu": 4, "gpuMemoryPerSeat": "5Gi"});
+    let (node, course) = lab(
+        cluster,
+        "limits",
+        json!({"profiles": [limited], "reclaim": {"warning": "5s"}}),
+    )
+    .await?;
+    course.patch(json!({"spec": {"seats": 4}})).await?;
+    let (ada, bob, cy, dan) = tokio::try_join!(
+        seated(&course, "ada", "5Gi busy"),
+        seated(&course, "bob", "3Gi, 2Gi"),
+        seated(&course, "cy", "4Gi"),
+        seated(&course, "dan", "1000Mi busy"),
+    )?;
+    let status = cluster.kubectl(&["schoolbell", "status"]).await?;
+    says(
+        &status,
+        &["limits a seat to 5120 MiB", "1.34 times its memory"],
+    )?;
+    let outlast_a_warning = async || {
+        let since = node
+            .use_when(&dan, "a report", |_| true)
+            .await?
+            .measured_seconds;
+        (node.use_when(&dan, "ten seconds", |it| it.measured_seconds >= since + 10))
+            .await
+            .map(drop)
+    };
+    // The card is full, and all are within their limits.
+    outlast_a_warning().await?;
+    was_left_alone(&dan).await?;
+
+    // Dan is past his, and the card has room.
+    tokio::try_join!(bob.patch(running("500Mi")), cy.patch(running("500Mi")))?;
+    node.use_when(&bob, "less", |it| it.recent_memory_mib == Some(512))
+        .await?;
+    node.use_when(&cy, "less", |it| it.recent_memory_mib == Some(512))
+        .await?;
+    dan.patch(running("3Gi busy, 3Gi")).await?;
+    says(
+        &dan.event("MemoryLimitNotEnforced").await?,
+        &["6144 MiB", "5120 MiB"],
+    )?;
+    outlast_a_warning().await?;
+    was_left_alone(&dan).await?;
+    let doctor = cluster
+        .command("kubectl")
+        .args(["schoolbell", "doctor"])
+        .output()
+        .await?;
+    says(
+        &String::from_utf8(doctor.stdout)?,
+        &["not enforced on pod limits/dan"],
+    )?;
+
+    let crowded = Timestamp::now();
+    cy.patch(running("3Gi")).await?;
+    warned_and_evicted(
+        cluster,
+        &dan,
+        "on a seat of 5120 MiB), and the GPU is nearly full",
+        crowded,
+    )
+    .await?;
+    for student in [&ada, &bob, &cy] {
+        was_left_alone(student).await?;
+    }
+    Ok(())
 }
 
 pub async fn pods_are_told_their_seats_memory(cluster: &Cluster) -> Result<()> {

@@ -89,7 +89,8 @@ async fn seats_are_measured_and_guarded() {
         all_at_once!(
             cluster,
             guard::an_overrun_across_two_processes_is_evicted_and_the_neighbour_is_not,
-            guard::an_overrun_is_only_named_unless_the_pool_opts_in,
+            guard::an_overrun_alone_on_a_card_is_only_named_unless_the_pool_opts_in,
+            guard::of_four_on_a_card_only_the_one_past_an_unenforced_limit_goes,
             guard::pods_are_told_their_seats_memory,
             guard::only_a_notebook_known_to_be_idle_is_reclaimed,
             guard::a_dead_agents_last_word_evicts_nobody,

@@ -1,6 +1,7 @@
 //! From a GPU's processes, through the agent and the operator, to the plugin's advice.
 
 use anyhow::{Result, ensure};
+use schoolbell_crds::class_use::Peak;
 use schoolbell_e2e::campus::{Class, Course, node_group};
 use schoolbell_e2e::cloud::Group;
 use schoolbell_e2e::{Cluster, wait};
@@ -49,6 +50,7 @@ async fn advice(cluster: &Cluster, course: &str, pods: u32) -> Result<Value> {
             "nodesNow",
             "nodes",
             "savingPerHour",
+            "gpuMemoryPerSeatMib",
         ];
         Ok(figures
             .iter()
@@ -69,12 +71,12 @@ pub async fn a_light_class(cluster: &Cluster) -> Result<()> {
 
     tokio::try_join!(
         seated(&course, "ada", "1000Mi, 1000Mi"),
-        seated(&course, "bob", "700Mi")
+        seated(&course, "bob", "1900Mi")
     )?;
     // 15,360 MiB / (2,048 x 1.2) is 6 seats, so 2 nodes in place of 6.
     assert_eq!(
         advice(cluster, "light", 2).await?,
-        json!([6, "GpuMemory", 6, 2, 2.0])
+        json!([6, "GpuMemory", 6, 2, 2.0, 2560])
     );
     says(
         &cluster.kubectl(&verb).await?,
@@ -84,6 +86,8 @@ pub async fn a_light_class(cluster: &Cluster) -> Result<()> {
         .status_when("a summary", |it| !it.usage.is_empty())
         .await?;
     assert!(!status.usage[0].outside_class);
+    let held = status.usage[0].current.as_ref().map(|it| &it.held[..]);
+    assert_eq!(held, Some(&[Peak { mib: 2048, pods: 2 }][..]));
     Ok(())
 }
 
@@ -91,7 +95,7 @@ pub async fn a_heavy_rehearsal(cluster: &Cluster) -> Result<()> {
     let course = course(cluster, "heavy").await?;
     let teacher = seated(&course, "teacher", "3000Mi busy").await?;
     // Memory would allow 4 seats, but a pod that is always busy needs the GPU to itself.
-    let expected = json!([1, "BusyTime", 6, 12, -3.0]);
+    let expected = json!([1, "BusyTime", 6, 12, -3.0, 3840]);
     assert_eq!(advice(cluster, "heavy", 1).await?, expected);
     teacher.delete().await?;
     assert_eq!(advice(cluster, "heavy", 1).await?, expected);

@@ -3,6 +3,7 @@
 
 mod agents;
 mod finding;
+mod memory_limit;
 mod nvidia;
 mod owners;
 mod pools;
@@ -96,6 +97,11 @@ impl Diagnosis {
             "quotas",
             quotas::room_for_warmers(site).await,
             "None is in the way of warming.",
+        );
+        it.add(
+            "memory-limit",
+            memory_limit::library(site).await,
+            "No pod lacks the library, or has passed its limit.",
         );
         it.add(
             "owners",

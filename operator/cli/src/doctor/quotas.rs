@@ -103,13 +103,14 @@ fn warmers_needed(site: &Site, course: &CourseSchedule) -> Option<u64> {
         Some(u64::try_from(seats).ok()?.div_ceil(each))
     };
     let most = classes.chain([usual]).filter_map(nodes).max()?;
-    Some(most * spec.images.len() as u64)
+    let pool = site.pools.iter().find(|it| it.name == *pool)?;
+    Some(most * (spec.images.len() as u64 + u64::from(course.limits_memory(pool))))
 }
 
 fn seats_a_node(group: &Group<'_>, profile: Option<&str>) -> Option<u64> {
     let profile = (group.pool.profile(profile)).filter(|it| group.pool.offers(it, group.spec))?;
     let seats = match &group.spec.shape {
-        Some(shape) => shape.gpus.seats(&profile.cut).ok()?.into(),
+        Some(shape) => shape.gpus.seats_for(profile).ok()?.into(),
         None => cards(group.nodes.first()?)? * u64::from(profile.cut.sharers().unwrap_or(1)),
     };
     Some(seats).filter(|seats| *seats > 0)

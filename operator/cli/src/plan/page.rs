@@ -99,10 +99,12 @@ impl Preview {
         }
         writeln!(
             f,
-            "{} node-hours, warm-ups and idle time included, cost {}.\n",
+            "{} node-hours, warm-ups and idle time included, cost {}.",
             pool.node_hours,
             money(pool.cost)
         )?;
+        (pool.oversubscription.iter()).try_for_each(|it| writeln!(f, "{it}"))?;
+        writeln!(f)?;
         if pool.peak_at.is_some() {
             writeln!(f, "{}", pool.week)?;
         }

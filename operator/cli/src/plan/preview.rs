@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
+use schoolbell_crds::oversubscription::Oversubscription;
 use schoolbell_planner::forecast::{Forecast, forecast};
 use schoolbell_planner::{Course, Money, NodeGroup, Pool, Scaling, Snapshot};
 use schoolbell_timetable::Zone;
@@ -40,6 +41,8 @@ pub struct PoolPreview {
     pub peak_at: Option<Timestamp>,
     pub node_hours: f64,
     pub cost: Cost,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub oversubscription: Vec<Oversubscription>,
     pub week: Week,
 }
 
@@ -176,6 +179,7 @@ impl Preview {
             peak_at,
             node_hours: hours(forecast.node_seconds),
             cost: Cost(Money(forecast.spend.amount().cost)),
+            oversubscription: Oversubscription::all(pool, &[]),
             week: Week::around(week, &forecast.steps, &self.zone),
         });
         self.clashes

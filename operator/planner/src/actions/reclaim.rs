@@ -28,7 +28,7 @@ pub(crate) fn reclaim<'a>(
         let (pod, Some(seat)) = (occupant.pod, occupant.seat) else {
             continue;
         };
-        if seat.bound && seat.usage.over_memory && !inventory.pool.reclaim.evict_over_memory {
+        if seat.bound && seat.usage.over_memory {
             plan.over_memory.insert(pod.id.clone());
         }
         let lost = !seat.bound && has_lost_its_node(inventory, occupant, seat);
@@ -120,7 +120,7 @@ fn causes(
             at.max(promised_until(occupant, seat, inventory, demand)),
         )
     };
-    let is_over = reclaim.evict_over_memory && seat.usage.over_memory;
+    let is_over = reclaim.evicts_for_memory(&seat.usage);
     let all = (firm.iter().copied().chain(by_rule).map(promised))
         .chain(is_over.then_some((EvictionCause::OverMemory, clock.now)));
     all.filter(|(_, at)| clock.reached(*at - warning)).collect()

@@ -126,7 +126,7 @@ fn switch_due<'a>(machine: &Machine<'a>, node: &Node, keep: &Keep) -> Option<&'a
         .filter(|it| it.is_live() || (stands_by && it.holder == Holder::Foreseen))
         .filter_map(|it| Some((it.span.start, it.profile?)));
     let next = coming.min_by_key(|(start, _)| *start);
-    let standby = || offered(info).find(|it| stands_by && info.seats(&it.cut) > 0);
+    let standby = || offered(info).find(|it| stands_by && info.seats_for(it) > 0);
     let cut = &next.map(|(_, profile)| profile).or_else(standby)?.cut;
     let needs_switch = match info.standing {
         Standing::Open(present) | Standing::Becoming(present) | Standing::Failed(present, _) => {

@@ -12,7 +12,7 @@ pub(super) fn later(classes: &[Class<'_>], inventory: &Inventory<'_>) -> Vec<u64
     let pool = inventory.pool;
     let owned_for = |profile: &Profile| {
         (inventory.groups.iter().take(64).rev()).fold(0_u64, |bits, it| {
-            let can_run = pool.offers(profile, it.spec) && it.template.seats(&profile.cut) > 0;
+            let can_run = pool.offers(profile, it.spec) && it.template.seats_for(profile) > 0;
             bits << 1 | u64::from(can_run && it.spec.scaling == Scaling::Fixed)
         })
     };

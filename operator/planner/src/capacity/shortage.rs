@@ -122,13 +122,25 @@ impl<'a, F: Fn(Vec<Choice<'a>>) -> Seating<'a>> Shortage<'a, '_, '_, F> {
                 it.profile = denser(class).nth(by(steps(class))).unwrap_or(it.profile);
             })
         };
-        let Some(most) = packable.iter().map(|it| steps(it)).max() else {
+        // A card that is too small for so many memory limits is lost to a class that is packed further.
+        let mut ends = BTreeSet::new();
+        for class in packable
+            .iter()
+            .filter(|it| it.profile.memory_limit.is_some())
+        {
+            for group in &first.timeline.inventory.groups {
+                let borne = denser(class).take_while(|it| group.template.seats_for(it) > 0);
+                ends.extend(borne.count().checked_sub(1).filter(|it| *it > 0));
+            }
+        }
+        ends.extend(packable.iter().map(|it| steps(it)).max());
+        let tries =
+            (ends.into_iter()).map(|most| (packed(&first, &packable, &|all| all.min(most)), most));
+        let densest = tries.min_by_key(|(it, _)| self.lack(it));
+        let Some((mut best, most)) = densest.filter(|it| self.lack(&it.0) < self.lack(&first))
+        else {
             return first;
         };
-        let mut best = packed(&first, &packable, &|all| all);
-        if self.lack(&best) >= self.lack(&first) {
-            return first;
-        }
         // All give a little before any gives much.
         let (mut too_few, mut enough) = (0, most);
         while enough - too_few > 1 {

@@ -100,7 +100,7 @@ fn allowed(pod: &Pod, seat: &Seat, cause: EvictionCause, at: Timestamp, facts: &
             let mut waiting = facts.snapshot.pods.iter().filter(|it| it.seat().is_none());
             !pod.work.is_guarded && waiting.any(|it| it.work.replaces.as_deref() == Some(&pod.id))
         }
-        EvictionCause::OverMemory => reclaim.evict_over_memory && seat.usage.over_memory,
+        EvictionCause::OverMemory => reclaim.evicts_for_memory(&seat.usage),
         EvictionCause::SeatDue => notebooks::is_class_due(pod, at, facts),
         EvictionCause::OutOfBudget | EvictionCause::OutOfHours => {
             let mut budgets =

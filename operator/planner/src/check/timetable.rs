@@ -61,8 +61,9 @@ fn is_made_short(on: &NodeFacts, course: &Course, class: &Window, facts: &Facts)
         let nodes = (facts.nodes.values()).filter(|it| std::ptr::eq(it.group, group));
         most += (nodes.clone().map(|it| seats(it, profile, bell, facts))).sum::<u32>();
         if group.scaling == Scaling::Placeholder && facts.now < bell {
-            let densest = &profile.forms().next_back()?.cut;
-            let each = group.shape.as_ref()?.gpus.seats(densest).unwrap_or(0);
+            let gpus = &group.shape.as_ref()?.gpus;
+            let each = profile.forms().filter_map(|it| gpus.seats_for(it).ok());
+            let each = each.max().unwrap_or(0);
             most += each * group.max_nodes.saturating_sub(nodes.map(|_| 1).sum());
         }
     }
@@ -79,6 +80,6 @@ fn seats(on: &NodeFacts, profile: &Profile, bell: Timestamp, facts: &Facts) -> u
         .forms()
         .filter(|_| on.pool.offers(profile, on.group));
     let possible = forms.filter(|it| kept == 0 || on.open_as().is_none_or(|cut| *cut == it.cut));
-    let most = possible.filter_map(|it| gpus.seats(&it.cut).ok()).max();
+    let most = possible.filter_map(|it| gpus.seats_for(it).ok()).max();
     most.unwrap_or(0).saturating_sub(kept)
 }

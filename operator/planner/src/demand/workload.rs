@@ -51,7 +51,7 @@ impl<'a> Workload<'a> {
 
     /// Whether it is a job for one seat that says it needs little time.
     pub fn is_quick(&self, pool: &Pool) -> bool {
-        self.work().is_short(pool) && self.kind != Kind::Notebook && self.seats() == 1
+        pool.is_short(self.work()) && self.kind != Kind::Notebook && self.seats() == 1
     }
 
     /// How long it may hold its seats outside class before it can be made to give them up. Its pods

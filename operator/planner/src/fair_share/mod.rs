@@ -33,6 +33,8 @@ pub(crate) struct Ranking<'a> {
     paths: HashMap<Owner<'a>, Vec<AccountId>>,
     /// With a group that has no price, cost would make its GPUs free.
     by_cost: bool,
+    /// What the pool's own nodes had to give, and nobody took.
+    idle: u64,
 }
 
 #[derive(Clone, Default)]
@@ -78,9 +80,11 @@ impl<'a> Ranking<'a> {
         let usages = [&*snapshot.written, &snapshot.unwritten];
         let recents = || usages.iter().filter_map(|it| it.recent.get(&pool.name));
         for (name, recent) in recents().flatten() {
-            if let Some(id) = tree.id(name) {
-                let metered = ranking.weigh(recent.total);
-                ranking.add(ranking.budgets[id].1, metered, metered);
+            let metered = ranking.weigh(recent.total);
+            match tree.id(name) {
+                Some(id) => ranking.add(ranking.budgets[id].1, metered, metered),
+                None if name.is_empty() => ranking.idle += metered,
+                None => {}
             }
         }
         let seated = (demand.occupants.iter())
@@ -131,6 +135,7 @@ impl<'a> Ranking<'a> {
             accounts,
             budgets,
             paths: HashMap::default(),
+            idle: 0,
             by_cost: pool.groups.iter().all(|group| group.price_per_hour.0 > 0),
         }
     }
@@ -201,13 +206,13 @@ impl<'a> Ranking<'a> {
         work.tier.is_urgent() && self.path(work).iter().rev().skip(1).all(within_share)
     }
 
-    /// An account's part of all that has been metered, by the shares from the root down to it.
-    fn allocation(&self, id: AccountId) -> u64 {
+    /// An account's part of all that has been metered and of `more`, by the shares from the root down to it.
+    fn allocation(&self, id: AccountId, more: u64) -> u64 {
         let part = |whole: Amount, id: AccountId| {
             let account = &self.accounts[id];
             whole.part(account.share, self.accounts[account.parent].shares_below)
         };
-        let gpu = self.accounts[ROOT].metered;
+        let gpu = self.accounts[ROOT].metered.saturating_add(more);
         (self.upwards(id).into_iter())
             .fold(Amount { gpu, cost: 0 }, part)
             .gpu
@@ -215,8 +220,9 @@ impl<'a> Ranking<'a> {
 
     /// Earlier promises are left out, or a budget that has just started a long job would have no
     /// room for a quick one. Busy budgets hover around their allocations, so 2% more still counts.
+    /// Seats that a budget used while others stood idle are no debt.
     fn is_within_allocation(&self, id: AccountId) -> bool {
-        let (account, allocation) = (&self.accounts[id], self.allocation(id));
+        let (account, allocation) = (&self.accounts[id], self.allocation(id, self.idle));
         account.metered.saturating_add(account.pending) <= allocation + allocation / 50
     }
 
@@ -225,7 +231,7 @@ impl<'a> Ranking<'a> {
     pub fn may_cut_in(&self, quick: &Work, running: &Work) -> bool {
         let own = |work| self.path(work).iter().rev().nth(1).copied();
         own(quick).zip(own(running)).is_some_and(|(ours, theirs)| {
-            let allocation = self.allocation(theirs);
+            let allocation = self.allocation(theirs, 0);
             ours != theirs
                 && !running.tier.is_urgent()
                 && self.is_within_allocation(ours)

@@ -5,12 +5,14 @@ mod boot;
 mod group;
 mod maintenance;
 mod node;
+mod oversubscription;
 mod request;
 mod standing;
 mod stock;
 
 use foldhash::HashMap;
 
+pub use self::oversubscription::{Oversubscription, oversubscription};
 pub(crate) use self::{
     absence::Absences,
     group::{GroupInfo, HANDOVER, model_node, shape_of},
@@ -81,8 +83,8 @@ impl<'a> Inventory<'a> {
             // A group is ruled out only if its cards are known, and each of them refuses.
             let nodes = self.nodes[group.nodes.clone()].iter();
             let mut cards = (nodes.chain([&group.template])).filter_map(|it| it.gpus.as_ref());
-            let error = cards.next()?.seats(&profile.cut).err()?;
-            if cards.any(|gpus| gpus.seats(&profile.cut).is_ok()) {
+            let error = cards.next()?.seats_for(profile).err()?;
+            if cards.any(|gpus| gpus.seats_for(profile).is_ok()) {
                 return None;
             }
             let group = group.spec.name.clone();

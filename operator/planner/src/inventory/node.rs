@@ -10,8 +10,8 @@ use super::{
 use crate::{
     clock::Clock,
     model::{
-        Amount, Course, Cut, Gpus, HeldFor, Node, NodeGroup, Placeholder, Pool, Resources, Scaling,
-        Shortfall, Snapshot, Warmer, Warmth,
+        Amount, Course, Cut, Gpus, HeldFor, Node, NodeGroup, Placeholder, Pool, Profile, Resources,
+        Scaling, Shortfall, Snapshot, Warmer, Warmth,
     },
 };
 
@@ -106,6 +106,14 @@ impl<'a> NodeInfo<'a> {
         }
     }
 
+    /// The same, if its cards can bear the profile's memory limit.
+    pub fn seats_for(&self, profile: &Profile) -> u32 {
+        match self.gpus.as_ref().map(|it| it.check_limit(profile)) {
+            Some(Err(_)) => 0,
+            _ => self.seats(&profile.cut),
+        }
+    }
+
     /// The cut that the pods on it are using, if that is known.
     pub fn present_cut(&self) -> Option<&'a Cut> {
         if let Standing::Open(cut) | Standing::Becoming(cut) = self.standing {
@@ -135,9 +143,13 @@ impl<'a> NodeInfo<'a> {
             if (self.warmers_of(course, image)).any(|it| it.warmth == Warmth::Warm) {
                 continue;
             }
-            let not_pulled = |message: &str| Shortfall::ImageNotPulled {
-                image: image.clone(),
-                message: message.to_owned(),
+            let not_pulled = |message: &str| {
+                let (image, message) = (image.clone(), message.to_owned());
+                if image == snapshot.limiter_image {
+                    Shortfall::LimiterNotPulled { image, message }
+                } else {
+                    Shortfall::ImageNotPulled { image, message }
+                }
             };
             let warmer = self.warmers_of(course, image).next();
             let cause = match warmer.map(|it| (&it.warmth, it.created)) {

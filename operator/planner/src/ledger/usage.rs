@@ -39,12 +39,11 @@ pub fn usage<'a>(
         let budget = &line.account.budget;
         by_budget.entry(budget).or_default().push(line);
     }
-    by_budget.remove("");
-
     let mut usage = Usage::default();
     let mut sums: HashMap<&str, Sums<'_>> = HashMap::default();
     for (budget, lines) in &by_budget {
-        let chain = rules.chain(budget);
+        let chain = Some(rules.chain(budget)).filter(|_| !budget.is_empty());
+        let chain = chain.unwrap_or_default();
         for (height, payer) in chain.iter().enumerate() {
             let sums = (sums.entry(payer)).or_insert_with(|| Sums::new(payer, rules, now));
             for line in lines {
@@ -132,7 +131,7 @@ fn recent<'a>(
     for line in lines {
         let account = &line.account;
         let used = line.used_in(&(rules.window_start(&account.pool, now)..Second::MAX));
-        if used.is_zero() || !account.kind.counts_for_fair_share() {
+        if used.is_zero() || !(account.kind.counts_for_fair_share() || account.budget.is_empty()) {
             continue;
         }
         let (total, by_user) = pools.entry(&account.pool).or_default();

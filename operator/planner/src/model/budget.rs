@@ -192,6 +192,7 @@ pub struct Usage {
     /// By budget: its current [`Period`], with all the budgets below it.
     pub spent: BTreeMap<String, Spent>,
     /// By pool, then by the budget that was charged: the pool's lookback window, less work on spare seats.
+    /// The pool's own idle time is under the empty name.
     pub recent: BTreeMap<String, BTreeMap<String, Recent>>,
 }
 

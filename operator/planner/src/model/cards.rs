@@ -34,6 +34,12 @@ pub enum CutError {
         asked: u32,
         limit: u32,
     },
+    #[error("the {model} has only {card_mib} MiB; lower gpuMemoryPerSeat, or add larger GPUs")]
+    LimitTooLarge { model: String, card_mib: u64 },
+    #[error(
+        "the {model} bears only {most} seats of that gpuMemoryPerSeat, as their limits may add up to four times its memory; lower seatsPerGpu or gpuMemoryPerSeat"
+    )]
+    Oversubscribed { model: String, most: u64 },
 }
 
 type MigTable = &'static [(&'static str, u32)];

@@ -202,7 +202,7 @@ impl Pool {
 
     pub(crate) fn can_run(&self, profile: &Profile, group: &NodeGroup) -> bool {
         let shape = group.shape.as_ref();
-        self.offers(profile, group) && shape.is_none_or(|it| it.gpus.seats(&profile.cut).is_ok())
+        self.offers(profile, group) && shape.is_none_or(|it| it.gpus.seats_for(profile).is_ok())
     }
 }
 

@@ -9,6 +9,7 @@ mod cut;
 mod grant;
 mod lead;
 mod learnt;
+mod memory_limit;
 mod names;
 mod node;
 mod placement;
@@ -39,6 +40,7 @@ pub use commitments::{Charge, Commitments};
 pub use cut::Cut;
 pub use grant::{Acceptance, CourseGrant, GrantReport};
 pub use learnt::{FoundShape, GroupTimes, Learnt, NodeTimes, Sample, Samples, Setback};
+pub use memory_limit::MOST_OVERSUBSCRIPTION;
 pub use names::{ObjectName, PodId};
 pub use node::{
     AgentPhase, AgentReport, Booking, Cordon, CutRequest, HeldFor, Node, NodeRecord, Payer,
@@ -52,7 +54,7 @@ pub use plan::{
     PoolReport, Promise, Step, WarmOrder,
 };
 pub use pod::{GpuUse, Hitch, Notice, Pod, PodState, Seat};
-pub use pool::{Absence, Money, NodeGroup, Pool, Profile, Reclaim, Scaling, Timing};
+pub use pool::{Absence, Money, NodeGroup, OverMemory, Pool, Profile, Reclaim, Scaling, Timing};
 pub use reasons::{EvictionCause, Trouble, Why};
 pub use refusal::{Answer, Refusal, RefusalCause};
 pub use resources::Resources;

@@ -17,7 +17,7 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// Each gated pod that is not admitted.
     pub waits: BTreeMap<PodId, Wait>,
-    /// Pods over their seat's memory in a pool that only warns of it.
+    /// Pods over their seat's memory.
     pub over_memory: BTreeSet<PodId>,
     pub pools: BTreeMap<String, PoolReport>,
     pub courses: BTreeMap<ObjectName, CourseReport>,
@@ -135,6 +135,8 @@ pub struct Admission {
     pub node: String,
     pub at: Timestamp,
     pub gpu_memory_bytes: Option<u64>,
+    /// Whether that is a hard limit.
+    pub is_memory_limited: bool,
     pub terms: Terms,
     /// Set for a notebook.
     pub promise: Option<Promise>,

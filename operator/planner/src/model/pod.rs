@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    EvictionCause, GangKey, Marks, ObjectName, Placement, PodId, Pool, Reclaim, Resources, Terms,
-    Timing, Wait, Work,
+    EvictionCause, GangKey, Marks, ObjectName, OverMemory, Placement, PodId, Pool, Reclaim,
+    Resources, Terms, Timing, Wait, Work,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -157,11 +157,18 @@ pub struct Notice {
 pub struct GpuUse {
     pub idle_since: Option<Timestamp>,
     pub over_memory: bool,
+    /// It is the furthest over on a card that is nearly full, where a neighbour is not.
+    pub is_crowding: bool,
     /// When the agent last vouched for these. It does so when a warning runs out.
     pub confirmed_at: Option<Timestamp>,
 }
 
 impl Pool {
+    /// Whether the work says that it needs little time.
+    pub(crate) fn is_short(&self, work: &Work) -> bool {
+        (work.min_runtime).is_some_and(|it| it <= self.default_min_runtime)
+    }
+
     /// A notebook cannot ask for its own.
     pub(crate) fn contract_for(&self, pod: &Pod) -> SignedDuration {
         let asked = pod.work.min_runtime.filter(|_| !pod.notebook);
@@ -170,6 +177,14 @@ impl Pool {
 }
 
 impl Reclaim {
+    pub(crate) fn evicts_for_memory(&self, usage: &GpuUse) -> bool {
+        match self.over_memory {
+            OverMemory::Warn => false,
+            OverMemory::EvictIfCrowding => usage.over_memory && usage.is_crowding,
+            OverMemory::Evict => usage.over_memory,
+        }
+    }
+
     pub fn warning_for(&self, pod: &Pod) -> SignedDuration {
         if pod.notebook {
             self.notebook_warning

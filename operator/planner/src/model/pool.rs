@@ -117,6 +117,8 @@ pub struct Profile {
     pub cut: Cut,
     /// Empty for every group that can.
     pub groups: Vec<String>,
+    /// The hard limit on a seat's GPU memory, in bytes.
+    pub memory_limit: Option<u64>,
     /// The same with one more seat a GPU each, for when GPUs run out.
     denser: Vec<Profile>,
 }
@@ -133,6 +135,7 @@ impl Profile {
             name: name.clone(),
             cut,
             groups: groups.clone(),
+            memory_limit: None,
             denser: Vec::new(),
         };
         let most = max_seats_per_gpu.unwrap_or(0);
@@ -146,8 +149,17 @@ impl Profile {
             name,
             cut,
             groups,
+            memory_limit: None,
             denser,
         }
+    }
+
+    /// Packing does not shrink the limit.
+    #[must_use]
+    pub fn limited_to(mut self, bytes: Option<u64>) -> Self {
+        self.memory_limit = bytes;
+        (self.denser.iter_mut()).for_each(|it| it.memory_limit = bytes);
+        self
     }
 
     /// Itself, and then each denser form.
@@ -198,12 +210,21 @@ impl Timing {
     }
 }
 
-/// When a pool takes back seats that nobody else needs. The default never does.
+/// What happens to a pod that holds more GPU memory than its seat has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OverMemory {
+    Warn,
+    #[default]
+    EvictIfCrowding,
+    Evict,
+}
+
+/// When a pool takes back seats that nobody else needs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Reclaim {
     pub idle_after: Option<SignedDuration>,
     pub overstay_after: Option<SignedDuration>,
-    pub evict_over_memory: bool,
+    pub over_memory: OverMemory,
     /// Before work that is no notebook is stopped.
     pub warning: SignedDuration,
     pub notebook_warning: SignedDuration,

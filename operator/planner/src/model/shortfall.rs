@@ -48,6 +48,10 @@ pub enum Shortfall {
         image: String,
         message: String,
     },
+    LimiterNotPulled {
+        image: String,
+        message: String,
+    },
     WarmersRefused {
         message: String,
     },
@@ -129,6 +133,7 @@ impl fmt::Display for Shortfall {
             Self::SeatTooLarge => f.write_str("no node has the CPU and memory for one seat. Lower spec.seatResources, or add a larger node group."),
             Self::PlaceholdersRefused { message } => write!(f, "the pods that ask for nodes are refused ({message}). Allow them in the operator's namespace."),
             Self::ImageNotPulled { image, message } => write!(f, "image {image} cannot be pulled ({message}). Correct spec.images or spec.imagePullSecrets."),
+            Self::LimiterNotPulled { image, message } => write!(f, "image {image}, which limits each seat's GPU memory, cannot be pulled ({message}). Ask the platform team to correct the chart's memoryLimit.image."),
             Self::WarmersRefused { message } => write!(f, "the pods that pull its images are refused ({message}). Leave room in the namespace for one pod per image and node."),
             Self::Unpaid(unpaid) => unpaid.fmt(f),
             Self::ContractsRunning { until, notebook: Some(pod), .. } => write!(f, "open notebooks, such as {pod}, may keep the other seats until {until:.0}, for their promise, their warning or their grace period. Ask their users to stop them sooner."),

@@ -31,6 +31,8 @@ pub struct Snapshot {
     /// The Jobs that were suspended to preempt them, once their controller has acted on that.
     pub suspended_jobs: Vec<JobId>,
     pub deployments: Vec<Deployment>,
+    /// The image with the library that limits GPU memory. It is among the images of each course that needs it.
+    pub limiter_image: String,
     pub placeholders: Vec<Placeholder>,
     pub warmers: Vec<Warmer>,
     /// Why the API server is refusing placeholders, if it is.

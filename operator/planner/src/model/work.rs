@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Amount, PodId, Pool};
+use super::{Amount, PodId};
 
 /// A Job is known by its name and UID, as a pod is.
 pub type JobId = PodId;
@@ -44,11 +44,6 @@ impl Work {
     /// A service is no user, and a rollout has one pod too many only until the new one is ready.
     pub(crate) fn may_pass_user_seats(&self) -> bool {
         self.is_service || self.replaces.is_some()
-    }
-
-    /// Whether it says that it needs little time.
-    pub(crate) fn is_short(&self, pool: &Pool) -> bool {
-        (self.min_runtime).is_some_and(|it| it <= pool.default_min_runtime)
     }
 
     pub(crate) fn owner(&self) -> Owner<'_> {

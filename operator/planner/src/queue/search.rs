@@ -86,7 +86,7 @@ impl<'a> Search<'a> {
                 let (outranks, cuts_in) = *known().get_or_init(ask);
                 // Quick jobs would only swap places, and a big job is slow to start again.
                 let is_small = gang.members.len() == 1 && gang.first().gpus == 1;
-                outranks || (cuts_in && is_small && !work.is_short(pool))
+                outranks || (cuts_in && is_small && !pool.is_short(work))
             };
             gang.is_best_effort || (is_due && gives_way() && gang.key != pod.gang())
         };

@@ -17,7 +17,7 @@ impl<'a> Rates<'a> {
                 };
                 for profile in pool.profiles.iter().filter(|it| pool.offers(it, group)) {
                     let rate = gpus
-                        .seats(&profile.cut)
+                        .seats_for(profile)
                         .map(|all| (group, part_of(group, gpus, 1, all)));
                     let key = (pool.name.as_str(), profile.name.as_str());
                     rates.entry(key).or_default().extend(rate);

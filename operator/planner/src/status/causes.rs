@@ -181,7 +181,7 @@ fn maintenance(timeline: &Timeline<'_>, want: &Want<'_>) -> Option<Shortfall> {
 
 /// The machines that can be cut for `want`, each with what would keep it off even if it were empty.
 fn able<'t>(timeline: &'t Timeline<'_>, want: &'t Want<'_>) -> impl Iterator<Item = Option<Unfit>> {
-    let able = (timeline.machines()).filter(|(_, it)| it.info.seats(&want.profile.cut) > 0);
+    let able = (timeline.machines()).filter(|(_, it)| it.info.seats_for(want.profile) > 0);
     (able.map(|(_, it)| when_empty(it.info, want))).filter(|it| *it != Some(Unfit::Profile))
 }
 

@@ -111,7 +111,7 @@ fn too_large(request: &Request<'_>, inventory: &Inventory<'_>) -> Option<Wait> {
     for it in (inventory.groups.iter()).filter(|it| want.may_use(it.spec, inventory.pool)) {
         let nodes = inventory.nodes[it.nodes.clone()].iter();
         for info in nodes.chain(iter::repeat_n(&it.template, it.room)) {
-            let seats = info.gpus.as_ref()?.seats(&want.profile.cut).unwrap_or(0);
+            let seats = info.gpus.as_ref()?.seats_for(want.profile).unwrap_or(0);
             most += seats - seats % want.unit.max(1);
         }
     }
@@ -157,8 +157,8 @@ fn seats_to_come(timeline: &Timeline<'_>, profile: &Profile) -> BinaryHeap<Rever
         _ => it.end_if(it.class.is_some() && it.holder != Holder::Foreseen),
     };
     let machines = timeline.machines().map(|(_, machine)| machine);
-    let able = machines
-        .filter(|it| pool.offers(profile, it.info.group) && it.info.seats(&profile.cut) > 0);
+    let able =
+        machines.filter(|it| pool.offers(profile, it.info.group) && it.info.seats_for(profile) > 0);
     let reservations = able.flat_map(|machine| &machine.reservations);
     let seats =
         reservations.filter_map(|it| Some(iter::repeat_n(Reverse(end(it)?), it.seats as usize)));

@@ -203,6 +203,7 @@ impl<'a> Assignment<'a> {
             at: now,
             terms,
             gpu_memory_bytes: match (&want.profile.cut, node.agent.slice_bytes) {
+                _ if want.profile.memory_limit.is_some() => want.profile.memory_limit,
                 // GKE can share slices too.
                 (Cut::TimeSlice(seats) | Cut::Mps(seats), Some(slice)) => {
                     slice.checked_div((*seats).into())
@@ -210,6 +211,7 @@ impl<'a> Assignment<'a> {
                 (_, Some(slice)) => Some(slice),
                 (cut, None) => info.gpus.as_ref().and_then(|it| it.seat_memory_bytes(cut)),
             },
+            is_memory_limited: want.profile.memory_limit.is_some(),
             promise: pod.notebook.then_some(Promise { until, warning }),
             leave_by: needed_at.map(|at| until.max(at - time_to_leave(pod, timeline.inventory))),
             allowance: quotas.allowance(&pod.work),

@@ -42,7 +42,7 @@ pub(crate) fn fit<'a>(
         all.filter_map(|it| Some((it, end_of(it)?)))
     };
     let at = |time| counted().filter(move |(it, end)| it.span.start <= time && time < *end);
-    let seats = info.seats(cut);
+    let seats = info.seats_for(want.profile);
     // Most machines are full, which is quick to see.
     if seats >= want.unit && at(span.start).map(|(it, _)| it.seats).sum::<u32>() + want.unit > seats
     {
@@ -101,12 +101,12 @@ pub(crate) fn when_empty<'a>(info: &'a NodeInfo<'a>, want: &Want<'_>) -> Option<
 
 /// For all that is known of the machine.
 fn why_no_seats(machine: &Machine<'_>, want: &Want<'_>) -> Unfit {
-    let (info, cut) = (machine.info, &want.profile.cut);
+    let (info, profile) = (machine.info, want.profile);
     let is_small = info.capacity != Resources::default() && info.capacity.holds(want.each) == 0;
-    match info.gpus.as_ref().map(|gpus| gpus.seats(cut)) {
+    match info.gpus.as_ref().map(|gpus| gpus.seats_for(profile)) {
         _ if !want.may_use(info.group, info.pool) => Unfit::Profile,
-        _ if info.seats(cut) >= want.unit && !is_small => Unfit::Full,
-        Some(Err(_)) if info.seats(cut) == 0 => Unfit::Profile,
+        _ if info.seats_for(profile) >= want.unit && !is_small => Unfit::Full,
+        Some(Err(_)) if info.seats_for(profile) == 0 => Unfit::Profile,
         Some(Ok(seats)) if seats < want.unit => Unfit::TooLarge,
         _ if is_small => Unfit::TooLarge,
         _ => Unfit::Unusable,

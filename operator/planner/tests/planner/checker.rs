@@ -72,7 +72,7 @@ impl Scene {
     }
 
     fn guard_memory(&mut self) {
-        self.campus.pool().reclaim.evict_over_memory = true;
+        self.campus.pool().reclaim.over_memory = schoolbell_planner::OverMemory::Evict;
         self.campus.seat("art-01").usage.over_memory = true;
     }
 

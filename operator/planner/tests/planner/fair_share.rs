@@ -256,7 +256,7 @@ fn a_quick_job_within_its_share_has_the_seat_of_another_teams_job_that_is_past_i
     assert!(campus.is_running("quick") && !campus.is_running("long"));
     let stopped = campus.runs.iter().filter(|it| it.end.is_some());
     assert_eq!(
-        Vec::from_iter(stopped.map(|it| &it.pod.work.budget)),
+        stopped.map(|it| &it.pod.work.budget).collect::<Vec<_>>(),
         ["red"]
     );
 }
@@ -273,4 +273,15 @@ fn a_burst_of_quick_jobs_cuts_in_only_as_far_as_its_share_allows() {
     campus.at("48:00");
     let [blue, red] = ["blue", "red"].map(|it| campus.gpu_minutes(it, time("08:00")..campus.now));
     assert!(blue * 100 <= red * 106, "{blue} to {red}");
+}
+
+#[test]
+fn a_budget_that_has_had_more_than_the_others_but_less_than_its_part_of_the_pool_has_its_quick_job_first()
+ {
+    let mut campus = Campus::owning(1, t4(0));
+    campus.job("blue", "past").contract(60).lasting(60);
+    campus.at("12:00").job("red", "running").contract(480);
+    campus.at("12:10").job("green", "long").contract(240);
+    campus.job("blue", "quick").contract(10);
+    assert_eq!(place(campus.settle(), "quick"), 1);
 }

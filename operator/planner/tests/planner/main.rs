@@ -18,6 +18,7 @@ mod later_classes;
 mod learning;
 mod leaving_groups;
 mod ledger;
+mod memory_limits;
 mod node_groups;
 mod notebook_limits;
 mod notebooks;

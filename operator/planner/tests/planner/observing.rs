@@ -74,7 +74,7 @@ fn a_node_gets_a_record_for_its_agent_and_no_request() {
 #[test]
 fn turned_on_in_class_it_takes_back_what_it_has_there_and_stops_no_one() {
     let mut campus = Campus::with_t4s(1).class("art", "10:00-11:00", 2);
-    campus.pool().reclaim.evict_over_memory = true;
+    campus.pool().reclaim.over_memory = schoolbell_planner::OverMemory::Evict;
     campus.at("10:00").students("art", 1..=3);
     campus.at("10:27").seat("art-01").usage.over_memory = true;
     campus.at("10:36").seat("art-01").usage.confirmed_at = Some(time("10:37"));

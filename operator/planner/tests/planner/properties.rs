@@ -155,7 +155,7 @@ impl Day {
             let reclaim = &mut campus.pool().reclaim;
             reclaim.idle_after = Some(minutes(20));
             reclaim.overstay_after = Some(minutes(10));
-            reclaim.evict_over_memory = true;
+            reclaim.over_memory = schoolbell_planner::OverMemory::Evict;
         }
         for class in &self.classes {
             let (name, (profile, cpus)) = (COURSES[class.course], self.courses[class.course]);

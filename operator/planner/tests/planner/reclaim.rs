@@ -78,7 +78,7 @@ fn a_notebook_that_outstays_its_class_goes_and_a_job_does_not() {
 #[test]
 fn only_the_pod_that_is_over_its_memory_is_evicted() {
     let mut campus = in_class();
-    campus.pool().reclaim.evict_over_memory = true;
+    campus.pool().reclaim.over_memory = schoolbell_planner::OverMemory::Evict;
     campus.at("10:20").seat("art-02").usage.over_memory = true;
     assert_eq!(
         campus.at("11:00").evictions,

@@ -39,7 +39,7 @@ pub fn sections(
         }
         @if let Some(served) = served {
             h2 { "Right size" }
-            (right_size(visit, course, served, &Totals::of(usage)))
+            (right_size(visit, course, served, &Totals::of(usage, visit.now)))
         }
     }
 }
@@ -83,7 +83,7 @@ fn seats(visit: &Visit<'_>, course: &SeenCourse) -> Option<Markup> {
 
 fn by_class(visit: &Visit<'_>, usage: &[ClassUse]) -> Markup {
     let rows = usage.iter().map(|class| {
-        let totals = Totals::of(std::slice::from_ref(class));
+        let totals = Totals::of(std::slice::from_ref(class), visit.now);
         let when = if class.outside_class {
             format!(
                 "{}, outside class",
@@ -146,8 +146,12 @@ fn right_size(visit: &Visit<'_>, course: &SeenCourse, served: &Course, totals: &
                 Limit::GpuMemory => "GPU memory",
                 Limit::BusyTime => "busy time",
                 Limit::NodeResources => "CPU and memory",
+                Limit::Oversubscription => "the sum of the limits",
                 Limit::MostSeats => "the most that a GPU can have",
             }),
+            mib(Some(it.gpu_memory_per_seat_mib)),
+            cell(it.max_seats_per_gpu),
+            cell(it.full.to_string()),
             html! { (it.nodes_now) " → " (it.nodes) },
             html! { (visit.money(it.saving_per_hour.abs())) @if it.saving_per_hour < 0.0 { " more" } @else { " less" } },
         ]
@@ -157,11 +161,14 @@ fn right_size(visit: &Visit<'_>, course: &SeenCourse, served: &Course, totals: &
         Figure("Seats a GPU now"),
         Figure("Would bear"),
         Text("Limited by"),
+        Figure("Memory a seat"),
+        Figure("Pack to"),
+        Figure("Card full"),
         Figure("Nodes"),
         Figure("Cost an hour"),
     ];
     html! {
         (parts::table("advice", columns, advice.iter().map(row)))
-        p.note { "For all " (seats) " seats on that group. To take the advice, give the course a TimeSlice profile with that many seats a GPU, or for 1 an Exclusive one." }
+        p.note { "For all " (seats) " seats on that group. To take the advice, give the course a TimeSlice profile with that many seats a GPU and that gpuMemoryPerSeat, or for 1 seat an Exclusive one." }
     }
 }

@@ -21,11 +21,13 @@ const CLASS_SECONDS: i64 = 15;
 pub async fn tell(narrator: &Narrator<'_>) -> Result<Figures> {
     let cluster = narrator.cluster;
     narrator.say(&format!(
-        "The platform team describes a pool: up to {NODES} T4 nodes at {PRICE} an hour, two seats a GPU."
+        "The platform team describes a pool: up to {NODES} T4 nodes at {PRICE} an hour, two seats a GPU, each limited to 7 GiB."
     ));
     let mut group = node_group(Group::T4, NODES);
     group["pricePerHour"] = json!(PRICE);
-    let spec = json!({"nodeGroups": [group], "timing": {"lead": format!("{LEAD_SECONDS}s")}});
+    let light =
+        json!({"name": "light", "mode": "TimeSlice", "seatsPerGpu": 2, "gpuMemoryPerSeat": "7Gi"});
+    let spec = json!({"nodeGroups": [group], "profiles": [light], "timing": {"lead": format!("{LEAD_SECONDS}s")}});
     let pool = Pool::create(cluster, "teaching", Group::T4, NODES, spec).await?;
 
     narrator.say(&format!(
@@ -52,7 +54,7 @@ pub async fn tell(narrator: &Narrator<'_>) -> Result<Figures> {
         .await?;
 
     narrator.say(&format!(
-        "{LEAD_SECONDS} s before the bell, Schoolbell asks the autoscaler for nodes, time-slices them and pulls the image."
+        "{LEAD_SECONDS} s before the bell, Schoolbell asks the autoscaler for nodes, time-slices them and pulls the images."
     ));
     let up = |record: &Record| record.rented().filter(|node| node.ready.is_some()).count();
     narrator.count_in_cloud("nodes up", NODES, up).await?;
