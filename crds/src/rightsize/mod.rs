@@ -24,8 +24,8 @@ pub struct Advice {
     pub seats_per_gpu_now: u32,
     pub seats_per_gpu: u32,
     pub limited_by: Limit,
-    /// For `gpuMemoryPerSeat`.
-    pub gpu_memory_per_seat_mib: u64,
+    /// For `gpuMemoryPerSeat`. A seat that is a whole GPU has none.
+    pub gpu_memory_per_seat_mib: Option<u64>,
     /// For `maxSeatsPerGpu`.
     pub max_seats_per_gpu: u32,
     pub full: Full,
@@ -120,7 +120,7 @@ impl Totals {
                 gpu_model: node.gpus.model,
                 seats_per_gpu,
                 limited_by,
-                gpu_memory_per_seat_mib: limit_mib,
+                gpu_memory_per_seat_mib: (seats_per_gpu > 1).then_some(limit_mib),
                 max_seats_per_gpu: packed_seats.max(seats_per_gpu),
                 full: self.full(advised, packed_seats),
                 full_now: now.map(|it| self.full(it, packed_now)),

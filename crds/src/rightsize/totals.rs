@@ -162,7 +162,11 @@ impl Totals {
             limit_mib,
             seats: usual.max(1),
             limited_by,
-            packed_seats: fitting(card_mib, WHEN_PACKED).min(most).max(1),
+            // An Exclusive profile cannot be packed.
+            packed_seats: match usual {
+                0 | 1 => 1,
+                _ => fitting(card_mib, WHEN_PACKED).min(most).max(1),
+            },
         })
     }
 }
@@ -240,6 +244,8 @@ mod tests {
             Some((1, Limit::GpuMemory))
         );
         assert_eq!(on_a_t4(&class(&[20_000], 0), 1), None);
+        let alone = bearing(&class(&[4000; 10], 2160), 1).unwrap();
+        assert_eq!(alone.packed_seats, 1);
     }
 
     /// Eight students hold 512 MiB, and each holds 4,096 for one of the class's eight stretches of ten minutes.

@@ -21,6 +21,9 @@ use crate::driver::{Mig, Process, Survey};
 use crate::node::{Life, PodFacts};
 use crate::switch::{labels, stamp};
 
+/// The driver reports some memory that the limiter does not count, so a limit that holds can seem to be passed.
+const UNCOUNTED_MIB: u64 = 256;
+
 /// One look at the node.
 pub struct Sample<'a> {
     pub now: Timestamp,
@@ -138,9 +141,7 @@ impl Meter {
             sharers.push(Sharer {
                 uid: &pod.uid,
                 gpu: own.first().map(|it| it.gpu),
-                excess_mib: account
-                    .seat_memory_mib
-                    .map_or(0, |it| held.saturating_sub(it)),
+                excess_mib: account.excess_mib(held),
                 was_crowding: account.is_crowding,
             });
             account.clock(census.activity(&pod.uid), elapsed, sample.now);
@@ -268,6 +269,11 @@ impl<'a> Census<'a> {
 }
 
 impl Account {
+    fn excess_mib(&self, held: u64) -> u64 {
+        let uncounted = if self.is_limited { UNCOUNTED_MIB } else { 0 };
+        (self.seat_memory_mib).map_or(0, |seat| held.saturating_sub(seat + uncounted))
+    }
+
     /// What can be seen is a floor: enough to prove an overrun, but not to report as the total. Returns it.
     fn weigh(&mut self, processes: &[&Process], complete: bool, now: Timestamp) -> u64 {
         let at_least: u64 = processes
@@ -280,7 +286,7 @@ impl Account {
         if exact || at_least > 0 {
             self.peak_memory_mib = self.peak_memory_mib.max(Some(at_least));
         }
-        let over = self.seat_memory_mib.is_some_and(|seat| at_least > seat);
+        let over = self.excess_mib(at_least) > 0;
         self.over_memory_since = over.then(|| self.over_memory_since.unwrap_or(now));
         at_least
     }

@@ -69,7 +69,7 @@ impl Meter {
                 .map(|it| it.next_multiple_of(STEP_MIB)),
             crowding: account.is_crowding,
             limit_not_enforced: account.is_limited
-                && account.peak_memory_mib > account.seat_memory_mib,
+                && account.excess_mib(account.peak_memory_mib.unwrap_or(0)) > 0,
             busy_seconds: account.busy.as_secs(),
             measured_seconds: account.measured.as_secs(),
             idle_since: account.idle_since.filter(long).map(stamp),

@@ -303,6 +303,7 @@ fn only_the_furthest_over_crowds_and_only_on_a_nearly_full_card_with_a_neighbour
     // Nine tenths of the card are 13,824 MiB.
     for (held, expected) in [
         ([5120, 5120, 5000, 100], &[][..]),
+        ([5200, 5000, 4000, 0], &[]),
         ([9000, 2000, 2000, 823], &[]),
         ([9000, 2000, 2000, 824], &[0]),
         ([5500, 7000, 2000, 0], &[1]),
@@ -348,7 +349,7 @@ fn the_blame_moves_only_to_a_pod_that_is_clearly_further_over() {
 #[test]
 fn a_limit_that_was_passed_once_is_known_not_to_hold() {
     let mut lab = Lab::new();
-    crowding_at(&mut lab, [5121, 5120, 0, 0]);
+    crowding_at(&mut lab, [5377, 5376, 0, 0]);
     crowding_at(&mut lab, [100, 100, 0, 0]);
     assert_eq!(
         [ADA, BOB].map(|it| lab.of(it).limit_not_enforced),

@@ -96,6 +96,7 @@ impl Answer {
     }
 
     fn table(&self) -> Table {
+        let percent = |it: Option<f64>| it.map(|it| format!("{it:.1}")).unwrap_or_default();
         let row = |advice: &Advice| {
             [
                 advice.group.clone(),
@@ -106,10 +107,12 @@ impl Answer {
                 advice.nodes_now.to_string(),
                 advice.nodes.to_string(),
                 format!("{:.2}", advice.saving_per_hour),
-                format!("{}Mi", advice.gpu_memory_per_seat_mib),
+                (advice.gpu_memory_per_seat_mib).map_or_else(String::new, |it| format!("{it}Mi")),
                 advice.max_seats_per_gpu.to_string(),
-                advice.full_now.map(|it| it.to_string()).unwrap_or_default(),
-                advice.full.to_string(),
+                percent(advice.full_now.map(|it| it.percent)),
+                percent(advice.full_now.and_then(|it| it.packed_percent)),
+                percent(Some(advice.full.percent)),
+                percent(advice.full.packed_percent),
             ]
         };
         let columns = [
@@ -124,7 +127,9 @@ impl Answer {
             "memory/seat",
             "pack_to",
             "full_now",
+            "packed_now",
             "full_then",
+            "packed_then",
         ];
         Table::new(columns, self.groups.iter().map(row))
     }
@@ -165,7 +170,7 @@ impl Display for Answer {
         if measured.measured_in_class {
             writeln!(
                 f,
-                "FULL is the part of the time in class for which a card would have had too little memory."
+                "FULL is the percentage of the time in class for which a card would have had too little memory, and PACKED the same at maxSeatsPerGpu."
             )
         } else {
             writeln!(

@@ -73,7 +73,7 @@
 - field: pool/reclaim/overMemory
   to: Evict
   silent: No notebook is seated.
-  # scenarios::node_agent::guard::an_overrun_is_only_named_unless_the_pool_opts_in
+  # scenarios::node_agent::guard::an_overrun_alone_on_a_card_is_only_named_unless_the_pool_opts_in
 - {field: pool/observeOnly, to: true}
 
 - {field: course/seats, to: 2}

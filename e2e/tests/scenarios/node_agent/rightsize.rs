@@ -95,7 +95,7 @@ pub async fn a_heavy_rehearsal(cluster: &Cluster) -> Result<()> {
     let course = course(cluster, "heavy").await?;
     let teacher = seated(&course, "teacher", "3000Mi busy").await?;
     // Memory would allow 4 seats, but a pod that is always busy needs the GPU to itself.
-    let expected = json!([1, "BusyTime", 6, 12, -3.0, 3840]);
+    let expected = json!([1, "BusyTime", 6, 12, -3.0, null]);
     assert_eq!(advice(cluster, "heavy", 1).await?, expected);
     teacher.delete().await?;
     assert_eq!(advice(cluster, "heavy", 1).await?, expected);

@@ -68,10 +68,14 @@ fn judge(pods: &[Pod], nodes: &[GpuNode]) -> Vec<Finding> {
     }
     if !without.is_empty() {
         let message = format!(
-            "Pod {} was made before its profile had a limit, so it lacks the library.",
+            "A pod that was made before its profile had a limit lacks the library: {}.",
             some_of(&without)
         );
-        findings.push(Finding::new(Verdict::Warning, message, "Make it again."));
+        findings.push(Finding::new(
+            Verdict::Warning,
+            message,
+            "Make each again. Until then, only the guard holds it to its seat.",
+        ));
     }
     findings
 }

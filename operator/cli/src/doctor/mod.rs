@@ -101,7 +101,7 @@ impl Diagnosis {
         it.add(
             "memory-limit",
             memory_limit::library(site).await,
-            "No pod lacks the library, or has passed its limit.",
+            "Of the pods that there are now, none lacks the library or has passed its limit.",
         );
         it.add(
             "owners",

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use kube::ResourceExt;
+use schoolbell_crds::conditions::{self, READY};
 use schoolbell_crds::convert::{overlap, suggest};
 use schoolbell_crds::names::POOL_LABEL;
 use schoolbell_planner::Scaling;
@@ -26,7 +27,18 @@ pub fn overlaps(site: &Site) -> Vec<Finding> {
     for object in &site.pool_objects {
         let pool = object.to_pool();
         match pool.and_then(|pool| overlap(&pool, &accepted, &labels).map(|()| pool)) {
-            Ok(pool) => accepted.push(pool),
+            Ok(pool) => {
+                accepted.push(pool);
+                // Only the operator has seen the cards.
+                let ready = (object.status.as_ref())
+                    .and_then(|it| conditions::find(&it.conditions, READY))
+                    .filter(|it| it.status == "False");
+                findings.extend(ready.map(|it| {
+                    let message =
+                        format!("GpuPool {} is not ready. {}", object.name_any(), it.message);
+                    Finding::problem(message, "Correct that pool.")
+                }));
+            }
             Err(invalid) => findings.push(Finding::problem(
                 format!(
                     "GpuPool {} cannot be used. {}",

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan};
+use schoolbell_planner::forecast::Forecast;
+use schoolbell_planner::{MOST_OVERSUBSCRIPTION, Pool, oversubscription};
 use schoolbell_timetable::{Repeat, Timetable, Zone};
 
 use super::courses::CheckedCourse;
@@ -131,6 +133,27 @@ fn fixed_zone(zone: &Zone) -> Option<String> {
     is_fixed.then(|| {
         format!("spec.timeZone: {name} has no summer time; name a city, such as America/New_York")
     })
+}
+
+pub fn about_pool(pool: &Pool, forecast: &Forecast, zone: &Zone) -> Vec<String> {
+    let packed = forecast.packed.iter().map(|(course, (seats, first))| {
+        format!(
+            "{course}: it fits only when packed, to as many as {seats} seats a GPU, first on {}; raise maxNodes to avoid that",
+            local(*first, zone)
+        )
+    });
+    // A driver keeps about a sixteenth of what a card is sold with.
+    let tight = oversubscription(pool, &[]).into_iter().filter(|it| {
+        let sum = it.limit_bytes * u64::from(it.seats_per_gpu);
+        it.limit_bytes.max(sum / u64::from(MOST_OVERSUBSCRIPTION)) > it.card_bytes / 16 * 15
+    });
+    let tight = tight.map(|it| {
+        format!(
+            "GpuPool {}: profile {} may not run on {}, as a driver reports about 6% less than a card is sold with; lower gpuMemoryPerSeat",
+            pool.name, it.profile, it.group
+        )
+    });
+    packed.chain(tight).collect()
 }
 
 pub fn about_week(day: Option<Date>, range: &Range<Timestamp>, zone: &Zone) -> Option<String> {

@@ -16,6 +16,7 @@ use super::budgets::{self, BudgetPreview};
 use super::chart::Week;
 use super::cost::Cost;
 use super::courses::{Checked, CheckedCourse};
+use super::doubts;
 use crate::manifests::Problem;
 
 #[derive(Debug, Serialize)]
@@ -155,6 +156,7 @@ impl Preview {
     }
 
     fn add_pool(&mut self, pool: &Pool, forecast: Forecast, week: Option<Date>) {
+        (self.warnings).extend(doubts::about_pool(pool, &forecast, &self.zone));
         let peak = forecast
             .steps
             .iter()

@@ -270,3 +270,21 @@ fn the_instructors_rules_pick_their_course_out_of_canvas_titles() {
         .collect();
     assert_eq!(seats, [10, 80]);
 }
+
+#[test]
+fn a_class_that_fits_only_packed_and_a_limit_that_the_driver_may_not_leave_room_for_are_told_of() {
+    let planned = |profile: &str, seats: &str| {
+        let pool = POOL.replace("seatsPerGpu: 2", &format!("seatsPerGpu: 2, {profile}"));
+        plan(&[&pool, &VISION.replace("seats: 10", seats)], JANUARY)
+    };
+    assert_warns_once(
+        &planned("maxSeatsPerGpu: 8", "seats: 45"),
+        "cs/vision: it fits only when packed, to as many as 5 seats a GPU",
+    );
+    assert_warns_once(
+        &planned("gpuMemoryPerSeat: 15.5Gi", "seats: 10"),
+        "profile light may not run on t4",
+    );
+    let roomy = planned("maxSeatsPerGpu: 4, gpuMemoryPerSeat: 15Gi", "seats: 20");
+    assert_eq!((roomy.status, &*roomy.stderr), (0, ""));
+}

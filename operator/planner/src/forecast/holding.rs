@@ -21,6 +21,8 @@ pub(super) struct Holding {
     pub nodes: Vec<(u32, u32)>,
     /// Classes that are running without all their seats, with those that they have.
     pub short: Vec<(ObjectName, Window, u32, Shortfall)>,
+    /// The courses whose running classes are packed, with their seats a GPU.
+    pub packed: Vec<(ObjectName, u32)>,
 }
 
 impl Holding {
@@ -45,8 +47,16 @@ impl Holding {
                 it.stage == Stage::Running || matches!(cause, Shortfall::Maintenance { .. });
             counts.then(|| (it.course.name.clone(), it.window.clone(), booked, cause))
         });
+        let running = (demand.classes.iter()).filter(|it| it.stage == Stage::Running);
+        let packed = running.filter_map(|it| {
+            Some((
+                it.course.name.clone(),
+                it.packed_to(seating.choices[it.id].profile)?,
+            ))
+        });
         Self {
             nodes,
+            packed: packed.collect(),
             short: short.collect(),
         }
     }

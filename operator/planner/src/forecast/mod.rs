@@ -45,6 +45,8 @@ pub struct Forecast {
     pub steps: Vec<Step>,
     /// By start.
     pub short: Vec<Short>,
+    /// For each course that has to be packed, the most seats a GPU, and when it first is.
+    pub packed: BTreeMap<ObjectName, (u32, Timestamp)>,
     /// For each course.
     pub commitments: BTreeMap<ObjectName, Commitments>,
     /// Of all the nodes that are up: in use, in their tail, or kept by `minNodes` or a fixed fleet.
@@ -166,6 +168,10 @@ impl Forecast {
                 booked: *booked,
                 cause: cause.clone(),
             });
+        }
+        for (course, seats) in &holding.packed {
+            let (most, _) = self.packed.entry(course.clone()).or_insert((0, span.start));
+            *most = (*most).max(*seats);
         }
         let short = !holding.short.is_empty();
         self.steps.push(Step {

@@ -149,9 +149,9 @@ fn right_size(visit: &Visit<'_>, course: &SeenCourse, served: &Course, totals: &
                 Limit::Oversubscription => "the sum of the limits",
                 Limit::MostSeats => "the most that a GPU can have",
             }),
-            mib(Some(it.gpu_memory_per_seat_mib)),
+            mib(it.gpu_memory_per_seat_mib),
             cell(it.max_seats_per_gpu),
-            cell(it.full.to_string()),
+            html! { @if let Some(now) = it.full_now { (now) " → " } (it.full) },
             html! { (it.nodes_now) " → " (it.nodes) },
             html! { (visit.money(it.saving_per_hour.abs())) @if it.saving_per_hour < 0.0 { " more" } @else { " less" } },
         ]
@@ -169,6 +169,6 @@ fn right_size(visit: &Visit<'_>, course: &SeenCourse, served: &Course, totals: &
     ];
     html! {
         (parts::table("advice", columns, advice.iter().map(row)))
-        p.note { "For all " (seats) " seats on that group. To take the advice, give the course a TimeSlice profile with that many seats a GPU and that gpuMemoryPerSeat, or for 1 seat an Exclusive one." }
+        p.note { "For all " (seats) " seats on that group. To take the advice, give the course a TimeSlice profile with that seatsPerGpu, gpuMemoryPerSeat and maxSeatsPerGpu, or for 1 seat an Exclusive one." }
     }
 }

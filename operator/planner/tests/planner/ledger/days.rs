@@ -236,7 +236,10 @@ fn use_slides_out_of_a_short_lookback_and_of_a_long_one() {
             let usage = office
                 .run_until(&truth, start + halves * length / 2)
                 .usage();
-            let recent = usage.recent.get(POOL).and_then(|it| it.get("physics").cloned());
+            let recent = usage
+                .recent
+                .get(POOL)
+                .and_then(|it| it.get("physics").cloned());
             let recent = recent.unwrap_or_default();
             assert_eq!(
                 recent.by_user.values().copied().sum::<Amount>(),
