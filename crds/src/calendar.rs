@@ -30,7 +30,7 @@ pub struct Calendar {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub config_map_key_ref: Option<KeyRef>,
     /// Up to 50 rules that pick the course's events. The first that matches takes an event, and one that none matches
-    /// makes no class. Overlapping events under one rule count once. With no rules, or only ones that ignore, every other
+    /// makes no class. Overlapping events under one rule count once. With no rules, or only ones that ignore or take deadlines, every other
     /// event is a class.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 50))]
@@ -77,7 +77,9 @@ pub fn file_in<'a>(map: &'a ConfigMap, key: &str) -> Option<&'a [u8]> {
 #[derive(KubeSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
 #[x_kube(
     validation = Rule::new("!(has(self.ignore) && self.ignore && (has(self.seats) || has(self.profile) || has(self.noShowAfter) || has(self.section)))")
-        .message("a rule with ignore: true makes no class; remove its seats, profile, noShowAfter and section")
+        .message("a rule with ignore: true makes no class; remove its seats, profile, noShowAfter and section"),
+    validation = Rule::new("!(has(self.deadline) && self.deadline && ((has(self.ignore) && self.ignore) || has(self.profile) || has(self.noShowAfter) || has(self.section)))")
+        .message("a rule with deadline: true makes no class; remove its ignore, profile, noShowAfter and section")
 )]
 #[serde(rename_all = "camelCase")]
 pub struct EventRule {
@@ -88,7 +90,10 @@ pub struct EventRule {
     /// True leaves them out. Put such a rule before those that would take them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub ignore: bool,
-    /// Their seats, if not the course's.
+    /// True makes each a homework deadline: at its end, or at 23:59 for an all-day event.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deadline: bool,
+    /// Their seats, if not the course's. For deadlines, the students who are expected at one time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[x_kube(validation = Rule::new(SEATS_RULE).message(SEATS_MESSAGE))]
     pub seats: Option<i32>,

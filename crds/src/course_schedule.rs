@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     calendar::{Calendar, CalendarStatus},
     class_use::ClassUse,
+    homework::{Attendance, Homework, HomeworkStatus},
     scalars::{
         ClockTime, Cpu, Day, Duration, DurationOrNever, Memory, SEATS_MESSAGE, SEATS_RULE, ZoneName,
     },
@@ -47,8 +48,8 @@ use crate::{
     printcolumn(name = "Problem", type_ = "string", json_path = ".status.problem")
 )]
 #[x_kube(
-    validation = Rule::new("has(self.calendar) || (has(self.meetings) && size(self.meetings) > 0)")
-        .message("a course needs a timetable: list its meetings, or set calendar")
+    validation = Rule::new("has(self.calendar) || has(self.homework) || (has(self.meetings) && size(self.meetings) > 0)")
+        .message("a course needs a timetable: list its meetings, or set calendar or homework")
         .field_path(".meetings")
 )]
 #[serde(rename_all = "camelCase")]
@@ -69,7 +70,7 @@ pub struct CourseScheduleSpec {
     #[x_kube(validation = Rule::new(SEATS_RULE).message(SEATS_MESSAGE))]
     pub seats: i32,
     /// How long into a class unclaimed seats are kept; Never keeps them to the end. After that a tenth of the
-    /// class's seats, and at least 2, are kept spare for latecomers, who also go before other work.
+    /// class's seats, at least 2, and more while students keep coming, are kept spare for latecomers, who also go before other work.
     #[serde(default = "twenty_minutes")]
     pub no_show_after: DurationOrNever,
     /// What each student's pod requests. A node seats no more than fit.
@@ -102,6 +103,9 @@ pub struct CourseScheduleSpec {
     /// A calendar whose events are classes, beside or instead of meetings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub calendar: Option<Calendar>,
+    /// Deadlines, and seats on standby for work outside class. A schedule may have this and no meetings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub homework: Option<Homework>,
     /// Up to 4 model servers that each class needs. Their seats are booked and charged as the students' are.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 4))]
@@ -239,6 +243,12 @@ pub struct CourseScheduleStatus {
     /// What most needs attention, with the way out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+    /// Its standby seats and its next deadline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub homework: Option<HomeworkStatus>,
+    /// Who came to its last 120 classes and deadlines, latest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Attendance>,
     /// How each of its services stands.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub services: Vec<ServiceStatus>,

@@ -1,5 +1,6 @@
 //! The operator's numbered request to one node's agent, and the agent's report.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
@@ -56,6 +57,9 @@ pub struct GpuNodeSpec {
     /// The classes that have seats on this node, soonest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub bookings: Vec<Booking>,
+    /// By Budget, the empty seats that are kept warm here for homework.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub standby: BTreeMap<String, u32>,
     /// The waiting pods for which room is being made here.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub held_for: Vec<HeldFor>,

@@ -18,6 +18,7 @@ pub mod course_schedule;
 pub mod gpu_node;
 pub mod gpu_pool;
 pub mod grant;
+pub mod homework;
 pub mod learnt;
 pub mod ledger;
 pub mod names;

@@ -4,7 +4,9 @@
 use std::{collections::BTreeMap, sync::Arc, thread, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
-use schoolbell_planner::{Commitments, Course, ObjectName, Pool, Resources, forecast::forecast};
+use schoolbell_planner::{
+    Commitments, Course, Homework, ObjectName, Pool, Resources, forecast::forecast,
+};
 use schoolbell_timetable::Window;
 use tokio::sync::{Notify, oneshot};
 
@@ -48,6 +50,7 @@ struct CourseBasis {
     warmer_resources: Resources,
     /// A service's depend on its Deployment.
     needs: (Option<u32>, Resources),
+    homework: Homework,
 }
 
 /// Equal only to itself, which is quick to tell.
@@ -154,6 +157,7 @@ impl Basis {
                 generation: known.and_then(|it| it.object.metadata.generation),
                 node_groups: it.node_groups.clone(),
                 warmer_resources: it.warmer_resources,
+                homework: it.homework.clone(),
                 needs: (
                     it.service
                         .as_ref()

@@ -10,7 +10,9 @@ use crate::{
     CourseSchedule,
     calendar::EventRule,
     course_schedule::{Meeting, Weekday},
+    homework::Homework,
     names::POOL_LABEL,
+    scalars::ClockTime,
     scalars::DurationOrNever,
 };
 
@@ -191,27 +193,34 @@ impl CourseSchedule {
         });
         let rules = self.event_rules().map(|(field, rule)| {
             let (profile, no_show_after) = (rule.profile.as_deref(), rule.no_show_after.as_ref());
+            let own = self::seating(&seating, rule.seats, profile, no_show_after, &field)?;
+            let is_unstated = rule.deadline && rule.seats.is_none();
             Ok(timetable::EventRule {
                 text: rule.text.clone(),
                 seating: timetable::Seating {
                     section: rule.section.clone(),
-                    ..self::seating(&seating, rule.seats, profile, no_show_after, &field)?
+                    seats: if is_unstated { 0 } else { own.seats },
+                    ..own
                 },
+                deadline: rule.deadline,
                 ignore: rule.ignore,
             })
         });
         let mut rules: Vec<_> = rules.collect::<Result<_, Invalid>>()?;
         // Rules that only say what is no class leave the rest to be classes.
-        if !rules.is_empty() && rules.iter().all(|rule| rule.ignore) {
+        if !rules.is_empty() && rules.iter().all(|rule| rule.ignore || rule.deadline) {
             rules.push(timetable::EventRule {
                 text: String::new(),
                 seating: seating.clone(),
                 ignore: false,
+                deadline: false,
             });
         }
+        let zone = timetable::Zone::named(&spec.time_zone.0)
+            .map_err(|error| Invalid::new("UnknownTimeZone", "spec.timeZone", error))?;
         Ok(timetable::Timetable {
-            zone: timetable::Zone::named(&spec.time_zone.0)
-                .map_err(|error| Invalid::new("UnknownTimeZone", "spec.timeZone", error))?,
+            deadlines: listed_deadlines(spec.homework.as_ref(), &zone)?,
+            zone,
             term: term.transpose()?,
             skip: skip.collect::<Result<_, Invalid>>()?,
             meetings: meetings.collect::<Result<_, _>>()?,
@@ -227,7 +236,7 @@ impl CourseSchedule {
     }
 
     /// The course with those of `windows` that can matter at `now`, or all of them for `None`. Its
-    /// commitments are left to the caller, as they depend on the pool's other courses.
+    /// commitments are left to the caller, as they depend on the pool's other courses, and so are its deadlines.
     pub fn to_course(
         &self,
         pool: &planner::Pool,
@@ -273,6 +282,10 @@ impl CourseSchedule {
             node_groups: known.map(|it| it.node_groups.clone()).unwrap_or_default(),
             commitments: None,
             service: None,
+            homework: planner::Homework {
+                standby: spec.homework.as_ref().map_or(0, |it| it.standby),
+                ..planner::Homework::default()
+            },
             seat_resources: planner::Resources {
                 cpu_millis: cpu.map_or(Ok(0), |cpu| {
                     read(
@@ -375,6 +388,31 @@ fn to_meeting(
             )?
         },
     })
+}
+
+fn listed_deadlines(
+    homework: Option<&Homework>,
+    zone: &timetable::Zone,
+) -> Result<Vec<timetable::Deadline>, Invalid> {
+    let all = homework.iter().flat_map(|it| &it.deadlines).enumerate();
+    all.map(|(index, it)| {
+        let field = format!("spec.homework.deadlines[{index}]");
+        let time = it
+            .time
+            .as_ref()
+            .map_or(Some(jiff::civil::time(23, 59, 0, 0)), ClockTime::read);
+        let time = read(
+            time,
+            format!("{field}.time"),
+            "a time such as 9:00 or 23:59",
+        )?;
+        let due = zone.instant(day(&it.date, format!("{field}.date"))?.to_datetime(time));
+        Ok(timetable::Deadline {
+            due: read(due, format!("{field}.date"), "a date such as 2027-02-14")?,
+            seats: it.seats.map(|count| seats(count, &field)).transpose()?,
+        })
+    })
+    .collect()
 }
 
 /// The course's seating, with what one meeting or rule sets for itself.

@@ -4,6 +4,7 @@ mod budget;
 mod charge;
 mod course;
 mod grant;
+mod homework;
 mod labels;
 mod learnt;
 mod node;

@@ -52,6 +52,12 @@ impl GpuNodeSpec {
             group: self.node_group.clone(),
             request,
             bookings: self.bookings.iter().filter_map(booking).collect(),
+            standby: (self.standby.iter())
+                .map(|(budget, seats)| planner::Standby {
+                    budget: budget.clone(),
+                    seats: *seats,
+                })
+                .collect(),
             held_for: (self.held_for.iter())
                 .map(|held| schoolbell_planner::HeldFor {
                     uid: held.uid.clone(),
@@ -96,6 +102,11 @@ impl GpuNodeSpec {
             request,
             requested_at: record.request.as_ref().map(|request| Time(request.at)),
             bookings: record.bookings.iter().map(booking).collect(),
+            standby: record
+                .standby
+                .iter()
+                .map(|it| (it.budget.clone(), it.seats))
+                .collect(),
             held_for: (record.held_for.iter())
                 .map(|held| crate::gpu_node::HeldFor {
                     uid: held.uid.clone(),

@@ -125,10 +125,12 @@ impl CourseSchedule {
                 zones: Vec::new(),
                 windows,
                 last_ended: LastEnded::default(),
+                homework: planner::Homework::default(),
                 service: Some(planner::Service {
                     course: course.name.clone(),
                     deployment,
                     replicas: spec.replicas,
+                    gpus: found.map_or(1, |it| it.gpus.max(1)),
                     loads: status
                         .and_then(|it| to_samples(&it.loads, Timestamp::MAX))
                         .unwrap_or_default(),

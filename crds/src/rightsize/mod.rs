@@ -1,6 +1,7 @@
 //! What a course would save, or must spend, to have the seats per GPU that its measured use bears.
 
 mod crowding;
+mod seats;
 mod totals;
 
 use std::fmt;
@@ -8,8 +9,11 @@ use std::fmt;
 use schoolbell_planner::{Course, Money, NodeGroup, Pool, Resources, Shape};
 use serde::Serialize;
 
-pub use self::totals::{Limit, Totals};
 use self::{crowding::Sharing, totals::Bearing};
+pub use self::{
+    seats::SeatAdvice,
+    totals::{Limit, Totals},
+};
 use crate::{GpuNode, convert::price_as_number};
 
 /// The least measured seconds, over all pods, on which to advise unless asked to.
@@ -113,7 +117,6 @@ impl Totals {
                 nodes_at(seats_now),
                 nodes_at(seats_per_gpu * node.gpus.count),
             );
-            let difference = Money(group.price_per_hour.0 * u64::from(nodes_now.abs_diff(nodes)));
             Some(Advice {
                 group: group.name.clone(),
                 seats_per_gpu_now: seats_now / node.gpus.count.max(1),
@@ -126,12 +129,40 @@ impl Totals {
                 full_now: now.map(|it| self.full(it, packed_now)),
                 nodes_now,
                 nodes,
-                saving_per_hour: price_as_number(difference)
-                    * if nodes > nodes_now { -1.0 } else { 1.0 },
+                saving_per_hour: saving(group, nodes_now, nodes),
             })
         };
         pool.groups.iter().filter_map(advise).collect()
     }
+}
+
+/// What an hour of class would save with `seats` in place of `seats_now`, on the group that is tried first.
+pub fn saving_by_seats(
+    pool: &Pool,
+    course: &Course,
+    [seats_now, seats]: [u32; 2],
+    nodes: &[&GpuNode],
+) -> Option<f64> {
+    let profile = pool.profile(Some(&course.profile))?;
+    pool.groups
+        .iter()
+        .filter(|it| pool.offers(profile, it))
+        .find_map(|group| {
+            let node = shape(pool, group, nodes)?;
+            let each = (node.gpus.seats_for(profile).ok()?)
+                .min(node.allocatable.holds(course.seat_resources))
+                .max(1);
+            Some(saving(
+                group,
+                seats_now.div_ceil(each),
+                seats.div_ceil(each),
+            ))
+        })
+}
+
+fn saving(group: &NodeGroup, nodes_now: u32, nodes: u32) -> f64 {
+    let difference = Money(group.price_per_hour.0 * u64::from(nodes_now.abs_diff(nodes)));
+    price_as_number(difference) * if nodes > nodes_now { -1.0 } else { 1.0 }
 }
 
 /// A node of the group, with its GPUs as an agent reports them if one does.

@@ -11,7 +11,7 @@ use miette::{Context, IntoDiagnostic, ensure};
 use schoolbell_crds::CourseSchedule;
 use schoolbell_crds::calendar::KeyRef;
 use schoolbell_crds::convert::Invalid;
-use schoolbell_timetable::{Calendar, Timetable, Window};
+use schoolbell_timetable::{Calendar, Deadline, Timetable, Window};
 
 use crate::input::Input;
 use crate::manifests::Manifests;
@@ -71,6 +71,15 @@ impl<'a> CourseWindows<'a> {
         timetable: &Timetable,
         range: Range<Timestamp>,
     ) -> Result<Vec<Window>, Invalid> {
+        Ok(self.with_deadlines(schedule, timetable, range)?.0)
+    }
+
+    pub fn with_deadlines(
+        &mut self,
+        schedule: &CourseSchedule,
+        timetable: &Timetable,
+        range: Range<Timestamp>,
+    ) -> Result<(Vec<Window>, Vec<Deadline>), Invalid> {
         let course = schedule.object_name();
         let mut picked = Vec::new();
         if let Some(calendar) = self.calendar(schedule)? {
@@ -87,7 +96,8 @@ impl<'a> CourseWindows<'a> {
                 schedule.name_any()
             ));
         }
-        Ok(timetable.windows(&picked, range)?)
+        let deadlines = timetable.deadlines(&picked, &range);
+        Ok((timetable.windows(&picked, range)?, deadlines))
     }
 
     fn calendar(&mut self, schedule: &CourseSchedule) -> Result<Option<&Calendar>, Invalid> {

@@ -61,7 +61,7 @@ enum Verb {
     /// Check manifests, and preview the term's peaks, clashes and cost, with no cluster
     Plan(plan::Args),
     /// Play classes and jobs through the planner, and report cost and waits, with no cluster
-    Simulate(simulate::Args),
+    Simulate(Box<simulate::Args>),
     /// Show each pool, course and budget, who waits, and what needs attention
     Status,
     /// Say why a pod waits, its place in line, and until about when

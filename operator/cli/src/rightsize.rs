@@ -8,7 +8,7 @@ use kube::api::ListParams;
 use kube::{Api, Client};
 use miette::{IntoDiagnostic, miette};
 use schoolbell_crds::convert::{BudgetTree, Membership};
-use schoolbell_crds::rightsize::{Advice, LEAST_MEASURED, Totals};
+use schoolbell_crds::rightsize::{Advice, LEAST_MEASURED, SeatAdvice, Totals, saving_by_seats};
 use schoolbell_crds::scalars::Period;
 use schoolbell_crds::{CourseSchedule, GpuNode, GpuPool};
 use serde::Serialize;
@@ -44,6 +44,8 @@ struct Answer {
     #[serde(skip_serializing_if = "Option::is_none")]
     too_little_data: Option<String>,
     groups: Vec<Advice>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attendance: Option<SeatAdvice>,
 }
 
 pub fn run(args: &Args, cluster: &cluster::Options, format: Format) -> miette::Result<ExitCode> {
@@ -63,8 +65,13 @@ impl Answer {
             too_little_data: measured.lack(args.min_measured.unwrap_or(LEAST_MEASURED)),
             measured,
             groups: Vec::new(),
+            attendance: SeatAdvice::of(
+                &status.history,
+                schedule.spec.seats.unsigned_abs(),
+                Timestamp::now(),
+            ),
         };
-        if answer.too_little_data.is_some() {
+        if answer.too_little_data.is_some() && answer.attendance.is_none() {
             return Ok(answer);
         }
 
@@ -91,7 +98,12 @@ impl Answer {
             .await
             .unwrap_or_default();
         let nodes: Vec<&GpuNode> = nodes.iter().collect();
-        answer.groups = answer.measured.advise(&pool, &course, answer.seats, &nodes);
+        if answer.too_little_data.is_none() {
+            answer.groups = answer.measured.advise(&pool, &course, answer.seats, &nodes);
+        }
+        if let Some(it) = &mut answer.attendance {
+            it.saving_per_hour = saving_by_seats(&pool, &course, [answer.seats, it.seats], &nodes);
+        }
         Ok(answer)
     }
 
@@ -143,6 +155,27 @@ impl Display for Answer {
             measured,
             ..
         } = self;
+        if let Some(it) = &self.attendance {
+            write!(
+                f,
+                "The fullest of its last {} classes had {} students for {} seats. ",
+                it.classes, it.came, it.of_seats
+            )?;
+            match it.saving_per_hour {
+                _ if it.seats == *seats => writeln!(f, "Keep spec.seats at {seats}.\n")?,
+                Some(saving) if saving < 0.0 => writeln!(
+                    f,
+                    "Set spec.seats to {}, for {:.2} more an hour of class.\n",
+                    it.seats, -saving
+                )?,
+                Some(saving) => writeln!(
+                    f,
+                    "Set spec.seats to {}, which saves {saving:.2} an hour of class.\n",
+                    it.seats
+                )?,
+                None => writeln!(f, "Set spec.seats to {}.\n", it.seats)?,
+            }
+        }
         if let Some(lack) = &self.too_little_data {
             return writeln!(
                 f,

@@ -26,12 +26,13 @@ impl Clock {
         instant <= self.now
     }
 
-    /// Sets an alarm for the next whole multiple of `every`, for what drifts and has no deadline.
-    pub fn tick(&self, every: SignedDuration) {
+    /// Sets an alarm for the next whole multiple of `every`, for what drifts and has no deadline. Returns it.
+    pub fn tick(&self, every: SignedDuration) -> Timestamp {
         let every = every.as_secs().max(1);
-        if let Ok(next) = Timestamp::from_second((self.now.as_second() / every + 1) * every) {
-            self.reached(next);
-        }
+        let next = Timestamp::from_second((self.now.as_second() / every + 1) * every);
+        let next = next.unwrap_or(self.now);
+        self.reached(next);
+        next
     }
 
     pub fn next_alarm(&self) -> Option<Timestamp> {

@@ -32,7 +32,7 @@ fn of_elastic(scenario: &Scenario, workload: &Workload<'_>, group: &NodeGroup) -
         };
         let end = match task.role {
             Role::Student { class_ends, .. } => class_ends,
-            Role::Job { duration, .. } => task.arrival + duration,
+            Role::Homework { duration, .. } | Role::Job { duration, .. } => task.arrival + duration,
         };
         let spans = by_cut.entry(task.need.profile.cut.to_string()).or_default();
         spans.push((task.arrival..end.min(scenario.length()), part));

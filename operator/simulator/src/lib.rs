@@ -9,8 +9,8 @@
 
 mod baseline;
 mod error;
+mod files;
 mod floor;
-mod jobs;
 mod level;
 mod log;
 mod operator;
@@ -21,11 +21,11 @@ mod simulate;
 mod workload;
 
 pub use error::Error;
-pub use jobs::{BadRow, read_jobs, read_length};
+pub use files::{BadRow, read_jobs, read_length, read_sessions};
 pub use log::{Log, NodeLife, Outcome, Reversal, Run};
 pub use policy::Policy;
 pub use report::Report;
-pub use scenario::{Conditions, Job, Refusal, Scenario, Seconds};
+pub use scenario::{Conditions, Job, Refusal, Scenario, Seconds, Session};
 pub use simulate::{simulate, simulate_in_full};
 pub use workload::Role;
 

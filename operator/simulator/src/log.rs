@@ -128,7 +128,7 @@ impl<'a> Recorder<'a> {
         (run.gpus, run.nodes) = (gpus, nodes);
         match run.role {
             Role::Student { class_ends, .. } => class_ends,
-            Role::Job { duration, .. } => now + duration - done,
+            Role::Homework { duration, .. } | Role::Job { duration, .. } => now + duration - done,
         }
     }
 
@@ -209,6 +209,7 @@ impl<'a> Recorder<'a> {
 fn waiting(task: &Task<'_>, since: Seconds, end: Seconds) -> Run {
     let gives_up = match task.role {
         Role::Student { class_ends, .. } => class_ends.min(end),
+        Role::Homework { duration, .. } => (task.arrival + duration).min(end),
         Role::Job { .. } => end,
     };
     Run {

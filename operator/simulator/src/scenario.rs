@@ -25,6 +25,7 @@ pub struct Scenario {
     /// Each with all its windows, by start. Those that begin within `range` are held.
     pub courses: Vec<Course>,
     pub jobs: Vec<Job>,
+    pub sessions: Vec<Session>,
     pub conditions: Conditions,
 }
 
@@ -40,6 +41,16 @@ pub struct Job {
     pub duration: Seconds,
     /// Zero runs on spare seats only.
     pub min_runtime: Seconds,
+}
+
+/// A student's notebook outside class.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Session {
+    pub course: ObjectName,
+    pub user: String,
+    pub arrival: Seconds,
+    /// From its start. A student who has waited so long gives up.
+    pub duration: Seconds,
 }
 
 /// Durations count in whole seconds.
@@ -126,6 +137,7 @@ impl Conditions {
             }
         }
         let delays = [
+            ("arrivals", self.arrivals_over),
             ("boot", self.boot),
             ("driver", self.driver),
             ("pull", self.pull),

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use schoolbell_planner::{Amount, Course, Pool, Profile, Resources, Zone};
 
 use crate::{
-    HOUR, Job, Refusal, Scenario, Seconds,
+    HOUR, Job, Refusal, Scenario, Seconds, Session,
     scenario::{seats, shape},
 };
 
@@ -39,7 +39,7 @@ pub(crate) struct Class<'a> {
     pub seats: u32,
 }
 
-/// A student's notebook in one class, or a job.
+/// A student's notebook in one class or outside class, or a job.
 pub(crate) struct Task<'a> {
     pub name: String,
     pub budget: &'a str,
@@ -64,6 +64,11 @@ pub enum Role {
         /// When the notebook is closed.
         leaves: Seconds,
     },
+    Homework {
+        duration: Seconds,
+        /// It comes in the hours before a deadline of its course.
+        is_rushed: bool,
+    },
     Job {
         duration: Seconds,
         min_runtime: Seconds,
@@ -73,7 +78,7 @@ pub enum Role {
 impl Role {
     pub fn tier(self) -> &'static str {
         match self {
-            Self::Student { .. } => "interactive",
+            Self::Student { .. } | Self::Homework { .. } => "interactive",
             Self::Job { .. } => "batch",
         }
     }
@@ -111,6 +116,9 @@ impl<'a> Workload<'a> {
         };
         for course in &scenario.courses {
             workload.add_course(scenario, course)?;
+        }
+        for (session, number) in scenario.sessions.iter().zip(1..) {
+            workload.add_session(scenario, session, number)?;
         }
         for job in &scenario.jobs {
             workload.add_job(scenario, job)?;
@@ -187,6 +195,42 @@ impl<'a> Workload<'a> {
                 seats: window.seats,
             });
         }
+        Ok(())
+    }
+
+    fn add_session(
+        &mut self,
+        scenario: &'a Scenario,
+        session: &Session,
+        number: u64,
+    ) -> Result<(), Refusal> {
+        let unseatable = |cause| Refusal::Unseatable {
+            name: format!("course {}", session.course),
+            cause,
+        };
+        let course = scenario.courses.iter().find(|it| it.name == session.course);
+        let course = course.ok_or_else(|| unseatable("there is no such course".to_owned()))?;
+        self.tasks.push(Task {
+            name: format!("{}/homework/{number}", course.name),
+            budget: &course.budget,
+            user: session.user.clone(),
+            course: Some(course),
+            class: None,
+            section: None,
+            zone: None,
+            need: Need {
+                resources: course.seat_resources,
+                images: &course.images,
+                ..Need::of(scenario, &course.pool, &course.profile).map_err(unseatable)?
+            },
+            pods: vec![1],
+            arrival: session.arrival,
+            role: Role::Homework {
+                duration: session.duration,
+                is_rushed: (course.homework.deadlines.iter())
+                    .any(|it| it.rush().contains(&scenario.instant(session.arrival))),
+            },
+        });
         Ok(())
     }
 

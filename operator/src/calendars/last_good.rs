@@ -29,7 +29,7 @@ impl From<&Report> for Counts {
     }
 }
 
-/// Unix start, seconds, and index of the rule. The most that a course may have fit in a ConfigMap.
+/// Unix start, seconds, and index of the rule. A deadline has no seconds. The most that a course may have fit in a ConfigMap.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 struct Class(i64, i64, usize);
 
@@ -132,12 +132,17 @@ impl LastGood {
         (self.classes.iter().enumerate()).map(|(index, class)| (class, self.titles.get(index)))
     }
 
+    fn took_deadlines(&self, rule: usize) -> bool {
+        (self.classes.iter()).any(|Class(_, seconds, by)| (*seconds, *by) == (0, rule))
+    }
+
     /// The rules that picked these classes, unless `timetable` still has just those.
     pub fn former_rules(&self, timetable: &Timetable) -> Option<Vec<EventRule>> {
         let rule = |(index, text): (usize, &String)| EventRule {
             text: text.clone(),
             seating: timetable.seating.clone(),
             ignore: self.ignoring.contains(&index),
+            deadline: self.took_deadlines(index),
         };
         (self.rules != rule_texts(timetable) || self.ignoring != ignoring(timetable))
             .then(|| self.rules.iter().enumerate().map(rule).collect())
@@ -182,6 +187,7 @@ impl LastGood {
                         text: String::new(),
                         seating: saved.map_or_else(|| course.clone(), |it| it.in_course(course)),
                         ignore: false,
+                        deadline: self.took_deadlines(then),
                     });
                     Some(timetable.rules.len() - 1)
                 }

@@ -8,7 +8,7 @@ use schoolbell_crds::{
     convert::{Invalid, Surroundings},
 };
 use schoolbell_planner::{Course, Pool, Resources};
-use schoolbell_timetable::{Window, Zone};
+use schoolbell_timetable::{Deadline, Window, Zone};
 
 use super::{Seen, SeenCourse, budgets::SeenBudgets, under_way::UnderWay};
 use crate::{
@@ -53,6 +53,7 @@ struct Expanded {
 struct Classes {
     zone: Zone,
     windows: Arc<[Window]>,
+    deadlines: Arc<[Deadline]>,
 }
 
 /// All that a course's windows depend on.
@@ -145,7 +146,7 @@ impl Courses {
             || (None, UnderWay::recall(object, around, warmer_resources)),
             |earlier| (earlier.expanded, earlier.under_way),
         );
-        let mut timetable = None;
+        let (mut timetable, mut deadlines) = (None, Arc::default());
         let mut until = Timestamp::from_second((now.as_second() / DAY + 1) * DAY).unwrap_or(now);
         let read = object.find_pool(around).and_then(|pool| {
             let classes = expand(&mut expanded, object, pool, view, now)?;
@@ -161,7 +162,7 @@ impl Courses {
             let edges = (classes.windows.iter()).flat_map(|it| [it.start - pool.horizon(), it.end]);
             let edges = edges.chain(course.windows.iter().map(|it| pool.warm_from(&course, it)));
             until = edges.filter(|edge| *edge > now).fold(until, Timestamp::min);
-            timetable = Some(classes.windows.clone());
+            (timetable, deadlines) = (Some(classes.windows.clone()), classes.deadlines.clone());
             Ok((course, classes.zone.clone()))
         });
 
@@ -189,6 +190,7 @@ impl Courses {
                 object: object.clone(),
                 verdict,
                 timetable,
+                deadlines,
                 refused_edit,
                 services,
                 under_way: under_way.as_ref().map(UnderWay::to_status),
@@ -237,9 +239,10 @@ fn expand<'a>(
     let expanded = expanded.get_or_insert_with(|| {
         let timetable = schedule.timetable(inputs.default_profile.as_deref());
         let classes = timetable.and_then(|timetable| {
-            let windows =
-                timetable.windows(&view.windows(&timetable), now - BEHIND..now + AHEAD)?;
+            let (picked, range) = (view.windows(&timetable), now - BEHIND..now + AHEAD);
+            let windows = timetable.windows(&picked, range.clone())?;
             Ok(Classes {
+                deadlines: timetable.deadlines(&picked, &range).into(),
                 zone: timetable.zone,
                 windows: windows.into(),
             })

@@ -7,6 +7,7 @@ mod alike;
 mod budgets;
 mod courses;
 mod grants;
+mod homework;
 mod in_force;
 mod learning;
 mod limiter;
@@ -132,6 +133,7 @@ impl Observer {
             .add(&mut seen, schedules, cache, calendars, now);
         grants::add_grants(&mut seen);
         zones::add_zones(&mut seen);
+        homework::add_deadlines(&mut seen, now);
         services::add_services(&mut seen, now);
         limiter::add_image(&mut seen, &self.limiter_image);
         pods::add_gpu_pods(&mut seen, earlier, now);

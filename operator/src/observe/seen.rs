@@ -15,7 +15,7 @@ use schoolbell_crds::{
     under_way::UnderWayStatus,
 };
 use schoolbell_planner::{ObjectName, PodId, Snapshot, Tier, Usage, ledger::Ledger};
-use schoolbell_timetable::{Window, Zone};
+use schoolbell_timetable::{Deadline, Window, Zone};
 
 use super::{budgets::SeenBudgets, owners::Owners, pools::SeenPools, storage::Storage};
 use crate::cache::{
@@ -84,6 +84,8 @@ pub struct SeenCourse {
     pub calendar: Option<CalendarStatus>,
     /// All its windows by its present spec, if that is in force.
     pub timetable: Option<Arc<[Window]>>,
+    /// All of them, by the last spec that could be read.
+    pub deadlines: Arc<[Deadline]>,
 }
 
 impl SeenCourse {

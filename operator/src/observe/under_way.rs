@@ -50,6 +50,7 @@ impl UnderWay {
             meetings: Vec::new(),
             skip: Vec::new(),
             calendar: None,
+            homework: None,
             ..self.schedule.spec.clone()
         };
         UnderWayStatus {

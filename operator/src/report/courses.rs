@@ -18,6 +18,8 @@ use super::{
     class_use,
     debounce::StalledDebounce,
     funding::Funding,
+    history::Roll,
+    homework,
     outlet::{Outlet, Write},
     services,
     zones::Present,
@@ -36,18 +38,19 @@ fn plain_report<'a>(course: &SeenCourse, plan: &'a Plan, seen: &Seen) -> Option<
     let (pool, _) = course.verdict.as_ref().ok()?;
     let is_plain = plan.pools.get(pool)?.unusable_profiles.is_empty()
         && !seen.pools.is_observed(pool)
-        && course.services.is_empty();
+        && course.services.is_empty()
+        && (course.object.spec.homework.is_none() && course.deadlines.is_empty());
     (plan.courses.get(&course.name)).filter(|report| is_plain && report.shortfall.is_none())
 }
 
-/// Without `measured`, each keeps the `usage` that it has.
+/// Without `measured`, each keeps the `usage` and the `history` that it has.
 pub(super) fn statuses<'a>(
     outlet: &'a Outlet,
     (plan, seen): (&'a Plan, &'a Seen),
     funding: &Funding<'_>,
     up_to_date: &mut UpToDate,
     debounce: &mut StalledDebounce,
-    measured: Option<class_use::ByCourse<'a>>,
+    measured: Option<(class_use::ByCourse<'a>, &Roll)>,
     now: Timestamp,
 ) -> impl Iterator<Item = Write<'a>> {
     up_to_date.0.resize(seen.courses.len(), None);
@@ -80,11 +83,15 @@ pub(super) fn statuses<'a>(
                 .and_then(|report| report.next.as_ref());
             status.usage = measured.as_ref().map_or_else(
                 || before.usage.clone(),
-                |measured| {
+                |(measured, _)| {
                     let pods = measured.get(course.name.to_string().as_str());
                     class_use::updated(&before.usage, pods.map_or(&[], Vec::as_slice), next, now)
                 },
             );
+            status.history = match &measured {
+                Some((_, roll)) => roll.added_to(&course.name, &before.history),
+                None => before.history.clone(),
+            };
             status.zones =
                 present
                     .get_or_init(|| Present::of(seen))
@@ -217,6 +224,8 @@ fn status(
             Some(_) => services::statuses(&course.name, &before.services, &seen.snapshot, now),
             None => before.services.clone(),
         },
+        homework: homework::status(course, plan, seen, now),
+        history: Vec::new(),
         usage: Vec::new(),
         zones: Vec::new(),
         under_way: course.under_way.clone(),

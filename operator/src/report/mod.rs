@@ -6,6 +6,8 @@ mod courses;
 mod debounce;
 mod funding;
 mod grants;
+mod history;
+mod homework;
 mod outlet;
 mod pods;
 mod pools;
@@ -41,6 +43,7 @@ pub struct Reporter {
     use_due: Instant,
     debounce: debounce::StalledDebounce,
     courses: courses::UpToDate,
+    roll: history::Roll,
     pods: pods::Told,
     budgets: budgets::Throttle,
     stockouts: stockouts::Sighted,
@@ -56,6 +59,7 @@ impl Reporter {
             use_due: Instant::now(),
             debounce: debounce::StalledDebounce::new(Instant::now()),
             courses: courses::UpToDate::default(),
+            roll: history::Roll::default(),
             pods: pods::Told::default(),
             budgets: budgets::Throttle::default(),
             stockouts: stockouts::Sighted::default(),
@@ -85,7 +89,8 @@ impl Reporter {
         let sighted = std::mem::take(&mut self.stockouts);
         let pools: Vec<_> = pools::statuses(outlet, plan, seen, &sighted, debounce, now).collect();
         let is_use_due = self.use_due <= Instant::now();
-        let measured = is_use_due.then(|| class_use::by_course(seen));
+        self.roll.call(&seen.snapshot, now);
+        let measured = is_use_due.then(|| (class_use::by_course(seen), &self.roll));
         let courses = courses::statuses(
             outlet,
             (plan, seen),

@@ -82,7 +82,7 @@ impl Told {
                     .last
                     .entry(facts.id.uid.clone())
                     .or_insert_with_key(|uid| earlier.get(uid).copied().unwrap_or(instant));
-                let Some((note, pause)) = news_of(wait, pod) else {
+                let Some((note, pause)) = news_of(wait, hint(&facts.id, seen), pod) else {
                     continue;
                 };
                 if has_room && *last + pause <= instant {
@@ -115,11 +115,11 @@ impl Told {
 }
 
 /// What the pod does not know yet, and how long to leave between that and the last news.
-fn news_of(wait: &Wait, pod: &GpuPod) -> Option<(Note, Duration)> {
+fn news_of(wait: &Wait, hint: &str, pod: &GpuPod) -> Option<(Note, Duration)> {
     let note = Note {
         warning: !wait.seat_is_coming(),
         reason: wait.code(),
-        message: wait.to_string(),
+        message: format!("{wait}{}", if wait.seat_is_coming() { "" } else { hint }),
     };
     match pod
         .told
@@ -133,9 +133,28 @@ fn news_of(wait: &Wait, pod: &GpuPod) -> Option<(Note, Duration)> {
     }
 }
 
-fn place_of(id: &PodId, wait: &Wait, seen: &Seen) -> Place {
+fn planned<'a>(id: &PodId, seen: &'a Seen) -> Option<&'a schoolbell_planner::Pod> {
     let pods = &seen.snapshot.pods;
-    let pod = (pods.binary_search_by(|pod| pod.id.cmp(id)).ok()).map(|index| &pods[index]);
+    pods.get(pods.binary_search_by(|pod| pod.id.cmp(id)).ok()?)
+}
+
+/// What a disruption budget adds to a server's wait.
+fn hint(id: &PodId, seen: &Seen) -> &'static str {
+    let Some(work) = planned(id, seen).map(|it| &it.work) else {
+        return "";
+    };
+    let old = work.replaces.as_deref().and_then(|it| planned(it, seen));
+    if old.is_some_and(|it| it.work.is_guarded) {
+        " A PodDisruptionBudget keeps it from taking the seat of the pod that it replaces."
+    } else if work.is_guarded {
+        " A PodDisruptionBudget covers it, so it can borrow no seat that a class will soon need."
+    } else {
+        ""
+    }
+}
+
+fn place_of(id: &PodId, wait: &Wait, seen: &Seen) -> Place {
+    let pod = planned(id, seen);
     let (position, expected_start) = match *wait {
         Wait::NoSeat {
             position, expected, ..

@@ -29,18 +29,24 @@ impl Timetable {
         Ok(selection)
     }
 
-    /// The windows of those `occurrences` that start on a teaching day, for [`Self::windows`].
+    /// The windows of those `occurrences` that start on a teaching day, for [`Self::windows`]. A due date
+    /// is one of no length, for [`Self::deadlines`].
     ///
     /// Occurrences under one rule that overlap become one window, since a feed may repeat a class
     /// for each of its rooms.
     pub fn book(&self, occurrences: &[Occurrence]) -> Vec<Window> {
-        let mut taught: Vec<_> = occurrences
-            .iter()
-            .filter(|it| self.teaches_on(self.zone.date_of(it.start)))
-            // Saved occurrences may be older than the rule.
-            .filter(|it| !self.rules.get(it.rule).is_some_and(|rule| rule.ignore))
-            .cloned()
-            .collect();
+        // Saved occurrences may be older than their rule.
+        let as_ruled = |it: &Occurrence| match self.rules.get(it.rule) {
+            Some(rule) if rule.ignore => None,
+            // Work may be due on a holiday.
+            Some(rule) if rule.deadline => Some(Occurrence {
+                start: it.end,
+                ..it.clone()
+            }),
+            _ => (it.start < it.end && self.teaches_on(self.zone.date_of(it.start)))
+                .then(|| it.clone()),
+        };
+        let mut taught: Vec<_> = occurrences.iter().filter_map(as_ruled).collect();
         taught.sort_by_key(|it| (it.rule, it.start));
         taught.dedup_by(|next, kept| {
             let same_class = next.rule == kept.rule && next.start < kept.end;
@@ -80,5 +86,9 @@ impl Pick for EventRule {
 
     fn ignores(&self) -> bool {
         self.ignore
+    }
+
+    fn takes_deadlines(&self) -> bool {
+        self.deadline
     }
 }

@@ -13,6 +13,6 @@ pub use calendar::{
     Report, Selection, Skipped, Taken, searchable,
 };
 pub use meeting::{Meeting, Repeat};
-pub use timetable::{EventRule, MAX_WINDOWS, Timetable, TimetableError};
+pub use timetable::{Deadline, EventRule, MAX_WINDOWS, Timetable, TimetableError};
 pub use window::{NoShow, Seating, Window};
 pub use zone::{UnknownZone, Zone};

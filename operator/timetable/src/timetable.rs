@@ -15,6 +15,15 @@ pub struct EventRule {
     pub seating: Seating,
     /// Whether its events make no class.
     pub ignore: bool,
+    /// Whether they are due dates. Its seats are then 0 unless it states any.
+    pub deadline: bool,
+}
+
+/// When homework is due.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Deadline {
+    pub due: Timestamp,
+    pub seats: Option<u32>,
 }
 
 /// When a course meets.
@@ -24,6 +33,8 @@ pub struct Timetable {
     pub term: Option<RangeInclusive<Date>>,
     pub skip: Vec<RangeInclusive<Date>>,
     pub meetings: Vec<Meeting>,
+    /// Those that are listed.
+    pub deadlines: Vec<Deadline>,
     /// What calendar events need when there are no `rules`.
     pub seating: Seating,
     pub rules: Vec<EventRule>,
@@ -61,7 +72,9 @@ impl Timetable {
                 .filter_map(|date| meeting.window_on(date, &self.zone))
                 .filter(|window| window.overlaps(&range))
         });
-        let picked = from_calendar.iter().filter(|it| it.overlaps(&range));
+        let picked = from_calendar
+            .iter()
+            .filter(|it| it.start < it.end && it.overlaps(&range));
         let mut windows: Vec<_> = listed
             .chain(picked.cloned())
             .take(MAX_WINDOWS + 1)
@@ -72,6 +85,23 @@ impl Timetable {
         windows.sort_by_key(|window| (window.start, window.end));
         self.check_profiles(&windows)?;
         Ok(windows)
+    }
+
+    /// The listed deadlines and those picked from the calendar that are due in `range`, by time. One that is
+    /// in both counts once, with the seats that are listed.
+    pub fn deadlines(&self, from_calendar: &[Window], range: &Range<Timestamp>) -> Vec<Deadline> {
+        let picked = from_calendar
+            .iter()
+            .filter(|it| it.start == it.end)
+            .map(|it| Deadline {
+                due: it.end,
+                seats: Some(it.seating.seats).filter(|it| *it > 0),
+            });
+        let all = self.deadlines.iter().copied().chain(picked);
+        let mut all: Vec<_> = all.filter(|it| range.contains(&it.due)).collect();
+        all.sort_by_key(|it| (it.due, it.seats.is_none()));
+        all.dedup_by_key(|it| it.due);
+        all
     }
 
     /// Whether `date` is in the term and not skipped.

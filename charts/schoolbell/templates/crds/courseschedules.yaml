@@ -110,11 +110,14 @@ spec:
                     description: >-
                       Up to 50 rules that pick the course's events. The first that matches takes an
                       event, and one that none matches makes no class. Overlapping events under one rule
-                      count once. With no rules, or only ones that ignore, every other event is a
-                      class.
+                      count once. With no rules, or only ones that ignore or take deadlines, every
+                      other event is a class.
                     items:
                       description: Picks events by their text, and says what they need.
                       properties:
+                        deadline:
+                          description: "True makes each a homework deadline: at its end, or at 23:59 for an all-day event."
+                          type: boolean
                         ignore:
                           description: True leaves them out. Put such a rule before those that would take them.
                           type: boolean
@@ -138,7 +141,9 @@ spec:
                           minLength: 1
                           type: string
                         seats:
-                          description: Their seats, if not the course's.
+                          description: >-
+                            Their seats, if not the course's. For deadlines, the students who are expected
+                            at one time.
                           format: int32
                           type: integer
                           x-kubernetes-validations:
@@ -156,6 +161,8 @@ spec:
                       x-kubernetes-validations:
                       - message: "a rule with ignore: true makes no class; remove its seats, profile, noShowAfter and section"
                         rule: "!(has(self.ignore) && self.ignore && (has(self.seats) || has(self.profile) || has(self.noShowAfter) || has(self.section)))"
+                      - message: "a rule with deadline: true makes no class; remove its ignore, profile, noShowAfter and section"
+                        rule: "!(has(self.deadline) && self.deadline && ((has(self.ignore) && self.ignore) || has(self.profile) || has(self.noShowAfter) || has(self.section)))"
                     maxItems: 50
                     type: array
                   secretKeyRef:
@@ -190,6 +197,54 @@ spec:
                 x-kubernetes-validations:
                 - message: set exactly one of url, secretKeyRef and configMapKeyRef
                   rule: "[has(self.url), has(self.secretKeyRef), has(self.configMapKeyRef)].exists_one(given, given)"
+              homework:
+                description: >-
+                  Deadlines, and seats on standby for work outside class. A schedule may have
+                  this and no meetings.
+                properties:
+                  deadlines:
+                    description: >-
+                      Up to 200 due dates. In the 6 hours before each, no contract keeps its expected
+                      students out.
+                    items:
+                      properties:
+                        date:
+                          description: The day on which the work is due, such as 2027-02-14.
+                          maxLength: 20
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a date of the calendar, written year-month-day, such as 2027-01-11
+                            rule: >-
+                              self.matches('^2[0-9]{3}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])(T00:00:00Z)?$') && !self.matches('-(02-3|(0[469]|11)-31)')
+                        seats:
+                          description: "How many students are expected at one time. Default: a quarter more than the most at the course's last three deadlines, or before any a tenth of its seats."
+                          format: int32
+                          type: integer
+                          x-kubernetes-validations:
+                          - message: must be from 1 to 5000; to pause a course, set spec.suspend to true
+                            rule: self >= 1 && self <= 5000
+                        time:
+                          description: "The time on that day. Default: \"23:59\"."
+                          maxLength: 16
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time on the 24-hour clock, such as 9:00, 14:30 or 14:30:15
+                            rule: self.matches('^(([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?|24:00(:00)?)$')
+                      required:
+                      - date
+                      type: object
+                    maxItems: 200
+                    type: array
+                  standby:
+                    default: 0
+                    description: >-
+                      The most empty seats to keep warm while the course's students are coming
+                      outside class, up to 100.
+                    format: int32
+                    maximum: 100.0
+                    minimum: 0.0
+                    type: integer
+                type: object
               imagePullSecrets:
                 description: Secrets in this namespace with which to pull the images.
                 items:
@@ -314,8 +369,8 @@ spec:
                 default: 20m
                 description: >-
                   How long into a class unclaimed seats are kept; Never keeps them to the end.
-                  After that a tenth of the class's seats, and at least 2, are kept spare for
-                  latecomers, who also go before other work.
+                  After that a tenth of the class's seats, at least 2, and more while students keep
+                  coming, are kept spare for latecomers, who also go before other work.
                 maxLength: 24
                 type: string
                 x-kubernetes-validations:
@@ -475,8 +530,10 @@ spec:
             type: object
             x-kubernetes-validations:
             - fieldPath: .meetings
-              message: "a course needs a timetable: list its meetings, or set calendar"
-              rule: has(self.calendar) || (has(self.meetings) && size(self.meetings) > 0)
+              message: "a course needs a timetable: list its meetings, or set calendar or homework"
+              rule: >-
+                has(self.calendar) || has(self.homework) || (has(self.meetings) &&
+                size(self.meetings) > 0)
           status:
             default:
               observedGeneration: -1
@@ -588,6 +645,84 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              history:
+                description: Who came to its last 120 classes and deadlines, latest first.
+                items:
+                  description: Who came to one class, or in the 6 hours before one deadline.
+                  properties:
+                    atOnce:
+                      description: The most of them who had one, or waited for one, at the same time.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    came:
+                      description: The students who asked for a notebook. One who starts another counts once.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    deadline:
+                      description: True for a deadline.
+                      type: boolean
+                    end:
+                      description: When it ends.
+                      format: date-time
+                      type: string
+                    neverSeated:
+                      description: Those who had none.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    seats:
+                      description: The seats that were booked or expected.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    slowestStart:
+                      description: The longest wait for a notebook to run.
+                      type: string
+                    start:
+                      description: When the class or those hours began.
+                      format: date-time
+                      type: string
+                    waited:
+                      description: Those who waited for over a minute, and then had one.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                  required:
+                  - atOnce
+                  - came
+                  - end
+                  - neverSeated
+                  - seats
+                  - start
+                  - waited
+                  type: object
+                type: array
+              homework:
+                description: Its standby seats and its next deadline.
+                properties:
+                  expectedSeats:
+                    description: The students who are expected at one time before that.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  forecast:
+                    description: Where these figures come from.
+                    type: string
+                  nextDeadline:
+                    description: When homework is next due.
+                    format: date-time
+                    type: string
+                  standby:
+                    default: 0
+                    description: The empty seats that are kept warm now, with those of courses that share them.
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                required:
+                - forecast
+                type: object
               next:
                 description: The class that is running, else the next.
                 properties:

@@ -170,6 +170,13 @@ spec:
                 description: When the request was made. A node that takes too long over it is planned around.
                 format: date-time
                 type: string
+              standby:
+                additionalProperties:
+                  format: int32
+                  minimum: 0.0
+                  type: integer
+                description: By Budget, the empty seats that are kept warm here for homework.
+                type: object
             required:
             - nodeGroup
             - pool

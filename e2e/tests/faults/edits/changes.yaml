@@ -136,6 +136,11 @@
   # scenarios::calendars::a_class_moves_with_its_feed_and_outlasts_the_feeds_failures
 - {field: course/calendar/events/0/match, to: Exam}
 - {field: course/calendar/events/0/ignore, to: true}
+- {field: course/calendar/events/0/deadline, to: true}
+- {field: course/homework/standby, to: 2, given: {course/homework: {standby: 0}}}
+- {field: course/homework/deadlines/0/date, to: DAY_20, given: {course/homework: {deadlines: [{date: DAY_30}]}}}
+- {field: course/homework/deadlines/0/time, to: "12:00", given: {course/homework: {deadlines: [{date: DAY_02}]}}}
+- {field: course/homework/deadlines/0/seats, to: 2, given: {course/homework: {deadlines: [{date: DAY_02}]}}}
 - {field: course/calendar/events/0/seats, to: 1}
 - {field: course/calendar/events/0/profile, to: whole}
 - field: course/calendar/events/0/section

@@ -15,11 +15,12 @@ use serde_json::{Value, json};
 use super::world::World;
 
 /// Times, counts of edits, what was measured or spent, and sentences that quote these.
-const HISTORY: [&str; 18] = [
+const HISTORY: [&str; 19] = [
     "bootedAt",
     "changedAt",
     "forecast",
     "generation",
+    "history",
     "lastTransitionTime",
     "learnt",
     "message",

@@ -1,5 +1,7 @@
 //! Courses whose classes come from a feed or a ConfigMap.
 
+mod homework;
+
 use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
 use schoolbell_crds::calendar::CalendarState::{self, Current, Loading, Stale};

@@ -137,7 +137,7 @@ impl Context<'_> {
         let default_profile = pool
             .and_then(|pool| pool.profile(None))
             .map(|it| it.name.as_str());
-        let mut windows = windows.of(
+        let (mut windows, deadlines) = windows.with_deadlines(
             schedule,
             &schedule.timetable(default_profile)?,
             self.range.clone(),
@@ -147,10 +147,14 @@ impl Context<'_> {
         }
         let course =
             pool.map(|pool| schedule.to_course(pool, (&membership, budgets), &windows, None));
+        let mut course = course.transpose()?;
+        if let Some(course) = &mut course {
+            schedule.add_deadlines(course, &deadlines, Timestamp::MAX);
+        }
         Ok(CheckedCourse {
             name: schedule.object_name().to_string(),
             budget: budget.to_owned(),
-            course: course.transpose()?,
+            course,
             windows,
         })
     }

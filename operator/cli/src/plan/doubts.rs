@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan};
-use schoolbell_planner::forecast::Forecast;
+use schoolbell_planner::forecast::{Crush, Forecast};
 use schoolbell_planner::{MOST_OVERSUBSCRIPTION, Pool, oversubscription};
 use schoolbell_timetable::{Repeat, Timetable, Zone};
 
@@ -37,11 +37,13 @@ pub fn about_courses(
             .iter()
             .map(|it| (it.start, it.end, it.title.as_deref()));
         doubts.extend(long::warnings(classes, &timetable.zone));
+        let has_only_homework = timetable.meetings.is_empty()
+            && (schedule.spec.homework.is_some() || timetable.rules.iter().any(|it| it.deadline));
         if going_on.contains(&name) {
             doubts.push(format!(
                 "its classes after {to} are not checked; set spec.term, or pass --to"
             ));
-        } else if course.windows.is_empty() && !schedule.spec.suspend {
+        } else if course.windows.is_empty() && !schedule.spec.suspend && !has_only_homework {
             doubts.push(format!(
                 "it has no class from {from} to {to}, so its seats are not checked; if it meets at \
                  another time, pass --from and --to"
@@ -50,6 +52,17 @@ pub fn about_courses(
         warnings.extend(doubts.iter().map(|doubt| format!("{name}: {doubt}")));
     }
     warnings
+}
+
+pub fn about_crush(crush: &Crush, pool: &str, zone: &Zone) -> String {
+    let each =
+        (crush.deadlines.iter()).map(|(course, due)| format!("{course} on {}", local(*due, zone)));
+    format!(
+        "homework is due for {}: {} students are expected at one time, and GpuPool {pool} lacks seats for {} of them; move a deadline, or add nodes",
+        each.collect::<Vec<_>>().join(" and "),
+        crush.expected,
+        crush.lacking
+    )
 }
 
 /// Days off that cancel nothing, so that the class they were meant for still takes place.

@@ -107,7 +107,7 @@ pub fn run(args: &Args, namespace: Option<&str>, format: Format) -> miette::Resu
 }
 
 impl Args {
-    /// Every term and dated meeting, and the calendars' `edges`, unless the flags say otherwise.
+    /// Every term, dated meeting and listed deadline, and the calendars' `edges`, unless the flags say otherwise.
     fn range(
         &self,
         mut edges: Vec<Timestamp>,
@@ -128,11 +128,16 @@ impl Args {
                 .flat_map(|term| [*term.start(), *term.end()])
                 .chain(dated);
             let midnights = days.flat_map(|day| [day, day.saturating_add(1.day())]);
+            let due = timetable
+                .deadlines
+                .iter()
+                .map(|it| timetable.zone.date_of(it.due));
+            let midnights = midnights.chain(due.flat_map(|day| [day, day.saturating_add(1.day())]));
             edges.extend(midnights.filter_map(|day| timetable.zone.instant(day.into())));
         }
         let from = self.from.map(|from| from.in_zone(zone));
         let is_open_ended = |it: &Timetable| {
-            it.meetings.is_empty()
+            (it.meetings.is_empty() && it.deadlines.is_empty())
                 || it
                     .meetings
                     .iter()

@@ -108,6 +108,12 @@ impl Preview {
             let courses = checked.courses.iter().filter_map(|it| it.course.as_ref());
             let courses: Vec<_> = courses.filter(|course| course.pool == pool.name).collect();
             let mut forecast = forecast(pool, &courses, &range);
+            let crushes = schoolbell_planner::forecast::crushes(pool, &courses, &range);
+            (preview.warnings).extend(
+                crushes
+                    .iter()
+                    .map(|it| super::doubts::about_crush(it, &pool.name, &preview.zone)),
+            );
             charged.pools.push(pool.clone());
             for course in courses {
                 let priced = forecast

@@ -33,6 +33,14 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     pub jobs: Option<PathBuf>,
 
+    /// A CSV file of notebooks outside class, with the columns `course,user,arrival,duration`
+    #[arg(long, value_name = "FILE")]
+    pub sessions: Option<PathBuf>,
+
+    /// The time from the bell over which a class's students come
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    arrivals: SignedDuration,
+
     /// The fraction of seats whose students come
     #[arg(long, value_name = "FRACTION", default_value_t = 0.8)]
     attendance: f64,
@@ -103,7 +111,7 @@ impl Args {
             scale_down_delay: self.scale_down_delay,
             stock: self.stock.iter().cloned().collect(),
             seed: self.seed,
-            ..Conditions::default()
+            arrivals_over: self.arrivals,
         }
     }
 }

@@ -63,6 +63,16 @@ const JOBS: &[Figure] = &[
     ("contracts_broken", "Contracts broken", |it| Count(it.contracts_broken)),
 ];
 
+#[rustfmt::skip]
+const HOMEWORK: &[Figure] = &[
+    ("homework_sessions", "Homework sessions", |it| Count(it.homework_sessions)),
+    ("homework_at_once", "Started within 15s", |it| Fraction(it.homework_at_once)),
+    ("homework_start_p50_seconds", "Homework start P50", |it| Wait(it.homework_start_seconds.p50)),
+    ("homework_start_p95_seconds", "Homework start P95", |it| Wait(it.homework_start_seconds.p95)),
+    ("deadline_sessions", "Sessions before a deadline", |it| Count(it.deadline_start_seconds.count)),
+    ("deadline_start_p90_seconds", "Their start P90", |it| Wait(it.deadline_start_seconds.p90)),
+];
+
 impl Value {
     fn plain(self) -> String {
         match self {
@@ -92,7 +102,7 @@ pub fn length(seconds: Seconds) -> String {
 
 /// A row for each policy.
 pub fn csv(reports: &[Report]) -> Table {
-    let figures = || [FLEET, STUDENTS, JOBS].into_iter().flatten();
+    let figures = || [FLEET, STUDENTS, JOBS, HOMEWORK].into_iter().flatten();
     let row = |report: &Report| {
         let values = figures().map(|(.., value)| value(report).plain());
         [report.policy.to_owned()]
@@ -111,6 +121,7 @@ pub fn summary(reports: &[Report]) -> Table {
     let sections = [
         (FLEET, true),
         (STUDENTS, reports.iter().any(|it| it.students > 0)),
+        (HOMEWORK, reports.iter().any(|it| it.homework_sessions > 0)),
         (JOBS, reports.iter().any(|it| it.jobs > 0)),
     ];
     let figures = sections

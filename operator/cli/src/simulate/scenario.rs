@@ -1,12 +1,12 @@
-//! Turns flags, manifests and a job file into a scenario.
+//! Turns flags, manifests and files of jobs and sessions into a scenario.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
-use miette::{IntoDiagnostic, bail, miette};
-use schoolbell_simulator::{Refusal, Scenario, read_jobs};
+use miette::{IntoDiagnostic, miette};
+use schoolbell_simulator::{BadRow, Refusal, Scenario, read_jobs, read_sessions};
 use schoolbell_text::decode;
 use schoolbell_timetable::Zone;
 
@@ -56,6 +56,7 @@ pub fn read(args: &Args, namespace: Option<&str>) -> miette::Result<Option<(Scen
             .filter_map(|it| it.course)
             .collect(),
         jobs: Vec::new(),
+        sessions: Vec::new(),
         conditions,
     };
     match scenario.check() {
@@ -64,29 +65,39 @@ pub fn read(args: &Args, namespace: Option<&str>) -> miette::Result<Option<(Scen
     }
     checked.warnings.iter().for_each(output::warn);
     if let Some(path) = &args.jobs {
-        add_jobs(&mut scenario, path, &manifests)?;
+        scenario.jobs = read_file(path, "jobs", |text| {
+            read_jobs(text, &scenario, &homes(&manifests))
+        })?;
+    }
+    if let Some(path) = &args.sessions {
+        scenario.sessions = read_file(path, "sessions", |text| {
+            read_sessions(text, &scenario.courses)
+        })?;
     }
     warn_of_what_is_left_out(&scenario);
     warn_of_misleading_figures(&scenario);
     Ok(Some((scenario, zone)))
 }
 
-fn add_jobs(scenario: &mut Scenario, path: &Path, manifests: &Manifests) -> miette::Result<()> {
+fn read_file<T>(
+    path: &Path,
+    what: &str,
+    read: impl Fn(&str) -> Result<Vec<T>, Vec<BadRow>>,
+) -> miette::Result<Vec<T>> {
     let input = Input::read(path)?;
-    match read_jobs(&decode(&input.bytes), scenario, &homes(manifests)) {
-        Ok(jobs) if jobs.is_empty() => output::warn(format_args!(
-            "{} has no jobs; add a row for each below its header",
+    let all = read(&decode(&input.bytes)).map_err(|rows| {
+        let lines = rows
+            .iter()
+            .map(|row| printable(&format!("{}, {row}", input.name)));
+        miette!("{}", lines.collect::<Vec<_>>().join("\n"))
+    })?;
+    if all.is_empty() {
+        output::warn(format_args!(
+            "{} has no {what}; add a row for each below its header",
             input.name
-        )),
-        Ok(jobs) => scenario.jobs = jobs,
-        Err(rows) => {
-            let lines = rows
-                .iter()
-                .map(|row| printable(&format!("{}, {row}", input.name)));
-            bail!("{}", lines.collect::<Vec<_>>().join("\n"));
-        }
+        ));
     }
-    Ok(())
+    Ok(all)
 }
 
 /// By budget, the pools that its namespaces have joined.
@@ -113,20 +124,19 @@ fn warn_of_what_is_left_out(scenario: &Scenario) {
             "classes that began before --from are left out: {begun}"
         ));
     }
-    let late = scenario
-        .jobs
-        .iter()
-        .filter(|job| job.arrival >= scenario.length())
-        .count();
-    if late > 0 {
-        output::warn(format_args!(
-            "jobs that arrive at or after --to are left out: {late} of {}; arrival is in seconds after --from",
-            scenario.jobs.len()
-        ));
+    let jobs: Vec<_> = scenario.jobs.iter().map(|it| it.arrival).collect();
+    let sessions: Vec<_> = scenario.sessions.iter().map(|it| it.arrival).collect();
+    for (what, all) in [("jobs", &jobs), ("sessions", &sessions)] {
+        if let late @ 1.. = all.iter().filter(|it| **it >= scenario.length()).count() {
+            output::warn(format_args!(
+                "{what} that arrive at or after --to are left out: {late} of {}; arrival is in seconds after --from",
+                all.len()
+            ));
+        }
     }
-    if windows().next().is_none() && scenario.jobs.is_empty() {
+    if windows().next().is_none() && jobs.is_empty() && sessions.is_empty() {
         output::warn(
-            "there is no class between --from and --to, and no job; check the dates, or add --jobs",
+            "there is no class between --from and --to, and no job; check the dates, or add --jobs or --sessions",
         );
     }
 }

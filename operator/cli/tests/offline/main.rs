@@ -5,6 +5,7 @@
 mod budgets;
 mod checks;
 mod help;
+mod homework;
 mod ignoring;
 mod preview;
 mod simulate;

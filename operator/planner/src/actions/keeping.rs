@@ -14,7 +14,7 @@ use crate::{
     model::{Node, Payer, Placement, Profile, RefusalCause, Scaling, Why},
     quota::Tree,
     reserve::Seating,
-    timeline::{Delivery, Holder, Machine, Timeline},
+    timeline::{Delivery, Holder, Machine, Reservation, Timeline},
 };
 
 pub(crate) struct Keeping<'t> {
@@ -143,9 +143,14 @@ fn need(machine: &Machine<'_>) -> Option<Why> {
     if let Some(class) = classes.min_by_key(|it| it.id) {
         return Some(Why::Class(class.course.name.clone()));
     }
-    let holders = machine.live().map(|it| &it.holder);
-    let in_use = holders.map(|it| *it != Holder::Waiting).max()?;
-    Some(if in_use { Why::InUse } else { Why::WaitingWork })
+    let work = machine.live().filter(|it| it.standby().is_none());
+    match work.map(|it| it.holder != Holder::Waiting).max() {
+        Some(true) => Some(Why::InUse),
+        Some(false) => Some(Why::WaitingWork),
+        None => Some(Why::Standby(
+            machine.live().find_map(Reservation::standby)?.name.clone(),
+        )),
+    }
 }
 
 /// Keeps nodes up to `minNodes`, and returns how many more that takes.

@@ -1,5 +1,7 @@
 //! Asks for each node to be cut as its next user needs, and records whose seats it holds.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 
 use super::{
@@ -12,7 +14,7 @@ use crate::{
     inventory::{NodeInfo, Standing},
     model::{
         Action, Booking, Cut, CutRequest, HeldFor, Node, NodeRecord, PROFILE_LABEL, Plan, Profile,
-        Scaling, Why,
+        Scaling, Standby, Why,
     },
     reserve::Seating,
     timeline::{Holder, Machine},
@@ -80,6 +82,7 @@ pub(crate) fn write_records(
             group: node.group.clone(),
             request,
             bookings,
+            standby: standby(machine),
             held_for: held_for.clone(),
             idle_since: keep.idle_since,
             booted_at: info.boot.ended(),
@@ -96,6 +99,19 @@ pub(crate) fn write_records(
             plan.push(Action::Label { node, profile }, Why::Bookkeeping);
         }
     }
+}
+
+/// By budget.
+fn standby(machine: &Machine<'_>) -> Vec<Standby> {
+    let mut seats: BTreeMap<&str, u32> = BTreeMap::new();
+    for it in machine.live().filter(|it| it.standby().is_some()) {
+        *seats.entry(it.charged_to).or_default() += it.seats;
+    }
+    let entry = |(budget, seats): (&str, u32)| Standby {
+        budget: budget.to_owned(),
+        seats,
+    };
+    seats.into_iter().map(entry).collect()
 }
 
 /// An autoscaler expects a new node to show no GPU for a while, but not a running one.

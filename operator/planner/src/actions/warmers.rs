@@ -1,12 +1,11 @@
-//! Keeps one warmer for each image on each node that seats a class of that image.
+//! Keeps one warmer for each image on each node that has seats for a class of that image, or on standby.
 
 use std::collections::BTreeSet;
 
 use super::rollover::{OwnPod, exit_time, roll_over};
 use crate::{
-    demand::Class,
-    model::{Action, Plan, WarmOrder, Warmer, Warmth, Why},
-    timeline::Timeline,
+    model::{Action, Course, Plan, WarmOrder, Warmer, Warmth, Why},
+    timeline::{Reservation, Timeline},
 };
 
 pub(crate) fn warm(timeline: &Timeline<'_>, plan: &mut Plan) {
@@ -15,15 +14,18 @@ pub(crate) fn warm(timeline: &Timeline<'_>, plan: &mut Plan) {
         let Some(node) = machine.info.node else { break };
         let (classes, mut wanted) = (machine.live_classes(), Vec::new());
         // A kubelet pulls one image at a time, so the next class's come first.
-        let courses = classes.iter().map(|class| class.course);
-        let images = courses.flat_map(|it| it.images.iter().map(move |image| (it, image)));
+        let standby = machine.live().filter_map(Reservation::standby);
+        let courses: Vec<_> = classes.iter().map(|it| it.course).chain(standby).collect();
+        let images = courses
+            .iter()
+            .flat_map(|it| it.images.iter().map(move |image| (it, image)));
         for (course, image) in images {
             let namespace = &course.name.namespace;
             if wanted.contains(&(namespace, image)) {
                 continue;
             }
             wanted.push((namespace, image));
-            let pull_secrets = pull_secrets(&classes, namespace, image);
+            let pull_secrets = pull_secrets(&courses, namespace, image);
             let own_pods =
                 (machine.info.warmers_of(course, image)).map(|it| own_pod(it, &pull_secrets));
             // The node's driver comes through the same queue of pulls, and must not wait behind ours.
@@ -50,9 +52,10 @@ pub(crate) fn warm(timeline: &Timeline<'_>, plan: &mut Plan) {
 }
 
 /// Those of every course that shares the warmer, so that one's mistake does not harm another.
-fn pull_secrets(classes: &[&Class<'_>], namespace: &str, image: &String) -> Vec<String> {
-    let courses = classes.iter().map(|class| class.course);
-    let sharing = courses.filter(|it| it.name.namespace == namespace && it.images.contains(image));
+fn pull_secrets(courses: &[&Course], namespace: &str, image: &String) -> Vec<String> {
+    let sharing = courses
+        .iter()
+        .filter(|it| it.name.namespace == namespace && it.images.contains(image));
     let secrets: BTreeSet<_> = sharing.flat_map(|course| &course.pull_secrets).collect();
     secrets.into_iter().cloned().collect()
 }

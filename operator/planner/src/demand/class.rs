@@ -48,6 +48,8 @@ pub(crate) struct Class<'a> {
     pub(super) claimed: u32,
     /// `noShowAfter` has passed.
     pub is_past_no_shows: bool,
+    /// Seats that were claimed within the last half of `noShowAfter`. Counted only once that has passed.
+    lately: u32,
     /// Seats whose students are on a node that is lost, and will want others.
     pub(super) stranded: u32,
     /// Students in line for its booked seats, first come first.
@@ -130,6 +132,7 @@ impl<'a> Class<'a> {
             taken: 0,
             claimed: 0,
             is_past_no_shows,
+            lately: 0,
             stranded: 0,
             waiting: Vec::new(),
             spare: 0,
@@ -169,9 +172,18 @@ impl<'a> Class<'a> {
         }
     }
 
-    /// After `noShowAfter` only a margin is kept, which is made up again as latecomers use it.
+    pub(super) fn note_arrival(&mut self, pod: &Pod, clock: &Clock) {
+        let patience = self.window.no_show_after.filter(|_| self.is_past_no_shows);
+        if patience.is_some_and(|it| !clock.reached(pod.created + it / 2)) {
+            self.lately += pod.gpus;
+        }
+    }
+
+    /// After `noShowAfter` only a margin is kept, which is made up again as latecomers use it. It is wider while they keep coming.
     pub(super) fn spare_seats(&self) -> u32 {
-        let margin = self.window.seats.div_ceil(10).max(LEAST_MARGIN);
+        let margin = (self.window.seats.div_ceil(10))
+            .max(LEAST_MARGIN)
+            .max(self.lately);
         if self.is_past_no_shows {
             self.unclaimed().min(margin + self.stranded)
         } else {

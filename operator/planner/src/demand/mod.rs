@@ -2,6 +2,7 @@
 
 mod class;
 mod enrolment;
+mod homework;
 mod kept;
 mod workload;
 mod zones;
@@ -13,6 +14,7 @@ use foldhash::{HashMap, HashSet};
 pub(crate) use self::{
     class::{Class, ClassBooking, ClassId, Stage},
     enrolment::{CourseInfo, Membership, Occupant},
+    homework::Assignments,
     kept::KeptSeat,
     workload::{Kind, Workload},
 };
@@ -37,6 +39,8 @@ pub(crate) struct Demand<'a> {
     pub gated: Vec<&'a Pod>,
     /// Those with no booked seat: students beyond their class's seats, then the rest.
     pub workloads: Vec<Workload<'a>>,
+    /// By course.
+    pub homework: Vec<Assignments<'a>>,
     /// Those that cannot get in line.
     pub obstacles: Vec<(&'a Pod, Wait)>,
 }
@@ -75,7 +79,15 @@ impl<'a> Demand<'a> {
             .filter_map(|it| Some((it, &courses[*ids.get(&it.course)?])));
         let mut rest = enrolment.enrol(seated, departures, waiting.collect(), quotas);
         let kept = enrolment.kept;
+        for it in &occupants {
+            if let Some(id) = it.class() {
+                classes[id].note_arrival(it.pod, clock);
+            }
+        }
         for class in &mut classes {
+            for index in 0..class.waiting.len() {
+                class.note_arrival(class.waiting[index], clock);
+            }
             class.spare = class.spare_seats();
             class.spread_spare_seats();
             if class.taken > class.seats {
@@ -109,6 +121,7 @@ impl<'a> Demand<'a> {
         let running = ours.map(|it| it.pod).filter(|pod| pod.gone_by.is_none());
         let (workloads, obstacles) = gathering.finish(running);
         Self {
+            homework: Assignments::all(&courses, &occupants, &workloads, inventory),
             courses,
             classes,
             bookings,
@@ -118,6 +131,15 @@ impl<'a> Demand<'a> {
             workloads,
             obstacles,
         }
+    }
+
+    /// Its course's, if the pod is a notebook.
+    pub fn homework_of(&self, pod: &Pod) -> Option<&Assignments<'a>> {
+        let course = pod.course.as_ref().filter(|_| pod.notebook)?;
+        let place = self
+            .homework
+            .binary_search_by(|it| it.course.name.cmp(course));
+        Some(&self.homework[place.ok()?])
     }
 }
 

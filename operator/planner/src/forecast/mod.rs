@@ -1,5 +1,6 @@
 //! What a timetable will need, and whether it fits, with no cluster to ask.
 
+mod deadlines;
 mod holding;
 mod rehearsal;
 
@@ -8,6 +9,7 @@ use std::{collections::BTreeMap, ops::Range, rc::Rc};
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
+pub use self::deadlines::Crush;
 use self::{
     holding::Holding,
     rehearsal::{rehearse, standing},
@@ -16,7 +18,8 @@ use crate::{
     inventory::shape_of,
     ledger::Tally,
     model::{
-        Commitments, Course, Node, NodeTimes, ObjectName, Pool, Scaling, Shape, Shortfall, Window,
+        Commitments, Course, Homework, Node, NodeTimes, ObjectName, Pool, Scaling, Shape,
+        Shortfall, Window,
     },
 };
 
@@ -73,7 +76,16 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
     });
     let (mut known, mut changes) = (HashMap::default(), BTreeMap::new());
     let mut forecast = Forecast::default();
-    let mut commitments = vec![Commitments::default(); courses.len()];
+    // A deadline's part is released as its rush begins, for its students to draw on.
+    let of_deadlines = |it| {
+        deadlines::charges(pool, it)
+            .into_iter()
+            .map(|(at, charge)| (at, at..at, charge))
+    };
+    let mut priced: Vec<Vec<_>> = courses
+        .iter()
+        .map(|it| of_deadlines(it).collect())
+        .collect();
     for run in runs {
         let from = run[0].0;
         let pattern = run.iter().map(|&(warm_from, index, it)| {
@@ -101,7 +113,7 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
             };
             let charge = costs.get(&(courses[index].name.clone(), start - later));
             let span = sections.iter().fold(start..start, widen);
-            commitments[index].push(start, span, charge.copied().unwrap_or_default());
+            priced[index].push((start, span, charge.copied().unwrap_or_default()));
         }
         for (at, holding) in &*holdings {
             changes.insert(*at + later, (later, holding.clone()));
@@ -112,7 +124,7 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
         changes.insert(edge, before.unwrap_or_default());
     }
     forecast.commitments = (courses.iter().map(|it| it.name.clone()))
-        .zip(commitments)
+        .zip(priced.into_iter().map(Commitments::of))
         .collect();
     for ((from, (later, holding)), to) in changes.iter().zip(changes.keys().skip(1)) {
         forecast.add(pool, holding, *later, *from..*to);
@@ -121,6 +133,18 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
     forecast.short.sort_by_key(|it| (class(it), it.booked));
     forecast.short.dedup_by_key(|it| class(it));
     forecast
+}
+
+/// By time. Each rush is seated as if it were a class.
+pub fn crushes(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> Vec<Crush> {
+    let all = deadlines::as_classes(courses);
+    let short = forecast(pool, &Vec::from_iter(&all), range)
+        .short
+        .into_iter();
+    deadlines::crushes(
+        courses,
+        short.map(|it| (it.span, it.seats.saturating_sub(it.booked))),
+    )
 }
 
 fn with_windows(courses: &[&Course], classes: &[Class<'_>]) -> Vec<Course> {
@@ -135,6 +159,7 @@ fn with_windows(courses: &[&Course], classes: &[Class<'_>]) -> Vec<Course> {
         windows,
         // Its nodes are in no zone.
         zones: Vec::new(),
+        homework: Homework::default(),
         ..courses[index].clone()
     };
     windows.into_iter().map(course).collect()

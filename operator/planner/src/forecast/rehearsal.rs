@@ -163,6 +163,7 @@ fn write_down<'s, 'a>(
             group: node.group.clone(),
             request: None,
             bookings,
+            standby: Vec::new(),
             held_for: Vec::new(),
             idle_since,
             booted_at: None,

@@ -130,6 +130,14 @@ impl<'a> NodeInfo<'a> {
             .filter(move |it| it.id.name.namespace == course.name.namespace && it.image == image)
     }
 
+    /// Whether a warmer of any namespace has pulled each.
+    pub fn holds(&self, images: &[String]) -> bool {
+        let is_warm = |image: &String| {
+            (self.warmers.iter()).any(|it| it.image == *image && it.warmth == Warmth::Warm)
+        };
+        images.iter().all(is_warm)
+    }
+
     /// What the warmers that `course` still lacks here will take.
     pub fn warmers_to_come(&self, course: &Course) -> Resources {
         let missing = (course.images.iter()).filter(|it| self.warmers_of(course, it).count() == 0);

@@ -30,6 +30,8 @@ pub(super) struct NodeState {
     pub rate: Amount,
     /// Soonest first.
     pub booked: Vec<Booked>,
+    /// Each budget, with the part of the node that is on standby for it.
+    pub standby: Vec<(Name, Amount)>,
     /// Who pays for what is neither used nor booked.
     pub idle: Account,
 }
@@ -109,10 +111,22 @@ impl NodeHistory {
             })
         };
         let bookings = node.record.iter().flat_map(|record| &record.bookings);
+        let rate = group.rate(gpus.count);
+        let all = node
+            .request()
+            .and_then(|it| gpus.seats(&it.cut).ok())
+            .unwrap_or(node.advertised);
+        let standby = (node.record.iter().flat_map(|it| &it.standby)).map(|it| {
+            (
+                it.budget.as_str().into(),
+                rate.part(it.seats.min(all).into(), all.into()),
+            )
+        });
         Some(NodeState {
+            standby: standby.collect(),
             pool: pool.name.as_str().into(),
             group: group.name.clone(),
-            rate: group.rate(gpus.count),
+            rate,
             booked: bookings.filter_map(booked).collect(),
             idle: self.idle_account(node, now),
         })

@@ -179,7 +179,7 @@ impl Meter {
         edges.windows(2).map(|pair| pair[0]..pair[1]).collect()
     }
 
-    /// Pods pay first, then classes for their empty seats, and the rest is idle. The costs add
+    /// Pods pay first, then classes and standby for their empty seats, and the rest is idle. The costs add
     /// up to the node's price.
     fn divide(
         &self,
@@ -210,6 +210,18 @@ impl Meter {
                 *in_use.entry(course).or_default() += pod.seats;
             }
         }
+        let mut warm = |whole: Amount, budget: &Name, class| {
+            // A seat that is lent, or that the class before still holds, is paid for already.
+            let rate = whole.part(left.gpu.min(whole.gpu), whole.gpu).min(left);
+            left = left - rate;
+            let account = Account {
+                budget: budget.clone(),
+                kind: Kind::Warm,
+                class,
+                ..Account::idle(node.pool.clone())
+            };
+            shares.push((account, rate));
+        };
         for booked in &node.booked {
             let class = (self.classes.get(&booked.course)).and_then(|it| it.get(&booked.start));
             let Some(class) = class.filter(|class| class.span.contains(&time)) else {
@@ -218,17 +230,11 @@ impl Meter {
             let in_use = in_use.entry(&booked.course).or_default();
             let empty = booked.seats.saturating_sub(*in_use);
             *in_use = in_use.saturating_sub(booked.seats);
-            // A seat that is lent, or that the class before still holds, is paid for already.
             let whole = node.rate.part(empty.into(), booked.out_of.into());
-            let rate = whole.part(left.gpu.min(whole.gpu), whole.gpu).min(left);
-            left = left - rate;
-            let account = Account {
-                budget: class.budget.clone(),
-                kind: Kind::Warm,
-                class: class.class(),
-                ..Account::idle(node.pool.clone())
-            };
-            shares.push((account, rate));
+            warm(whole, &class.budget, class.class());
+        }
+        for (budget, whole) in &node.standby {
+            warm(*whole, budget, Class::Outside);
         }
         shares.push((node.idle.clone(), left));
         shares.retain(|(_, rate)| *rate != Amount::default());

@@ -78,11 +78,16 @@ struct Class {
 }
 
 impl Commitments {
-    /// Adds the sections that begin at `start`, which is after any earlier one's.
-    pub(crate) fn push(&mut self, start: Timestamp, span: Range<Timestamp>, charge: Charge) {
-        self.longest = self.longest.max(span.end.duration_since(span.start));
-        let total = self.before(self.classes.len()) + charge;
-        self.classes.push(Class { start, span, total });
+    /// Each with its start, and its span from its warm-up to its end.
+    pub(crate) fn of(mut charges: Vec<(Timestamp, Range<Timestamp>, Charge)>) -> Self {
+        charges.sort_by_key(|(start, ..)| *start);
+        let mut all = Self::default();
+        for (start, span, charge) in charges {
+            all.longest = all.longest.max(span.end.duration_since(span.start));
+            let total = all.before(all.classes.len()) + charge;
+            all.classes.push(Class { start, span, total });
+        }
+        all
     }
 
     /// The first start at or after `time`.

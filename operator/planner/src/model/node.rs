@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Cut, Gpus, Labels, NAME_FIELD, ObjectName, Resources};
+use super::{Cut, Gpus, Labels, NAME_FIELD, ObjectName, Resources, Standby};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Node {
@@ -74,6 +74,7 @@ pub struct NodeRecord {
     pub group: String,
     pub request: Option<CutRequest>,
     pub bookings: Vec<Booking>,
+    pub standby: Vec<Standby>,
     pub held_for: Vec<HeldFor>,
     pub idle_since: Option<Timestamp>,
     /// When it first advertised its GPUs, if it was new then.

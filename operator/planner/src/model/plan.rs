@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     BudgetReport, EvictionCause, GrantReport, JobId, Money, NodeRecord, Notice, ObjectName,
-    Placement, Pod, PodId, Seat, Shortfall, Stockout, Terms, Trouble, Wait, Why,
+    Placement, Pod, PodId, Seat, Shortfall, StandbyReport, Stockout, Terms, Trouble, Wait, Why,
 };
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -19,6 +19,8 @@ pub struct Plan {
     pub waits: BTreeMap<PodId, Wait>,
     /// Pods over their seat's memory.
     pub over_memory: BTreeSet<PodId>,
+    /// For each course that has standby seats, or would.
+    pub standby: BTreeMap<ObjectName, StandbyReport>,
     pub pools: BTreeMap<String, PoolReport>,
     pub courses: BTreeMap<ObjectName, CourseReport>,
     pub budgets: BTreeMap<String, BudgetReport>,

@@ -117,6 +117,8 @@ pub enum Why {
     Class(ObjectName),
     #[strum(to_string = "for work outside class")]
     WaitingWork,
+    #[strum(to_string = "on standby for {0}")]
+    Standby(ObjectName),
     #[strum(to_string = "for the pods on it")]
     InUse,
     #[strum(to_string = "for minNodes")]

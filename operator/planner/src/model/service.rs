@@ -10,6 +10,8 @@ pub struct Service {
     pub course: ObjectName,
     pub deployment: ObjectName,
     pub replicas: u32,
+    /// Of each replica, which needs them on one node.
+    pub gpus: u32,
     /// From a pod's start until the Deployment was ready.
     pub loads: Samples,
     /// No Deployment of that name has the course's label.

@@ -130,7 +130,7 @@ impl fmt::Display for Shortfall {
             Self::CannotCut { group, error } => write!(f, "in node group {group}, {error}."),
             Self::NoGroupAllowed { profile, allowed } => write!(f, "its budget allows only the node groups {}, and the pool has none of those that can run profile \"{profile}\". Use another profile, or ask for the budget's nodeGroups to be changed.", allowed.join(", ")),
             Self::NoGroup { profile } => write!(f, "each node group that profile \"{profile}\" may use has another fixedProfile. Add a node group for it."),
-            Self::SeatTooLarge => f.write_str("no node has the CPU and memory for one seat. Lower spec.seatResources, or add a larger node group."),
+            Self::SeatTooLarge => f.write_str("no node has the CPU and memory for one seat, or the GPUs for one replica of a service. Lower spec.seatResources or what the Deployment asks for, or add a larger node group."),
             Self::PlaceholdersRefused { message } => write!(f, "the pods that ask for nodes are refused ({message}). Allow them in the operator's namespace."),
             Self::ImageNotPulled { image, message } => write!(f, "image {image} cannot be pulled ({message}). Correct spec.images or spec.imagePullSecrets."),
             Self::LimiterNotPulled { image, message } => write!(f, "image {image}, which limits each seat's GPU memory, cannot be pulled ({message}). Ask the platform team to correct the chart's memoryLimit.image."),

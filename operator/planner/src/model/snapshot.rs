@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Answer, Budget, Commitments, CourseGrant, Deployment, JobId, LastEnded, Node, ObjectName,
-    Placement, Pod, PodId, Pool, Resources, Service, Usage, Window, Zone,
+    Answer, Budget, Commitments, CourseGrant, Deployment, Homework, JobId, LastEnded, Node,
+    ObjectName, Placement, Pod, PodId, Pool, Resources, Service, Usage, Window, Zone,
 };
 
 /// The order of each list makes no difference to the plan.
@@ -79,6 +79,7 @@ pub struct Course {
     /// By start: those not yet over that begin within the pool's horizon, and at least the next.
     pub windows: Vec<Window>,
     pub last_ended: LastEnded,
+    pub homework: Homework,
     /// Set if it stands for a service of another course.
     pub service: Option<Service>,
     /// Of all its windows, near and far. `None` until a forecast has priced them.

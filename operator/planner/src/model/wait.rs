@@ -32,6 +32,14 @@ pub enum Wait {
         section: Option<String>,
         kept_out: KeptOut,
     },
+    #[error(
+        "The free seats are kept for the students of {course}, whose homework is due at {due:.0}. This pod gets one if its minimum runtime ends by {from:.0}, or is 0, or else afterwards."
+    )]
+    DeadlineDue {
+        course: ObjectName,
+        from: Timestamp,
+        due: Timestamp,
+    },
     /// `position` counts from 1.
     #[error("No seat is free, and this pod is number {position} in line: {cause}{}", may_start(*expected))]
     NoSeat {

@@ -1,6 +1,7 @@
 //! Serves the work that has no booked seat: that for which room is held, students beyond their
-//! class's seats, the rest by fair share, and last whatever runs on spare seats.
+//! class's seats, the rest by fair share, standby seats, and last whatever runs on spare seats.
 
+mod deadlines;
 mod holds;
 mod max_gpus;
 mod request;
@@ -8,6 +9,7 @@ mod rollout;
 mod scheduler;
 mod search;
 mod spare;
+mod standby;
 
 use std::collections::BTreeSet;
 
@@ -52,6 +54,7 @@ pub(crate) fn serve<'a>(
     plan: &mut Plan,
 ) -> Served<'a> {
     set_alarms(&seating.timeline, demand);
+    deadlines::expect_students(&mut seating.timeline, demand);
     let pool = seating.timeline.inventory.pool;
     let holds = Holds::of(seating.timeline.inventory);
     let precedence = |it: &Workload<'a>| {
@@ -97,6 +100,7 @@ pub(crate) fn serve<'a>(
         spare.extend(scheduler.serve(workload, Turn::ByShare).map(|_| workload));
     }
     let timeline = &mut scheduler.seating.timeline;
+    standby::keep_warm(timeline, demand, scheduler.quotas, scheduler.plan);
     scheduler.progress.kept = spare::stop_where_unneeded(timeline, !spare.is_empty());
     spare.sort_by_key(|it| (it.first().created, &it.first().id));
     for workload in spare {

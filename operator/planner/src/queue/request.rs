@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use crate::{
-    demand::{Class, Kind, Workload},
+    demand::{Assignments, Class, Kind, Workload},
     model::{Amount, Pod, Profile},
     quota::{Draw, Quotas},
     timeline::{Timeline, Want, contract_of},
@@ -22,6 +22,8 @@ pub(crate) struct Request<'a> {
     pub workload: &'a Workload<'a>,
     pub wants: Vec<(&'a Pod, Want<'a>)>,
     pub turn: Turn,
+    /// It is one of the notebooks that are expected before a deadline.
+    pub is_expected: bool,
     /// What it would be promised on the cheapest nodes.
     pub least: Draw<'a>,
 }
@@ -31,7 +33,7 @@ impl<'a> Request<'a> {
     pub(super) fn of(
         (workload, turn): (&'a Workload<'a>, Turn),
         class: Option<(&'a Class<'a>, &'a Profile)>,
-        budget: &'a str,
+        (budget, homework): (&'a str, Option<&Assignments<'a>>),
         timeline: &Timeline<'a>,
         quotas: &Quotas<'_>,
     ) -> Self {
@@ -42,6 +44,8 @@ impl<'a> Request<'a> {
         let want = |&(pod, profile)| {
             let want = Want {
                 class,
+                is_spare: turn == Turn::Spare,
+                standby_images: homework.map_or(&[], |it| &it.course.images),
                 budget: (!is_notebook && class.is_none()).then_some(budget),
                 may_stay: inventory.pool.max_min_runtime
                     * i32::from(is_notebook && class.is_none()),
@@ -61,6 +65,7 @@ impl<'a> Request<'a> {
         let rate = wants.iter().map(|(_, it)| least(it) * it.unit).sum();
         Self {
             least: draw(&wants, turn, rate, timeline),
+            is_expected: homework.is_some_and(|it| it.expected_now(inventory) > 0),
             workload,
             wants,
             turn,

@@ -80,7 +80,14 @@ impl<'a> Scheduler<'a, '_> {
         let class = (workload.class).map(|id| (&self.demand.classes[id], choices[id].profile));
         let earmarking = self.progress.earmarking.get(&*workload.work().budget);
         let budget = earmarking.copied().unwrap_or_default();
-        let request = Request::of((workload, turn), class, budget, timeline, self.quotas);
+        let homework = self.demand.homework_of(workload.first());
+        let request = Request::of(
+            (workload, turn),
+            class,
+            (budget, homework),
+            timeline,
+            self.quotas,
+        );
         let mut placed = self.place(&request);
         if let Err(Refusal::Other(Wait::Unpaid(Unpaid {
             lack: Lack::Rent { .. },
@@ -342,7 +349,11 @@ fn is_crowded_out(placed: &Placed<'_>, request: &Request<'_>) -> bool {
         Ok((offers, ..)) => offers.iter().any(is_hopeless),
         Err(Refusal::NoRoom | Refusal::NoStock(_)) => true,
         Err(Refusal::OnlySpare) => is_in_class,
-        Err(Refusal::Other(wait)) => is_in_class || is_over_max_gpus(wait),
+        Err(Refusal::Other(wait)) => {
+            let is_over_seats =
+                matches!(wait, Wait::Unpaid(it) if matches!(it.lack, Lack::Seats { .. }));
+            is_in_class || is_over_max_gpus(wait) || is_over_seats
+        }
     };
     lacks_a_seat && (is_in_class || request.turn == Turn::ByShare)
 }

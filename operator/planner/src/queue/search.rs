@@ -35,11 +35,11 @@ enum Reach {
     ScarceNode,
 }
 
-/// Then the nearest, for a notebook one that no class has booked, the fullest so that the rest can go, and the preferred group. A node that was
+/// Then the nearest, for a notebook one that no class has booked and that has its images, the fullest so that the rest can go, and the preferred group. A node that was
 /// asked for with extra requirements is left to those who have them.
 type Rank = (
     Reach,
-    (Readiness, bool),
+    (Readiness, bool, bool),
     Reverse<(u32, bool, bool)>,
     usize,
     bool,
@@ -86,7 +86,9 @@ impl<'a> Search<'a> {
                 let (outranks, cuts_in) = *known().get_or_init(ask);
                 // Quick jobs would only swap places, and a big job is slow to start again.
                 let is_small = gang.members.len() == 1 && gang.first().gpus == 1;
-                outranks || (cuts_in && is_small && !pool.is_short(work))
+                outranks
+                    || (request.is_expected && !work.tier.is_urgent())
+                    || (cuts_in && is_small && !pool.is_short(work))
             };
             gang.is_best_effort || (is_due && gives_way() && gang.key != pod.gang())
         };
@@ -142,9 +144,11 @@ fn rank(timeline: &Timeline<'_>, id: MachineId, want: &Want<'_>) -> Option<Rank>
     let (preference, is_special) = (machine.info.preference, machine.kind.is_some());
     let is_lent =
         !want.may_stay.is_zero() && machine.awaited().any(|it| it.span.start >= want.span.end);
+    // While it waits, the images would follow the standby seat that it pushes elsewhere.
+    let is_cold = reach == Reach::Now && !machine.info.holds(want.standby_images);
     Some((
         reach,
-        (readiness, is_lent),
+        (readiness, is_lent, is_cold),
         fullness,
         preference,
         is_special,

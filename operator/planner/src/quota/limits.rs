@@ -29,13 +29,11 @@ impl Payment {
 impl Quotas<'_> {
     /// Checks `perUser.seats`, which applies in class too.
     pub fn check_seats(&self, work: &Work, seats: u32) -> Result<(), Unpaid> {
-        for id in self
-            .tree
-            .chain(&work.budget)
-            .filter(|_| !work.may_pass_user_seats())
-        {
+        // A rollout has one pod too many until the new one is ready.
+        let added = if work.replaces.is_some() { 0 } else { seats };
+        for id in self.tree.chain(&work.budget).filter(|_| !work.is_service) {
             if let Some(limit) = self.tree[id].per_user.seats
-                && self.holding(id, work).seats + seats > limit
+                && self.holding(id, work).seats + added > limit
             {
                 let asked = seats;
                 return Err(self.unpaid(id, Some(work), Lack::Seats { limit, asked }));

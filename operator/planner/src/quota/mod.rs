@@ -130,6 +130,25 @@ impl<'a> Draw<'a> {
         }
     }
 
+    /// No seats yet. Those that are added can be given up at the next look.
+    pub fn of_standby(work: &'a Work, Inventory { pool, clock, .. }: &Inventory<'_>) -> Self {
+        Self {
+            work,
+            rate: Amount::default(),
+            contract: Amount::default(),
+            until: clock.now + pool.recheck(),
+            firm: Amount::default(),
+            tenancies: Vec::new(),
+            shortest: None,
+        }
+    }
+
+    pub fn add_seat(&mut self, rate: Amount, tenancy: Option<Tenancy<'a>>, now: Timestamp) {
+        self.rate += rate;
+        self.firm = self.rate.over(self.until.duration_since(now));
+        self.tenancies.extend(tenancy);
+    }
+
     /// What must be left for it to start.
     fn least(&self) -> Amount {
         if self.shortest.is_some() {

@@ -134,7 +134,7 @@ impl<'a, 'b> Booker<'a, 'b> {
                 let room = is_kept.then(|| timeline.room(id, &self.want, gently).ok())??;
                 let is_in_time = timeline.readiness(id, &self.want) <= readiness
                     || time_left(self.class, timeline.inventory) == Time::Ample;
-                is_in_time.then_some((id, room))
+                is_in_time.then_some((id, room * self.want.unit))
             };
             let gaps: Vec<_> = self.booking.nodes.iter().filter_map(gap).collect();
             if gaps.iter().map(|(_, room)| room).sum::<u32>() < machine.seats_of(is_ours) {
@@ -179,8 +179,11 @@ impl<'a, 'b> Booker<'a, 'b> {
         let zones = self.booked.lacking_zones(&self.spare).into_iter().map(Some);
         zones.chain([None]).any(|zone| {
             let missing = self.booked.lack(zone, &self.spare);
-            let most = self.choice.weight.map_or(missing, |_| missing.min(1));
-            if most == 0 {
+            let most = self
+                .choice
+                .weight
+                .map_or(missing, |_| missing.min(self.want.unit));
+            if most < self.want.unit {
                 return false;
             }
             let want = match zone.map(|it| &self.class.zones[it].zone.placement) {
@@ -194,7 +197,7 @@ impl<'a, 'b> Booker<'a, 'b> {
 
     /// Returns whether any seat was booked.
     pub fn book(&mut self, timeline: &mut Timeline<'a>, at: (MachineId, View), most: u32) -> bool {
-        most > 0 && self.book_as(timeline, (&self.want.clone(), None), at, most)
+        most >= self.want.unit && self.book_as(timeline, (&self.want.clone(), None), at, most)
     }
 
     fn book_as(
@@ -208,8 +211,9 @@ impl<'a, 'b> Booker<'a, 'b> {
         let Ok(room) = timeline.room(id, &want, view) else {
             return false;
         };
-        let seats = most.min(room);
-        timeline.reserve(id, &want, seats, Holder::of_booking(self.class));
+        let units = (most / want.unit).min(room);
+        timeline.reserve(id, &want, units, Holder::of_booking(self.class));
+        let seats = units * want.unit;
         (self.booked).add(zone.or_else(|| self.zone_of(timeline.machine(id))), seats);
         true
     }

@@ -57,7 +57,7 @@ impl<'a> Mover<'a> {
         let is_ours = |it: &Reservation<'_>| it.is_booking() && it.is_of(self.class);
         let booked = timeline
             .with_notebooks()
-            .map(|id| (id, timeline.machine(id).seats_of(is_ours)));
+            .map(|id| (id, timeline.machine(id).seats_of(is_ours) / self.want.unit));
         let tolls = (booked.filter(|(_, seats)| *seats > 0))
             .map(|(id, seats)| (timeline.toll(id, self.later(), None), id, seats));
         let mut sources: Vec<_> = tolls.filter(|it| it.0 > Toll::default()).collect();
@@ -99,7 +99,7 @@ impl<'a> Mover<'a> {
             before.machine(source),
             Holder::of_booking(self.class),
         );
-        let left = timeline.unbook(source, class) - count;
+        let left = timeline.unbook(source, class) / self.want.unit - count;
         if left > 0 {
             timeline.reserve(source, &machine.fitted(&self.want), left, holder);
         }

@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 
+use jiff::SignedDuration;
+
 use super::{booker::Booker, search::Search};
 use crate::timeline::{
-    Assignment, MachineId, Outlook, Readiness, Reservation, Timeline, View, Want, fit,
+    Assignment, MachineId, Outlook, Readiness, Reservation, TakesBack, Timeline, View, Want, fit,
 };
 
 pub(super) fn seat<'a>(
@@ -23,7 +25,10 @@ pub(super) fn seat<'a>(
     // A student who is early has a right to a seat only from the bell.
     let want = &want.starting_at(at_once.map_or(booker.want.span.start, |_| want.span.start));
     let own = at_once.or_else(|| own_seat(booker, want, booker.as_booked(), timeline));
-    let Some(id) = own.or_else(|| Some(booker.find((want, true), timeline, search)?.0)) else {
+    let any = own.or_else(|| Some(booker.find((want, true), timeline, search)?.0));
+    // To a search, the seats that are booked for a pod with several are in its way.
+    let late = View::taking_back(TakesBack::Late, SignedDuration::ZERO).ending_notebooks(true);
+    let Some(id) = any.or_else(|| own_seat(booker, want, late, timeline)) else {
         return;
     };
     let freed = booker.unbook(timeline, id);

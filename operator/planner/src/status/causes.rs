@@ -6,10 +6,11 @@ use jiff::SignedDuration;
 use crate::{
     demand::{Class, Demand},
     inventory::{Inventory, NodeInfo},
-    model::{KeptOut, Marks, Scaling, Shortfall, Trouble, Wait},
+    model::{Deadline, KeptOut, Marks, Scaling, Shortfall, Trouble, Wait},
     reserve::Seating,
     timeline::{
-        Machine, MachineId, Outlook, Reservation, Timeline, Unfit, Want, WantKey, fit, when_empty,
+        Holder, Machine, MachineId, Outlook, Reservation, Timeline, Unfit, Want, WantKey, fit,
+        overlap, when_empty,
     },
 };
 
@@ -49,7 +50,7 @@ impl<'a, 't> Causes<'a, 't> {
             let profile = want.profile.name.clone();
             let fits_nowhere = || is_too_large || fits_no_node(timeline, want);
             let never = || fits_nowhere().then_some(Wait::NoNodeFits { profile });
-            class_due(timeline, want).or_else(never)
+            (class_due(timeline, want).or_else(|| deadline_due(timeline, want))).or_else(never)
         });
         told.clone().ok_or(cause)
     }
@@ -228,6 +229,26 @@ fn class_due(timeline: &Timeline<'_>, want: &Want<'_>) -> Option<Wait> {
         section: class.window.section.clone(),
         kept_out: KeptOut::Other,
     })
+}
+
+/// The first deadline whose students are expected on a machine that would else have room.
+fn deadline_due(timeline: &Timeline<'_>, want: &Want<'_>) -> Option<Wait> {
+    let expected = |it: &Reservation<'_>| match it.holder {
+        Holder::Expected(course) if overlap(&it.span, &want.span) => {
+            Some((it.span.end, course.clone()))
+        }
+        _ => None,
+    };
+    let is_work = |it: &Reservation<'_>| expected(it).is_none() && it.standby().is_none();
+    let machines = timeline.machines().filter(|_| want.budget.is_some());
+    let (due, course) = machines
+        .filter_map(|(_, machine)| {
+            let first = machine.reservations.iter().filter_map(expected).min();
+            first.filter(|_| room(machine, want, is_work) > 0)
+        })
+        .min()?;
+    let from = due - Deadline::RUSH;
+    Some(Wait::DeadlineDue { course, from, due })
 }
 
 /// Those of which one more node would hold `want`.

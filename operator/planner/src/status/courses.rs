@@ -141,7 +141,12 @@ pub(super) fn report(
             || (it.is_active() && it.window.start < first.window.end)
     };
     // A later section counts only if it is in trouble, and none of its seats is there to take yet.
-    let is_current = |it: &&Tally<'_>| first.is_some_and(|first| it.class.stage == first.stage);
+    // One that begins after another has ended may be counting on the same seats.
+    let first_end = all.clone().map(|it| it.class.window.end).min();
+    let is_current = |it: &&Tally<'_>| {
+        first.is_some_and(|first| it.class.stage == first.stage)
+            && Some(it.class.window.start) < first_end
+    };
     let sections = all.filter(|it| {
         first.is_some_and(|first| is_beside(it.class, first))
             && (is_current(it) || it.shortfall.is_some())

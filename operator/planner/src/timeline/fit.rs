@@ -35,6 +35,7 @@ pub(crate) fn fit<'a>(
     // A big job can preempt other budgets' work when its turn comes, so they may use its seats.
     let is_lent = |it: &Reservation<'_>| match (it.holder, want.budget) {
         (Holder::Earmarked(Some(theirs)), Some(ours)) => ours != theirs,
+        (Holder::Expected(_), budget) => budget.is_none() || want.is_spare,
         _ => false,
     };
     let counted = || {
@@ -136,6 +137,8 @@ pub(crate) fn fits_beside<'a>(
         budget: None,
         scarce: 0,
         may_stay: SignedDuration::ZERO,
+        is_spare: false,
+        standby_images: &[],
     };
     let end_of = |it: &Reservation<'a>| it.end_if(!ptr::eq(it, own) && counted(it));
     fit(machine, &want, SignedDuration::ZERO, end_of).is_ok()

@@ -102,7 +102,7 @@ pub(crate) fn occupy<'a>(
         machine.reservations.push(Reservation {
             profile: None,
             cut: machine.info.present_cut(),
-            ..Reservation::of(&seat, it.seats, Holder::Kept)
+            ..Reservation::of(&seat, it.seats.div_ceil(seat.unit), Holder::Kept)
         });
     }
     Timeline::of(inventory, machines, gangs, notebooks)

@@ -8,7 +8,7 @@ use super::{gang::GangId, notebook::NotebookId};
 use crate::{
     demand::{Class, ClassId},
     inventory::Inventory,
-    model::{Cut, Marks, NodeGroup, Placement, Pod, Pool, Profile, Resources},
+    model::{Course, Cut, Marks, NodeGroup, ObjectName, Placement, Pod, Pool, Profile, Resources},
 };
 
 /// Between two tries of a group that the stock cannot hold.
@@ -37,25 +37,36 @@ pub(crate) struct Want<'a> {
     pub scarce: u64,
     /// How long it needs a node with no maintenance, if that is longer than its span.
     pub may_stay: SignedDuration,
+    /// It gives way to any other work.
+    pub is_spare: bool,
+    /// The images that a standby seat holds for it.
+    pub standby_images: &'a [String],
 }
 
 /// Wants that are equal in this fit the same machines, whatever their class.
 pub(crate) type WantKey<'a> = (
     Range<Timestamp>,
     (*const Profile, u32, Resources, Marks, bool),
-    (Option<&'a Placement>, Option<&'a str>, u64, &'a [String]),
+    (
+        Option<&'a Placement>,
+        Option<&'a str>,
+        u64,
+        [&'a [String]; 2],
+        bool,
+    ),
 );
 
 impl<'a> Want<'a> {
-    /// One seat of a class, from its start or from now.
+    /// One seat of a class, or one replica's of a service, from its start or from now.
     pub fn in_class(class: &'a Class<'a>, profile: &'a Profile, inventory: &Inventory<'_>) -> Self {
+        let unit = class.course.service.as_ref().map_or(1, |it| it.gpus);
         Self {
             profile,
             span: class.window.start.max(inventory.clock.now)..class.window.end,
-            unit: 1,
+            unit,
             each: Resources {
                 pods: 1,
-                ..class.course.seat_resources
+                ..class.course.seat_resources * unit
             },
             placement: None,
             node_groups: &class.course.node_groups,
@@ -66,8 +77,43 @@ impl<'a> Want<'a> {
             budget: None,
             scarce: 0,
             may_stay: SignedDuration::ZERO,
+            is_spare: false,
+            standby_images: &[],
         }
         .confined_to(None, inventory)
+    }
+
+    /// One seat for a course's homework.
+    pub fn for_homework(
+        course: &'a Course,
+        profile: &'a Profile,
+        span: Range<Timestamp>,
+        inventory: &Inventory<'_>,
+    ) -> Self {
+        let mut want = Self {
+            profile,
+            span,
+            unit: 1,
+            each: Resources {
+                pods: 1,
+                ..course.seat_resources
+            },
+            placement: None,
+            node_groups: &course.node_groups,
+            shuns_rent: false,
+            charged_to: &course.budget,
+            marks: Marks::default(),
+            class: None,
+            budget: None,
+            scarce: 0,
+            may_stay: SignedDuration::ZERO,
+            is_spare: false,
+            standby_images: &[],
+        };
+        // Nobody waits for it, so a group that has run out is left alone for a while.
+        let pause = inventory.pool.timing.provision_timeout * 3;
+        want.scarce = want.ran_out(inventory, |at| !inventory.clock.reached(at + pause));
+        want
     }
 
     /// This seat of a class, on only the nodes that `placement` allows.
@@ -135,6 +181,8 @@ impl<'a> Want<'a> {
             budget: None,
             scarce: 0,
             may_stay: SignedDuration::ZERO,
+            is_spare: false,
+            standby_images: &[],
         };
         want.scarce = want.ran_out(at, |at| at >= pod.created);
         want
@@ -160,7 +208,13 @@ impl<'a> Want<'a> {
             self.marks,
             self.shuns_rent,
         );
-        let rest = (self.placement, self.budget, self.scarce, self.node_groups);
+        let rest = (
+            self.placement,
+            self.budget,
+            self.scarce,
+            [self.node_groups, self.standby_images],
+            self.is_spare,
+        );
         (self.span.clone(), size, rest)
     }
 
@@ -203,7 +257,7 @@ pub(crate) struct Reservation<'a> {
     pub outlook: Outlook,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Holder<'a> {
     /// Pods that Schoolbell seated, and expects to go when the span ends.
     Seated,
@@ -224,6 +278,10 @@ pub(crate) enum Holder<'a> {
     Foreseen,
     /// For a big job of this budget that waits for other pods to end. It brings no node.
     Earmarked(Option<&'a str>),
+    /// For the students who are expected before a deadline. It only keeps contracts off, and brings no node.
+    Expected(&'a ObjectName),
+    /// An empty seat that is kept warm for this course's homework.
+    Standby(&'a Course),
 }
 
 impl Holder<'_> {
@@ -236,7 +294,10 @@ impl Holder<'_> {
     }
 
     pub fn is_live(self) -> bool {
-        !matches!(self, Self::Foreign | Self::Foreseen | Self::Earmarked(_))
+        !matches!(
+            self,
+            Self::Foreign | Self::Foreseen | Self::Earmarked(_) | Self::Expected(_)
+        )
     }
 }
 
@@ -290,7 +351,11 @@ impl<'a> Reservation<'a> {
         !(self.is_booking()
             || matches!(
                 self.holder,
-                Holder::Waiting | Holder::Kept | Holder::Earmarked(_)
+                Holder::Waiting
+                    | Holder::Kept
+                    | Holder::Earmarked(_)
+                    | Holder::Expected(_)
+                    | Holder::Standby(_)
             ))
     }
 
@@ -311,6 +376,13 @@ impl<'a> Reservation<'a> {
     pub fn gang(&self) -> Option<GangId> {
         match self.holder {
             Holder::Gang(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    pub fn standby(&self) -> Option<&'a Course> {
+        match self.holder {
+            Holder::Standby(course) => Some(course),
             _ => None,
         }
     }

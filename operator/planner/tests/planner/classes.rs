@@ -307,3 +307,13 @@ fn a_forecast_books_as_the_day_itself_does() {
     .collect();
     assert_eq!(short, [(3, campus.report("bio").shortfall.clone())]);
 }
+
+#[test]
+fn seats_are_kept_past_no_shows_while_students_keep_coming() {
+    let mut campus = Campus::with_t4s(10).class("art", "10:00-12:00", 20);
+    campus.course("art").windows[0].no_show_after = Some(crate::campus::minutes(20));
+    campus.at("10:00").students("art", 1..=4);
+    campus.at("10:18").students("art", 5..=10);
+    let seats = ["10:27", "10:29"].map(|at| campus.at(at).state("art").1);
+    assert_eq!(seats, [16, 12]);
+}

@@ -12,6 +12,7 @@ mod fair_share;
 mod false_starts;
 mod fleets;
 mod grants;
+mod homework;
 mod ladder;
 mod ladder_properties;
 mod later_classes;

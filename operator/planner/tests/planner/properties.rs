@@ -56,6 +56,8 @@ struct Day {
     groups: Vec<Group>,
     /// The profile of each course, and the CPUs of its seats.
     courses: [(usize, u64); 3],
+    /// The standby of each course, and its deadline with the seats that are expected.
+    homework: [(u32, Option<(i64, u32)>); 3],
     classes: Vec<Class>,
     reclaims: bool,
     max_seats_per_gpu: u32,
@@ -103,18 +105,26 @@ fn day() -> impl Strategy<Value = Day> {
         },
     );
     let courses = prop::array::uniform3((0..5_usize, 0..4_u64));
+    let deadline = prop::option::weighted(0.3, (0..400_i64, 1..6_u32));
     let events = vec((0..900_i64, event()), 0..30);
     (
         vec(group, 1..4),
-        courses,
+        (courses, prop::array::uniform3((0..3_u32, deadline))),
         vec(class(), 1..6),
         (any::<bool>(), 0..7_u32, any::<bool>()),
         events,
     )
         .prop_map(
-            |(groups, courses, classes, (reclaims, max_seats_per_gpu, learns), events)| Day {
+            |(
+                groups,
+                (courses, homework),
+                classes,
+                (reclaims, max_seats_per_gpu, learns),
+                events,
+            )| Day {
                 groups,
                 courses,
+                homework,
                 classes,
                 reclaims,
                 max_seats_per_gpu,
@@ -167,6 +177,13 @@ impl Day {
             campus = campus.class_on(PROFILES[profile], name, &hours, class.seats);
             let course = campus.course(name);
             course.seat_resources = asking(cpus, 1);
+            let (standby, deadline) = self.homework[class.course];
+            course.homework.standby = standby;
+            course.homework.deadlines =
+                Vec::from_iter(deadline.map(|(due, seats)| schoolbell_planner::Deadline {
+                    due: time(&clock(due)),
+                    seats: Some(seats),
+                }));
             for window in &mut course.windows {
                 window.no_show_after = class.no_shows.then_some(minutes(10));
             }

@@ -2,7 +2,7 @@
 
 use schoolbell_planner::{CourseState, Deployment, ObjectName, Sample, Samples, Service, Tier};
 
-use crate::campus::{Campus, course_name, minutes, time};
+use crate::campus::{Campus, a100, course_name, minutes, time};
 
 /// `art` meets at 10:00, and has a server of two whole GPUs.
 fn campus() -> Campus {
@@ -17,6 +17,7 @@ fn campus() -> Campus {
         course: course_name("art"),
         deployment: name.clone(),
         replicas: 2,
+        gpus: 1,
         loads: Samples::default(),
         is_missing: false,
     });
@@ -153,4 +154,47 @@ fn a_service_is_rolled_out_in_class_on_its_own_seats() {
     new.work.replaces = Some(Box::new(old.id));
     assert!(campus.at("10:09").is_running("llm-3") && campus.is_running("llm-2"));
     assert_eq!(evicted_servers(&campus), 1);
+}
+
+/// `art` has a server of one pod with three GPUs.
+fn with_a_large_server(campus: Campus, bell: &str) -> Campus {
+    let hours = format!("{bell}-11:00");
+    let mut campus =
+        (campus.class_on("whole", "art", &hours, 1)).class_on("whole", "llm", &hours, 3);
+    campus.course("llm").service = Some(Service {
+        course: course_name("art"),
+        deployment: ObjectName::new("art", "llm"),
+        replicas: 1,
+        gpus: 3,
+        loads: Samples::default(),
+        is_missing: false,
+    });
+    campus
+}
+
+#[test]
+fn a_replicas_gpus_are_booked_on_one_node() {
+    let mut campus = with_a_large_server(Campus::with_t4s(8), "10:00");
+    assert_eq!(campus.at("09:50").shortfall("llm"), "SeatTooLarge");
+    assert_eq!(campus.snapshot.nodes.len(), 1);
+}
+
+#[test]
+fn a_large_server_that_is_booked_late_takes_back_the_gpus_that_it_needs() {
+    for is_booked_by_replica in [true, false] {
+        let mut campus = Campus::owning(1, a100(0));
+        campus.job("lab", "plain").contract(5);
+        campus.at("09:59");
+        let mut campus = with_a_large_server(campus, "10:00");
+        // As for a student who asks for three seats.
+        campus
+            .course("llm")
+            .service
+            .take_if(|_| !is_booked_by_replica);
+        let pod = campus.student("llm", "llm-1");
+        (pod.notebook, pod.has_owner, pod.gpus) = (false, true, 3);
+        (pod.work.tier, pod.work.is_service) = (Tier::Serving, true);
+        assert!(campus.at("10:10").is_running("llm-1"));
+        assert_eq!(campus.state("art").1, 1);
+    }
 }

@@ -134,3 +134,16 @@ fn a_big_job_waits_on_no_node_that_a_guarded_server_keeps() {
     }
     assert!(campus.at("09:00").is_running("big"));
 }
+
+#[test]
+fn rollouts_take_a_user_one_pod_past_the_limit_and_no_further() {
+    let mut campus = rolling_out(Campus::owning(3, t4(0)));
+    campus.budget("chat").per_user.seats = Some(1);
+    let old = campus.at("08:20").pod("old").id.clone();
+    server(&mut campus, "newer").work.replaces = Some(Box::new(old));
+    assert!(!campus.at("08:21").is_running("newer"));
+    assert_eq!(
+        evictions(campus.at("08:30")),
+        [("old", EvictionCause::Replaced)]
+    );
+}

@@ -42,7 +42,7 @@ impl<'a> Line<'a> {
     pub fn serve(&mut self, mut seat: impl FnMut(TaskId) -> bool) {
         let tasks = self.tasks;
         let head =
-            |alike: &BTreeSet<TaskId>| alike.first().map(|it| (tasks[*it].class.is_none(), *it));
+            |alike: &BTreeSet<TaskId>| alike.first().map(|it| (tasks[*it].course.is_none(), *it));
         let mut heads: BTreeSet<_> = self.waiting.values().filter_map(head).collect();
         while let Some((_, task)) = heads.pop_first() {
             if seat(task) {

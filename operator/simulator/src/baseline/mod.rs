@@ -153,9 +153,12 @@ impl<'a> Baseline<'a> {
             }
             Event::Arrive(task) => {
                 self.line.join(task);
-                if let Role::Student { class_ends, .. } = tasks[task].role {
-                    self.events.insert((class_ends, Event::ClassEnds(task)));
-                }
+                let gives_up = match tasks[task].role {
+                    Role::Student { class_ends, .. } => class_ends,
+                    Role::Homework { duration, .. } => now + duration,
+                    Role::Job { .. } => return,
+                };
+                self.events.insert((gives_up, Event::ClassEnds(task)));
             }
             // Its class may have ended first, or the range.
             Event::Start(task) if self.berths[task].is_empty() || now == self.end => {}
@@ -164,7 +167,7 @@ impl<'a> Baseline<'a> {
                 let done_at = self.log.start(task, now, gpus, nodes);
                 let end = match tasks[task].role {
                     Role::Student { leaves, .. } => leaves,
-                    Role::Job { .. } => done_at,
+                    Role::Homework { .. } | Role::Job { .. } => done_at,
                 };
                 self.events.insert((end, Event::End(task)));
             }
@@ -209,7 +212,7 @@ impl<'a> Baseline<'a> {
         let task = &self.workload.tasks[task];
         let end = match task.role {
             Role::Student { class_ends, .. } => class_ends,
-            Role::Job { duration, .. } => now + duration,
+            Role::Homework { duration, .. } | Role::Job { duration, .. } => now + duration,
         };
         let wish = Wish {
             need: task.need,

@@ -230,7 +230,7 @@ impl<'a> Simulation<'a> {
     /// What far classes commit against a limit matters only to work outside class.
     fn looks_far(&self) -> bool {
         let lingers = self.cluster.scenario.conditions.linger > 0.0;
-        self.pods.has_jobs()
+        (self.pods.has_jobs() || !self.cluster.scenario.sessions.is_empty())
             || (self.readings.has_limits && (self.is_contested || self.watches_all || lingers))
     }
 

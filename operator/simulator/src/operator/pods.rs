@@ -45,6 +45,7 @@ enum Event {
     End,
     ClassEnds { leaves: Seconds },
     Start,
+    GivesUp,
 }
 
 pub(super) fn task_of_job(job: &JobId) -> TaskId {
@@ -74,12 +75,12 @@ impl<'a> Pods<'a> {
         self.timers.peek().map(|timer| timer.0.at)
     }
 
-    /// Makes the pods of the students who come before `until` and before any job, unless they all
+    /// Makes the pods of the students who come before `until` and before any work outside class, unless they all
     /// come in one second. Returns when the last does. [`Self::welcome`] or [`Self::recall`] follows.
     pub fn invite(&mut self, cluster: &mut Cluster<'_>, until: Seconds) -> Option<Seconds> {
         let coming = &self.tasks[self.arrived..];
         let coming = &coming[..coming.partition_point(|it| it.arrival < until)];
-        let job = coming.iter().find(|it| it.course.is_none());
+        let job = coming.iter().find(|it| it.class.is_none());
         let until = job.map_or(until, |job| job.arrival);
         let coming = &coming[..coming.partition_point(|it| it.arrival < until)];
         let last = coming.last().filter(|it| it.arrival > coming[0].arrival)?;
@@ -128,11 +129,15 @@ impl<'a> Pods<'a> {
     }
 
     fn note_arrival(&mut self) {
-        if let Role::Student {
-            class_ends, leaves, ..
-        } = self.tasks[self.arrived].role
-        {
-            self.set(class_ends, Event::ClassEnds { leaves }, self.arrived);
+        let task = &self.tasks[self.arrived];
+        match task.role {
+            Role::Student {
+                class_ends, leaves, ..
+            } => self.set(class_ends, Event::ClassEnds { leaves }, self.arrived),
+            Role::Homework { duration, .. } => {
+                self.set(task.arrival + duration, Event::GivesUp, self.arrived);
+            }
+            Role::Job { .. } => {}
         }
         self.arrived += 1;
     }
@@ -187,7 +192,10 @@ impl<'a> Pods<'a> {
                     .for_each(|seat| seat.usage.idle_since = at);
                 self.set(leaves, Event::End, task);
             }
-            Event::ClassEnds { .. } | Event::End => self.stop(cluster, task, Outcome::Finished),
+            Event::GivesUp if cluster.log.is_running(task) => {}
+            Event::ClassEnds { .. } | Event::GivesUp | Event::End => {
+                self.stop(cluster, task, Outcome::Finished);
+            }
         }
     }
 
@@ -288,7 +296,7 @@ impl<'a> Pods<'a> {
             cluster.log.note_spare(task);
         }
         let done_at = cluster.log.start(task, cluster.now, gpus, nodes);
-        if matches!(self.tasks[task].role, Role::Job { .. }) {
+        if self.tasks[task].class.is_none() {
             self.set(done_at, Event::End, task);
         }
     }

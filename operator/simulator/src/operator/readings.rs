@@ -40,7 +40,7 @@ impl Readings {
             keeps_all,
             is_needed: keeps_all
                 || has_limits
-                || workload.tasks.iter().any(|it| it.course.is_none()),
+                || workload.tasks.iter().any(|it| it.class.is_none()),
             shelf_life: rules
                 .shelf_life()
                 .min(if has_limits { INTERVAL } else { HOUR }),

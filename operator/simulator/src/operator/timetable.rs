@@ -34,6 +34,8 @@ struct Entry {
     budgets: Vec<usize>,
     /// Those of them against whose limits its classes are committed, however far off they are.
     limits: Vec<usize>,
+    /// It has sessions or deadlines, and so is always in view.
+    has_homework: bool,
 }
 
 impl Timetable {
@@ -65,6 +67,8 @@ impl Timetable {
                 windows: scenario.held(course).cloned().collect(),
                 budgets: chain(scenario, &indexes, &course.budget),
                 limits: limits(&course.budget).collect(),
+                has_homework: !course.homework.deadlines.is_empty()
+                    || scenario.sessions.iter().any(|it| it.course == course.name),
             })
         };
         let of_courses = scenario
@@ -123,7 +127,7 @@ impl Timetable {
             views.push((
                 entry,
                 near,
-                near > 0 || with_pods.contains(&entry.course.name),
+                near > 0 || entry.has_homework || with_pods.contains(&entry.course.name),
             ));
         }
         let busy = || views.iter().filter(|(.., is_busy)| *is_busy).map(|it| it.0);

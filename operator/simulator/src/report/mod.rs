@@ -24,6 +24,7 @@ use crate::{HOUR, Log, NodeLife, Outcome, Policy, Role, Run, Scenario, Seconds, 
 
 /// A one-GPU job of at most this long is a short one.
 const SHORT_JOB: Seconds = 30 * 60;
+const AT_ONCE: Seconds = 15;
 
 /// A ratio is `None` where there is nothing to divide by.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -53,6 +54,13 @@ pub struct Report {
     pub notebooks_reclaimed: usize,
     /// From a student's arrival to a running notebook.
     pub start_seconds: Waits,
+    pub homework_sessions: usize,
+    /// Those that started within 15 seconds.
+    pub homework_at_once: Option<f64>,
+    /// One that never started counts for as long as its student waited.
+    pub homework_start_seconds: Waits,
+    /// The same, of those that came in the hours before a deadline of their course.
+    pub deadline_start_seconds: Waits,
     pub jobs: usize,
     pub jobs_finished: usize,
     pub jobs_never_started: usize,
@@ -90,7 +98,19 @@ impl Report {
 
         let is_same = |a: &Run, b: &Run| (&a.job, a.role) == (&b.job, b.role);
         let firsts = log.runs.chunk_by(is_same).map(|runs| &runs[0]);
-        let (students, jobs): (Vec<_>, Vec<_>) = firsts.partition(|run| is_student(run));
+        let (students, others): (Vec<_>, Vec<_>) = firsts.partition(|run| is_student(run));
+        let (jobs, homework): (Vec<_>, Vec<_>) = others.into_iter().partition(|run| is_job(run));
+        let at_once =
+            (homework.iter()).filter(|it| it.ran.is_some() && wait(it, all.end) <= AT_ONCE);
+        let rushed = homework.iter().filter(|it| {
+            matches!(
+                it.role,
+                Role::Homework {
+                    is_rushed: true,
+                    ..
+                }
+            )
+        });
         let count = |test: fn(&Run) -> bool| log.runs.iter().filter(|run| test(run)).count();
         let shares = Shares::of(scenario, log);
         let short_jobs = jobs
@@ -125,8 +145,12 @@ impl Report {
             seats_packed: students.iter().filter(|run| run.is_packed).count(),
             notebooks_reclaimed: count(|run| run.outcome == Outcome::Reclaimed),
             start_seconds: Waits::of(students.iter().map(|run| wait(run, all.end))),
+            homework_sessions: homework.len(),
+            homework_at_once: ratio(at_once.count() as i128, homework.len() as i128),
+            homework_start_seconds: Waits::of(homework.iter().map(|run| wait(run, all.end))),
+            deadline_start_seconds: Waits::of(rushed.map(|run| wait(run, all.end))),
             jobs: jobs.len(),
-            jobs_finished: count(|run| !is_student(run) && run.outcome == Outcome::Finished),
+            jobs_finished: count(|run| is_job(run) && run.outcome == Outcome::Finished),
             jobs_never_started: jobs.iter().filter(|run| run.ran.is_none()).count(),
             job_wait_seconds: Waits::of(jobs.iter().map(|run| wait(run, all.end))),
             short_job_wait_seconds: Waits::of(short_jobs.map(|run| wait(run, all.end))),
@@ -140,6 +164,10 @@ impl Report {
 
 fn is_student(run: &Run) -> bool {
     matches!(run.role, Role::Student { .. })
+}
+
+fn is_job(run: &Run) -> bool {
+    matches!(run.role, Role::Job { .. })
 }
 
 fn is_short(run: &Run) -> bool {

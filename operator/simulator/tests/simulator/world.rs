@@ -92,6 +92,7 @@ impl World {
             budgets: Vec::new(),
             courses: Vec::new(),
             jobs: Vec::new(),
+            sessions: Vec::new(),
             conditions: Conditions {
                 attendance: 1.0,
                 arrivals_over: SignedDuration::ZERO,
@@ -144,6 +145,7 @@ impl World {
             node_groups: Vec::new(),
             commitments: None,
             service: None,
+            homework: schoolbell_planner::Homework::default(),
             windows,
             last_ended: LastEnded::default(),
             zones: Vec::new(),

@@ -24,6 +24,7 @@ fn terms(rules: &[(&str, u32)]) -> Terms {
         text: text.to_owned(),
         seating: seating(seats),
         ignore: seats == IGNORE,
+        deadline: false,
     };
     Terms {
         source: "feed".to_owned(),
@@ -32,6 +33,7 @@ fn terms(rules: &[(&str, u32)]) -> Terms {
             term: None,
             skip: Vec::new(),
             meetings: Vec::new(),
+            deadlines: Vec::new(),
             seating: seating(30),
             rules: rules.iter().map(rule).collect(),
         },

@@ -75,6 +75,8 @@ pub(super) struct Event {
     pub text: String,
     /// `None` for a cancelled or all-day event.
     pub timing: Option<Timing>,
+    /// For an all-day event, the last minute of its first day. Canvas writes work that is due then so.
+    pub day_end: Option<Timing>,
     pub cancelled: bool,
     /// Whether it is cancelled, and might otherwise have been a class.
     pub cancels_class: bool,
@@ -125,8 +127,13 @@ impl Event {
             (true, Err(Stop::Skip(_))) => (None, true),
             (_, timing) => (timing?, false),
         };
+        let day_end = (timing.is_none() && !cancelled)
+            .then(|| day_end(event, clocks))
+            .flatten();
         let repetition = match (&timing, &replaces) {
             (Some(_), None) => repetition(event, clocks)?,
+            // Most rules pass over it, and must not hear of its faults.
+            (None, None) if day_end.is_some() => repetition(event, clocks).unwrap_or_default(),
             _ => Repetition::default(),
         };
         let fields = ["SUMMARY", "CATEGORIES", "LOCATION", "URL", "UID"];
@@ -148,6 +155,7 @@ impl Event {
                 all + &searchable(&plain) + "\n"
             }),
             timing,
+            day_end,
             cancelled,
             cancels_class,
             repetition,
@@ -183,6 +191,18 @@ fn timing(event: &Component<'_>, clocks: &mut Clocks<'_>) -> Result<Option<Timin
         clock: start.clock.map_or_else(|| clocks.floating(), Ok)?,
         end,
     }))
+}
+
+fn day_end(event: &Component<'_>, clocks: &mut Clocks<'_>) -> Option<Timing> {
+    let day = match single("DTSTART", &event.first("DTSTART").ok()??, clocks).ok()? {
+        When::Day(day) => day,
+        When::At(moment) => moment.time.date(),
+    };
+    Some(Timing {
+        start: day.at(23, 59, 0, 0),
+        clock: Clock::Floating,
+        end: Some(End::After(Duration::default())),
+    })
 }
 
 fn end_at(when: When) -> End {

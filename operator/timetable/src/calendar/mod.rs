@@ -84,6 +84,7 @@ impl Calendar {
     ) -> Result<Selection, CalendarError> {
         let taken = |rule| Taken {
             ignored: Pick::ignores(rule),
+            deadlines: Pick::takes_deadlines(rule),
             ..Taken::default()
         };
         let mut by_rule: Vec<_> = rules.iter().map(taken).collect();

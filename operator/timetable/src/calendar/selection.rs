@@ -17,6 +17,11 @@ pub trait Pick {
     fn ignores(&self) -> bool {
         false
     }
+
+    /// Whether its events are due dates, each of which is an occurrence of no length.
+    fn takes_deadlines(&self) -> bool {
+        false
+    }
 }
 
 impl<T: AsRef<str>> Pick for T {
@@ -40,6 +45,8 @@ pub struct Occurrence {
 pub struct Taken {
     /// Whether the rule leaves its events out. Then only `events` is counted.
     pub ignored: bool,
+    /// Whether they are due dates, which then count as classes do.
+    pub deadlines: bool,
     /// Events of every kind.
     pub events: usize,
     /// Those that are classes, in the range or not. All-day and zero-length events are none.
@@ -116,6 +123,9 @@ impl Report {
                 (None, 0) => return None,
                 (None, _) => format!("the calendar has only {NO_CLASS}"),
                 (Some(text), 0) => format!("no event is taken by the rule that matches {text:?}"),
+                (Some(text), _) if taken.deadlines => {
+                    format!("the rule that matches {text:?} takes only cancelled events")
+                }
                 (Some(text), _) => format!("the rule that matches {text:?} takes only {NO_CLASS}"),
             })
         });

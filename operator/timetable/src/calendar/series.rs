@@ -177,10 +177,14 @@ impl<'a> Expander<'a> {
 
     fn placer(&self, event: &'a Event) -> Option<Placer<'a>> {
         let floating = self.floating;
-        event
-            .timing
-            .as_ref()
-            .map(|timing| Placer { timing, floating })
+        let as_due_date =
+            || (event.day_end.as_ref()).filter(|_| self.is_for_deadlines(self.rule_for(event)));
+        let timing = event.timing.as_ref().or_else(as_due_date)?;
+        Some(Placer { timing, floating })
+    }
+
+    fn is_for_deadlines(&self, rule: Option<usize>) -> bool {
+        rule.is_some_and(|it| self.selection.report.by_rule[it].deadlines)
     }
 
     fn rule_for(&self, event: &Event) -> Option<usize> {
@@ -208,7 +212,7 @@ impl<'a> Expander<'a> {
         let has_period = event.repetition.dates.iter().any(|(_, end)| end.is_some());
         let lasts = has_period || first.is_some_and(|it| it.length.total().is_positive());
         let taken = &mut self.selection.report.by_rule[rule];
-        taken.classes += usize::from(lasts);
+        taken.classes += usize::from(lasts || (taken.deadlines && first.is_some()));
         taken.cancelled += usize::from(event.cancels_class);
     }
 
@@ -364,7 +368,9 @@ impl<'a> Expander<'a> {
     ) -> Result<(), Stop> {
         let Some(rule) = rule else { return Ok(()) };
         let Range { start, end } = placer.span(instance)?;
-        if start < end && start < self.range.end && self.range.start < end {
+        let is_due_date = self.is_for_deadlines(Some(rule));
+        let start = if is_due_date { end } else { start };
+        if (start < end || is_due_date) && start < self.range.end && self.range.start < end {
             if self.selection.occurrences.len() == MAX_WINDOWS {
                 return Err(Stop::TooManyWindows);
             }

@@ -8,6 +8,7 @@ fn with_rules(rules: &[(&str, u32)]) -> Timetable {
         text: (*text).to_owned(),
         seating: seats(*count),
         ignore: false,
+        deadline: false,
     };
     Timetable {
         rules: rules.iter().map(rule).collect(),

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers of tests")]
 
 mod booking;
+mod deadlines;
 mod exporters;
 mod files;
 mod limits;
@@ -42,6 +43,7 @@ fn timetable(zone_name: &str) -> Timetable {
         term: None,
         skip: Vec::new(),
         meetings: Vec::new(),
+        deadlines: Vec::new(),
         seating: seats(30),
         rules: Vec::new(),
     }

@@ -141,6 +141,7 @@ pub fn course(name: &str, profile: &str, created: Timestamp) -> Course {
         node_groups: Vec::new(),
         commitments: None,
         service: None,
+        homework: schoolbell_planner::Homework::default(),
     }
 }
 

@@ -1,20 +1,12 @@
 //! Finds the table in a file: its delimiter, its header and its rows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::numbers;
 use crate::Seconds;
 
-const REQUIRED: [&str; 7] = [
-    "job",
-    "budget",
-    "profile",
-    "arrival",
-    "gpus",
-    "duration",
-    "min_runtime",
-];
-const OPTIONAL: [&str; 1] = ["pool"];
+/// Nobody reads more.
+pub(super) const MOST_BAD_ROWS: usize = 20;
 /// A title and notes may come before the header.
 const HEADER_WITHIN: usize = 50;
 
@@ -26,7 +18,16 @@ pub struct BadRow {
     pub message: String,
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Columns {
+    pub required: &'static [&'static str],
+    pub optional: &'static [&'static str],
+    /// How many of them always hold a number.
+    pub numbers: usize,
+}
+
 pub(super) struct Sheet {
+    expected: Columns,
     delimiter: u8,
     columns: BTreeMap<&'static str, usize>,
     width: usize,
@@ -41,7 +42,8 @@ pub(super) struct Row<'a> {
 }
 
 impl Sheet {
-    pub fn read(text: &str) -> Result<Self, BadRow> {
+    pub fn read(text: &str, expected: Columns) -> Result<Self, BadRow> {
+        let (required, column) = (expected.required, |cell: &str| column(cell, expected));
         // Lines are counted by their line feeds.
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let known = |cells: &[String]| cells.iter().filter_map(|it| column(it)).count();
@@ -55,7 +57,7 @@ impl Sheet {
         let Some((delimiter, line, header)) = best.filter(|(.., cells)| is_header(cells)) else {
             let message = format!(
                 "there is no header; save the sheet as CSV in UTF-8, and begin it with {}",
-                REQUIRED.join(",")
+                required.join(",")
             );
             return Err(BadRow { line: 1, message });
         };
@@ -72,21 +74,23 @@ impl Sheet {
                 return Err(BadRow { line, message });
             }
         }
-        let missing: Vec<_> = REQUIRED
-            .into_iter()
+        let missing: Vec<_> = required
+            .iter()
+            .copied()
             .filter(|it| !columns.contains_key(it))
             .collect();
         if !missing.is_empty() {
             let message = format!(
                 "the header has no column {}; it needs {}",
                 missing.join(" or "),
-                REQUIRED.join(",")
+                required.join(",")
             );
             return Err(BadRow { line, message });
         }
         // Files that were joined repeat their header.
         let below = records(&text, delimiter).filter(|(at, cells)| *at > line && *cells != header);
         Ok(Self {
+            expected,
             delimiter,
             columns,
             width: header.len(),
@@ -135,7 +139,10 @@ impl<'a> Row<'a> {
         let is_row = |line: &str| {
             let cells: Vec<_> = line.split(char::from(self.sheet.delimiter)).collect();
             let is_number = |cell: &&&str| cell.trim().starts_with(|it: char| it.is_ascii_digit());
-            cells.len() >= REQUIRED.len() - 1 && cells.iter().filter(is_number).count() >= 3
+            let Columns {
+                required, numbers, ..
+            } = self.sheet.expected;
+            cells.len() >= required.len() - 1 && cells.iter().filter(is_number).count() >= numbers
         };
         let mut inner = self.cells.iter().flat_map(|cell| cell.lines().skip(1));
         if inner.any(is_row) {
@@ -163,16 +170,13 @@ impl<'a> Row<'a> {
 }
 
 /// The column that a header's cell names, whatever its case and spacing.
-fn column(cell: &str) -> Option<&'static str> {
+fn column(cell: &str, expected: Columns) -> Option<&'static str> {
     let letters = |text: &str| {
         text.replace(|c: char| !c.is_alphanumeric(), "")
             .to_lowercase()
     };
     let cell = letters(cell);
-    REQUIRED
-        .into_iter()
-        .chain(OPTIONAL)
-        .find(|name| letters(name) == cell)
+    (expected.required.iter().chain(expected.optional).copied()).find(|name| letters(name) == cell)
 }
 
 /// To the reader, quotes after a space are part of the value.
@@ -202,4 +206,13 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, Vec<String
             Some((usize::try_from(position.line()).ok()? + skipped, cells))
         });
     records.filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
+}
+
+pub(super) fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    const MOST: usize = 20;
+    let mut names: Vec<_> = names.collect::<BTreeSet<_>>().into_iter().collect();
+    if names.len() > MOST {
+        names.splice(MOST.., ["..."]);
+    }
+    names.join(", ")
 }

@@ -1,20 +1,27 @@
-//! Reads a file of jobs, as a spreadsheet saves it.
-
-mod numbers;
-mod sheet;
+//! Reads a file of jobs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use schoolbell_planner::{Pool, Profile};
 
-use self::sheet::{Row, Sheet};
-pub use self::{numbers::read_length, sheet::BadRow};
+use super::sheet::{BadRow, Columns, MOST_BAD_ROWS, Row, Sheet, listed};
 use crate::{Job, Scenario, Seconds, workload::pods};
 
 /// The budget that has no limit until someone creates it.
 const DEFAULT_BUDGET: &str = "default";
-/// Nobody reads more.
-const MOST_BAD_ROWS: usize = 20;
+const COLUMNS: Columns = Columns {
+    required: &[
+        "job",
+        "budget",
+        "profile",
+        "arrival",
+        "gpus",
+        "duration",
+        "min_runtime",
+    ],
+    optional: &["pool"],
+    numbers: 3,
+};
 
 /// Reads jobs for the scenario's pools and budgets. `homes` has the pools of each budget's
 /// namespaces, which decide where a job goes when several pools have its profile.
@@ -23,7 +30,7 @@ pub fn read_jobs(
     scenario: &Scenario,
     homes: &BTreeMap<String, BTreeSet<String>>,
 ) -> Result<Vec<Job>, Vec<BadRow>> {
-    let sheet = Sheet::read(text).map_err(|bad| vec![bad])?;
+    let sheet = Sheet::read(text, COLUMNS).map_err(|bad| vec![bad])?;
     let reader = Reader { scenario, homes };
     let (mut jobs, mut bad_rows, mut lines) = (Vec::new(), Vec::new(), BTreeMap::new());
     for row in sheet.rows() {
@@ -170,13 +177,4 @@ fn min_runtime(row: &Row<'_>, pool: &Pool) -> Result<Seconds, String> {
         ));
     }
     Ok(asked)
-}
-
-fn listed<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    const MOST: usize = 20;
-    let mut names: Vec<_> = names.collect::<BTreeSet<_>>().into_iter().collect();
-    if names.len() > MOST {
-        names.splice(MOST.., ["..."]);
-    }
-    names.join(", ")
 }

@@ -1,0 +1,143 @@
+//! Counts who comes to each class, and before each deadline.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, HashMap},
+};
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use schoolbell_crds::{homework::Attendance, scalars::Duration};
+use schoolbell_planner::{Course, ObjectName, Pod, Snapshot};
+
+const KEPT: usize = 120;
+const A_WAIT: SignedDuration = SignedDuration::from_mins(1);
+/// Long enough for the last figures to have been written.
+const REMEMBERED: SignedDuration = SignedDuration::from_hours(1);
+
+/// By course, then by start and whether it is a deadline's.
+#[derive(Default)]
+pub(super) struct Roll(HashMap<ObjectName, BTreeMap<(Timestamp, bool), Sitting>>);
+
+#[derive(Default)]
+struct Sitting {
+    end: Timestamp,
+    seats: u32,
+    /// By user, or by pod where none is named: the longest wait for a notebook that ran.
+    students: HashMap<String, Option<SignedDuration>>,
+    at_once: u32,
+}
+
+impl Roll {
+    pub fn call(&mut self, snapshot: &Snapshot, now: Timestamp) {
+        self.0.retain(|_, all| {
+            all.retain(|_, it| now < it.end + REMEMBERED);
+            !all.is_empty()
+        });
+        let is_busy = |it: &&Course| {
+            let is_in_class = it.windows.first().is_some_and(|it| it.start <= now);
+            let is_rushed = (it.homework.deadlines.iter()).any(|it| it.rush().contains(&now));
+            (is_in_class || is_rushed) && !it.suspended && it.service.is_none()
+        };
+        let busy = snapshot.courses.iter().filter(is_busy);
+        let mut busy: HashMap<_, _> = busy.map(|it| (&it.name, (it, Vec::new()))).collect();
+        for pod in (snapshot.pods.iter()).filter(|it| it.notebook && it.gone_by.is_none()) {
+            if let Some((_, pods)) = pod.course.as_ref().and_then(|it| busy.get_mut(it)) {
+                pods.push(pod);
+            }
+        }
+        for (course, pods) in busy.into_values() {
+            self.call_course(course, &pods, now);
+        }
+    }
+
+    fn call_course(&mut self, course: &Course, pods: &[&Pod], now: Timestamp) {
+        let all = self.0.entry(course.name.clone()).or_default();
+        let running = &course.windows[..course.windows.partition_point(|it| it.start <= now)];
+        // A pod that has no seat yet is taken to have come for the last bell of its section.
+        let class_of = |pod: &Pod| match pod.seat() {
+            Some(seat) => seat.terms.class,
+            None => Some(
+                running
+                    .iter()
+                    .rfind(|it| it.takes(pod.section.as_deref()))?
+                    .start,
+            ),
+        };
+        for sections in running.chunk_by(|a, b| a.start == b.start) {
+            let (start, sitting) = (
+                sections[0].start,
+                all.entry((sections[0].start, false)).or_default(),
+            );
+            sitting.end = sections.iter().map(|it| it.end).fold(start, Timestamp::max);
+            sitting.seats = sitting.seats.max(sections.iter().map(|it| it.seats).sum());
+            sitting.count(pods.iter().filter(|it| class_of(it) == Some(start)), start);
+        }
+        for (span, seats) in
+            (course.homework.rushes().into_iter()).filter(|(it, _)| it.contains(&now))
+        {
+            let sitting = all.entry((span.start, true)).or_default();
+            (sitting.end, sitting.seats) = (span.end, seats);
+            sitting.count(pods.iter().filter(|it| class_of(it).is_none()), span.start);
+        }
+    }
+
+    /// A restart forgets who has come and gone, so no stored figure is lowered.
+    pub fn added_to(&self, course: &ObjectName, before: &[Attendance]) -> Vec<Attendance> {
+        let mut history = before.to_vec();
+        for (&(start, deadline), sitting) in self.0.get(course).into_iter().flatten() {
+            let place =
+                (history.iter()).position(|it| (it.start.0, it.deadline) == (start, deadline));
+            let stored = place.map(|it| history.remove(it));
+            let most = |count: usize, read: fn(&Attendance) -> u32| {
+                u32::try_from(count)
+                    .unwrap_or(u32::MAX)
+                    .max(stored.as_ref().map_or(0, read))
+            };
+            let waits = || sitting.students.values().flatten().copied();
+            let came = most(sitting.students.len(), |it| it.came);
+            let slowest = stored
+                .as_ref()
+                .and_then(|it| it.slowest_start.as_ref()?.read());
+            history.push(Attendance {
+                start: Time(start),
+                end: Time(sitting.end),
+                deadline,
+                seats: sitting.seats,
+                came,
+                at_once: sitting.at_once.max(most(0, |it| it.at_once)),
+                waited: most(waits().filter(|it| *it > A_WAIT).count(), |it| it.waited),
+                never_seated: came.saturating_sub(most(waits().count(), |it| {
+                    it.came.saturating_sub(it.never_seated)
+                })),
+                slowest_start: waits().chain(slowest).max().map(Duration::of),
+            });
+        }
+        history.sort_by_key(|it| (Reverse(it.start.0), it.deadline));
+        history.truncate(KEPT);
+        history
+    }
+}
+
+impl Sitting {
+    /// One who comes early waits only from the `start`.
+    fn count<'a>(&mut self, pods: impl Iterator<Item = &'a &'a Pod>, start: Timestamp) {
+        let mut present = 0;
+        for pod in pods {
+            let name = Some(&pod.work.user)
+                .filter(|it| !it.is_empty())
+                .unwrap_or(&pod.id.name.name);
+            let started = pod.seat().and_then(|it| it.started);
+            let wait = started.map(|at| {
+                at.duration_since(pod.created.max(start))
+                    .max(SignedDuration::ZERO)
+            });
+            match self.students.get_mut(name) {
+                Some(longest) => *longest = wait.max(*longest),
+                None => drop(self.students.insert(name.clone(), wait)),
+            }
+            present += 1;
+        }
+        self.at_once = self.at_once.max(present);
+    }
+}
