@@ -1,7 +1,7 @@
 # Twelve universities whose 42 courses share one pool, with each one's lab busy 2 to 4 hours a day. The scale is that
-# of TensorFusion's published case; the timetable, class sizes and price are made up.
+# of TensorFusion's published case; the timetable, class sizes, homework and price are made up.
 #
-#   kubectl schoolbell simulate -f examples/teaching-network.yaml --from 2027-02-01 --to 2027-05-08 --policy all
+#   kubectl schoolbell simulate -f examples/teaching-network.yaml --sessions operator/simulator/examples/teaching-network.csv --from 2027-02-01 --to 2027-05-08 --policy all
 apiVersion: schoolbell.dev/v1alpha1
 kind: GpuPool
 metadata:
@@ -29,25 +29,29 @@ apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: vision, namespace: alder}
 spec: {seats: 20, images: [registry.example/labs/vision], meetings: [{days: [Tue, Thu], start: "16:00", end: "18:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-12}, {date: 2027-04-18}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: language, namespace: alder}
 spec: {seats: 36, images: [registry.example/labs/language], meetings: [{days: [Wed, Fri], start: "10:00", end: "12:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-05}, {date: 2027-04-25}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: learning, namespace: alder}
 spec: {seats: 20, images: [registry.example/labs/learning], meetings: [{days: [Mon, Thu], start: "14:00", end: "16:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-05}, {date: 2027-04-23}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: robotics, namespace: alder}
 spec: {seats: 36, images: [registry.example/labs/robotics], meetings: [{days: [Tue, Fri], start: "8:00", end: "10:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-14}, {date: 2027-04-23}]}}
 ---
 apiVersion: v1
 kind: Namespace
@@ -62,19 +66,22 @@ apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: vision, namespace: birch}
 spec: {seats: 40, images: [registry.example/labs/vision], meetings: [{days: [Mon, Thu], start: "14:00", end: "16:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-19}, {date: 2027-04-16}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: robotics, namespace: birch}
 spec: {seats: 20, images: [registry.example/labs/robotics], meetings: [{days: [Tue, Fri], start: "16:00", end: "18:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-07}, {date: 2027-04-16}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: language, namespace: birch}
 spec: {seats: 30, images: [registry.example/labs/language], meetings: [{days: [Mon, Wed], start: "8:00", end: "10:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-07}, {date: 2027-04-18}]}}
 ---
 apiVersion: v1
 kind: Namespace
@@ -89,25 +96,29 @@ apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: vision, namespace: cedar}
 spec: {seats: 36, images: [registry.example/labs/vision], meetings: [{days: [Mon, Wed], start: "10:00", end: "12:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-19}, {date: 2027-04-16}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: learning, namespace: cedar}
 spec: {seats: 36, images: [registry.example/labs/learning], meetings: [{days: [Tue, Thu], start: "16:00", end: "18:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-05}, {date: 2027-04-30}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: robotics, namespace: cedar}
 spec: {seats: 40, images: [registry.example/labs/robotics], meetings: [{days: [Wed, Fri], start: "8:00", end: "10:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-12}, {date: 2027-04-25}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: language, namespace: cedar}
 spec: {seats: 24, images: [registry.example/labs/language], meetings: [{days: [Mon, Thu], start: "14:00", end: "16:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-19}, {date: 2027-04-30}]}}
 ---
 apiVersion: v1
 kind: Namespace
@@ -122,19 +133,22 @@ apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: language, namespace: elm}
 spec: {seats: 36, images: [registry.example/labs/language], meetings: [{days: [Wed, Fri], start: "16:00", end: "18:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-14}, {date: 2027-04-25}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: robotics, namespace: elm}
 spec: {seats: 40, images: [registry.example/labs/robotics], meetings: [{days: [Mon, Thu], start: "10:00", end: "12:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-07}, {date: 2027-04-23}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: vision, namespace: elm}
 spec: {seats: 20, images: [registry.example/labs/vision], meetings: [{days: [Tue, Fri], start: "8:00", end: "10:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-07}, {date: 2027-04-18}]}}
 ---
 apiVersion: v1
 kind: Namespace
@@ -149,25 +163,29 @@ apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: robotics, namespace: fir}
 spec: {seats: 40, images: [registry.example/labs/robotics], meetings: [{days: [Tue, Thu], start: "10:00", end: "12:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-05}, {date: 2027-04-18}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: vision, namespace: fir}
 spec: {seats: 36, images: [registry.example/labs/vision], meetings: [{days: [Wed, Fri], start: "16:00", end: "18:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-05}, {date: 2027-04-30}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: language, namespace: fir}
 spec: {seats: 40, images: [registry.example/labs/language], meetings: [{days: [Mon, Thu], start: "14:00", end: "16:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-12}, {date: 2027-04-25}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: learning, namespace: fir}
 spec: {seats: 20, images: [registry.example/labs/learning], meetings: [{days: [Tue, Fri], start: "8:00", end: "10:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-14}, {date: 2027-04-25}]}}
 ---
 apiVersion: v1
 kind: Namespace
@@ -182,19 +200,22 @@ apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: language, namespace: hazel}
 spec: {seats: 30, images: [registry.example/labs/language], meetings: [{days: [Mon, Thu], start: "16:00", end: "18:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-07}, {date: 2027-04-23}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: robotics, namespace: hazel}
 spec: {seats: 40, images: [registry.example/labs/robotics], meetings: [{days: [Tue, Fri], start: "14:00", end: "16:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-19}, {date: 2027-04-25}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: learning, namespace: hazel}
 spec: {seats: 30, images: [registry.example/labs/learning], meetings: [{days: [Mon, Wed], start: "8:00", end: "10:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-14}, {date: 2027-04-23}]}}
 ---
 apiVersion: v1
 kind: Namespace
@@ -209,25 +230,29 @@ apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: learning, namespace: larch}
 spec: {seats: 36, images: [registry.example/labs/learning], meetings: [{days: [Mon, Wed], start: "16:00", end: "18:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-07}, {date: 2027-04-25}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: robotics, namespace: larch}
 spec: {seats: 20, images: [registry.example/labs/robotics], meetings: [{days: [Tue, Thu], start: "10:00", end: "12:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-14}, {date: 2027-04-23}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: vision, namespace: larch}
 spec: {seats: 30, images: [registry.example/labs/vision], meetings: [{days: [Wed, Fri], start: "14:00", end: "16:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-07}, {date: 2027-04-16}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: language, namespace: larch}
 spec: {seats: 40, images: [registry.example/labs/language], meetings: [{days: [Mon, Thu], start: "8:00", end: "10:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-19}, {date: 2027-04-30}]}}
 ---
 apiVersion: v1
 kind: Namespace
@@ -242,19 +267,22 @@ apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: learning, namespace: maple}
 spec: {seats: 20, images: [registry.example/labs/learning], meetings: [{days: [Tue, Fri], start: "10:00", end: "12:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-07}, {date: 2027-04-16}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: robotics, namespace: maple}
 spec: {seats: 24, images: [registry.example/labs/robotics], meetings: [{days: [Mon, Wed], start: "14:00", end: "16:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-12}, {date: 2027-04-30}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: vision, namespace: maple}
 spec: {seats: 40, images: [registry.example/labs/vision], meetings: [{days: [Tue, Thu], start: "8:00", end: "10:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-12}, {date: 2027-04-30}]}}
 ---
 apiVersion: v1
 kind: Namespace
@@ -269,25 +297,29 @@ apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: language, namespace: oak}
 spec: {seats: 40, images: [registry.example/labs/language], meetings: [{days: [Tue, Fri], start: "16:00", end: "18:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-12}, {date: 2027-04-23}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: learning, namespace: oak}
 spec: {seats: 24, images: [registry.example/labs/learning], meetings: [{days: [Mon, Wed], start: "10:00", end: "12:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-07}, {date: 2027-04-16}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: robotics, namespace: oak}
 spec: {seats: 40, images: [registry.example/labs/robotics], meetings: [{days: [Tue, Thu], start: "8:00", end: "10:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-14}, {date: 2027-04-30}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: vision, namespace: oak}
 spec: {seats: 40, images: [registry.example/labs/vision], meetings: [{days: [Wed, Fri], start: "14:00", end: "16:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-14}, {date: 2027-04-16}]}}
 ---
 apiVersion: v1
 kind: Namespace
@@ -302,19 +334,22 @@ apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: learning, namespace: pine}
 spec: {seats: 40, images: [registry.example/labs/learning], meetings: [{days: [Tue, Thu], start: "14:00", end: "16:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-14}, {date: 2027-04-23}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: vision, namespace: pine}
 spec: {seats: 36, images: [registry.example/labs/vision], meetings: [{days: [Wed, Fri], start: "16:00", end: "18:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-07}, {date: 2027-04-25}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: language, namespace: pine}
 spec: {seats: 36, images: [registry.example/labs/language], meetings: [{days: [Mon, Thu], start: "8:00", end: "10:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-07}, {date: 2027-04-25}]}}
 ---
 apiVersion: v1
 kind: Namespace
@@ -329,25 +364,29 @@ apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: learning, namespace: rowan}
 spec: {seats: 24, images: [registry.example/labs/learning], meetings: [{days: [Wed, Fri], start: "16:00", end: "18:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-19}, {date: 2027-04-16}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: language, namespace: rowan}
 spec: {seats: 40, images: [registry.example/labs/language], meetings: [{days: [Mon, Thu], start: "14:00", end: "16:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-05}, {date: 2027-04-16}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: vision, namespace: rowan}
 spec: {seats: 40, images: [registry.example/labs/vision], meetings: [{days: [Tue, Fri], start: "8:00", end: "10:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-19}, {date: 2027-04-23}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: robotics, namespace: rowan}
 spec: {seats: 24, images: [registry.example/labs/robotics], meetings: [{days: [Mon, Wed], start: "10:00", end: "12:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-12}, {date: 2027-04-30}]}}
 ---
 apiVersion: v1
 kind: Namespace
@@ -362,16 +401,19 @@ apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: robotics, namespace: willow}
 spec: {seats: 20, images: [registry.example/labs/robotics], meetings: [{days: [Mon, Wed], start: "8:00", end: "10:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-07}, {date: 2027-04-25}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: vision, namespace: willow}
 spec: {seats: 30, images: [registry.example/labs/vision], meetings: [{days: [Tue, Thu], start: "16:00", end: "18:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-19}, {date: 2027-04-18}]}}
 ---
 apiVersion: schoolbell.dev/v1alpha1
 kind: CourseSchedule
 metadata: {name: learning, namespace: willow}
 spec: {seats: 24, images: [registry.example/labs/learning], meetings: [{days: [Wed, Fri], start: "10:00", end: "12:00"}],
-  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07}}
+  timeZone: Europe/Madrid, term: {start: 2027-02-01, end: 2027-05-07},
+  homework: {standby: 4, deadlines: [{date: 2027-03-19}, {date: 2027-04-18}]}}

@@ -406,7 +406,14 @@ fn listed_deadlines(
             format!("{field}.time"),
             "a time such as 9:00 or 23:59",
         )?;
-        let due = zone.instant(day(&it.date, format!("{field}.date"))?.to_datetime(time));
+        let is_day_end = it.time.as_ref().is_some_and(|it| it.0.starts_with("24"));
+        let date = day(&it.date, format!("{field}.date"))?;
+        let date = if is_day_end {
+            date.tomorrow().ok()
+        } else {
+            Some(date)
+        };
+        let due = date.and_then(|it| zone.instant(it.to_datetime(time)));
         Ok(timetable::Deadline {
             due: read(due, format!("{field}.date"), "a date such as 2027-02-14")?,
             seats: it.seats.map(|count| seats(count, &field)).transpose()?,

@@ -148,7 +148,7 @@ async fn a_settled_cluster_gets_no_writes(cluster: &Cluster, course: &Course<'_>
     let since = writes()?.split_off(settled);
 
     // New figures of use wait for their turn, which may come after the other writes have stopped.
-    // Each write must be one of those: it made a version that differs in `usage` and nothing else.
+    // Each write must be one of those: it made a version that differs in `usage` or `history`, and nothing else.
     let courses = Api::<CourseSchedule>::namespaced(cluster.client(), course.namespace());
     let from = as_settled.resource_version().unwrap_or_default();
     let events = courses
@@ -163,6 +163,7 @@ async fn a_settled_cluster_gets_no_writes(cluster: &Cluster, course: &Course<'_>
     for [before, after] in statuses.array_windows() {
         let mut with_old_usage = after.clone();
         with_old_usage.usage.clone_from(&before.usage);
+        with_old_usage.history.clone_from(&before.history);
         assert_eq!(with_old_usage, *before);
     }
     let is_to_course = since.iter().all(|it| it.resource == "courseschedules");

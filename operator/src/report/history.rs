@@ -2,7 +2,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
 };
 
 use jiff::{SignedDuration, Timestamp};
@@ -122,11 +122,16 @@ impl Roll {
 impl Sitting {
     /// One who comes early waits only from the `start`.
     fn count<'a>(&mut self, pods: impl Iterator<Item = &'a &'a Pod>, start: Timestamp) {
-        let mut present = 0;
+        let (mut present, mut users) = (0, HashSet::new());
         for pod in pods {
-            let name = Some(&pod.work.user)
-                .filter(|it| !it.is_empty())
-                .unwrap_or(&pod.id.name.name);
+            // Under one login, each notebook that is open beside another is somebody else's.
+            let (user, own) = (&pod.work.user, &pod.id.name.name);
+            let is_named = !user.is_empty() && !self.students.contains_key(own);
+            let name = if is_named && users.insert(user) {
+                user
+            } else {
+                own
+            };
             let started = pod.seat().and_then(|it| it.started);
             let wait = started.map(|at| {
                 at.duration_since(pod.created.max(start))

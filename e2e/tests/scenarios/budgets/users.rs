@@ -179,7 +179,7 @@ async fn bad_terms_are_refused(cluster: &Cluster) -> Result<()> {
         (
             json!({TIER_LABEL: "urgent"}),
             json!({}),
-            "Set it to interactive or batch",
+            "Set it to interactive, serving or batch",
         ),
         (
             json!({GROUP_LABEL: "ring"}),

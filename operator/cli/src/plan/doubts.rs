@@ -31,6 +31,7 @@ pub fn about_courses(
         let [from, to] = [range.start, range.end].map(|it| local(it, &timetable.zone));
         let mut doubts = idle_dates(&timetable);
         doubts.extend(odd_times(&timetable));
+        doubts.extend(odd_deadlines(&timetable));
         doubts.extend(fixed_zone(&timetable.zone));
         let classes = course
             .windows
@@ -58,7 +59,7 @@ pub fn about_crush(crush: &Crush, pool: &str, zone: &Zone) -> String {
     let each =
         (crush.deadlines.iter()).map(|(course, due)| format!("{course} on {}", local(*due, zone)));
     format!(
-        "homework is due for {}: {} students are expected at one time, and GpuPool {pool} lacks seats for {} of them; move a deadline, or add nodes",
+        "homework is due for {}: {} students are expected at one time, and GpuPool {pool} lacks seats for {} of them, beside any classes that meet then; move a deadline, or add nodes",
         each.collect::<Vec<_>>().join(" and "),
         crush.expected,
         crush.lacking
@@ -111,14 +112,36 @@ fn idle_dates(timetable: &Timetable) -> Vec<String> {
     doubts
 }
 
+fn is_far_from_term(date: Date, timetable: &Timetable) -> bool {
+    (timetable.term.as_ref()).is_some_and(|term| {
+        date < term.start().saturating_sub(3.months())
+            || term.end().saturating_add(3.months()) < date
+    })
+}
+
+fn odd_deadlines(timetable: &Timetable) -> Vec<String> {
+    let mut doubts = Vec::new();
+    for (index, it) in timetable.deadlines.iter().enumerate() {
+        let (field, date) = (
+            format!("spec.homework.deadlines[{index}]"),
+            timetable.zone.date_of(it.due),
+        );
+        if is_far_from_term(date, timetable) {
+            doubts.push(format!(
+                "{field}.date: {date} is months away from spec.term; check its year"
+            ));
+        }
+        if it.seats > Some(timetable.seating.seats) {
+            doubts.push(format!(
+                "{field}.seats is more than spec.seats; it is the students who come at one time"
+            ));
+        }
+    }
+    doubts
+}
+
 /// An afternoon on the 12-hour clock, and last year's date.
 fn odd_times(timetable: &Timetable) -> Vec<String> {
-    let is_far = |date: Date| {
-        (timetable.term.as_ref()).is_some_and(|term| {
-            date < term.start().saturating_sub(3.months())
-                || term.end().saturating_add(3.months()) < date
-        })
-    };
     let mut doubts = Vec::new();
     for (index, meeting) in timetable.meetings.iter().enumerate() {
         if let hour @ 1..=5 = meeting.start.hour() {
@@ -128,7 +151,7 @@ fn odd_times(timetable: &Timetable) -> Vec<String> {
             ));
         }
         if let Repeat::Once(date) = meeting.repeat
-            && is_far(date)
+            && is_far_from_term(date, timetable)
         {
             doubts.push(format!(
                 "spec.meetings[{index}].date: {date} is months away from spec.term; check its year"

@@ -37,6 +37,21 @@ impl Preview {
         )
     }
 
+    fn deadline_table(&self) -> Option<Table> {
+        let rows = self.courses.iter().flat_map(|course| {
+            let all = course.deadlines.iter();
+            all.map(|it| {
+                [
+                    course.name.clone(),
+                    local(it.due, &self.zone),
+                    it.seats.to_string(),
+                ]
+            })
+        });
+        let rows: Vec<_> = rows.collect();
+        (!rows.is_empty()).then(|| Table::new(["course", "deadline", "expected"], rows))
+    }
+
     /// Leaves out a budget with no limit whose cost is already on the line of its one course.
     fn budget_table(&self) -> Option<Table> {
         let is_sum = |name: &String| {
@@ -163,6 +178,9 @@ impl fmt::Display for Preview {
                 .iter()
                 .try_for_each(|pool| self.write_pool(f, pool))?;
             writeln!(f, "{}", self.course_table())?;
+        }
+        if let Some(table) = self.deadline_table() {
+            writeln!(f, "{table}")?;
         }
         if let Some(table) = self.budget_table() {
             writeln!(f, "{table}")?;

@@ -56,6 +56,14 @@ pub struct CoursePreview {
     pub classes: usize,
     pub seat_hours: f64,
     pub cost: Option<Cost>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deadlines: Vec<DeadlinePreview>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct DeadlinePreview {
+    pub due: Timestamp,
+    pub seats: u32,
 }
 
 /// A class that cannot have all its seats.
@@ -217,7 +225,15 @@ impl CoursePreview {
                 span.end.duration_since(span.start).as_secs().unsigned_abs() * u64::from(seats)
             })
             .collect();
+        let deadlines = checked.course.iter().flat_map(|course| {
+            let homework = &course.homework;
+            homework.deadlines.iter().map(|it| DeadlinePreview {
+                due: it.due,
+                seats: homework.seats_of(it),
+            })
+        });
         Self {
+            deadlines: deadlines.collect(),
             name: checked.name,
             pool: checked.course.map(|course| course.pool),
             budget: checked.budget,

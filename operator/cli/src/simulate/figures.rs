@@ -66,6 +66,7 @@ const JOBS: &[Figure] = &[
 #[rustfmt::skip]
 const HOMEWORK: &[Figure] = &[
     ("homework_sessions", "Homework sessions", |it| Count(it.homework_sessions)),
+    ("homework_never_started", "Sessions never started", |it| Count(it.homework_never_started)),
     ("homework_at_once", "Started within 15s", |it| Fraction(it.homework_at_once)),
     ("homework_start_p50_seconds", "Homework start P50", |it| Wait(it.homework_start_seconds.p50)),
     ("homework_start_p95_seconds", "Homework start P95", |it| Wait(it.homework_start_seconds.p95)),

@@ -64,3 +64,18 @@ fn a_session_of_an_unknown_course_is_refused_with_those_that_there_are() {
         "{outcome:?}"
     );
 }
+
+#[test]
+fn plan_lists_deadlines_and_the_end_of_a_day_is_the_next_midnight() {
+    let late = course("art", "2027-05-03, time: '24:00'");
+    let listed = &plan(&[POOL, &late], "-o json").json()["courses"][0]["deadlines"];
+    assert_eq!(
+        listed.to_string(),
+        r#"[{"due":"2027-05-04T00:00:00Z","seats":12}]"#
+    );
+    assert!(
+        plan(&[POOL, &late], "")
+            .stdout
+            .contains("cs/art   Tue 2027-05-04 00:00")
+    );
+}

@@ -244,6 +244,10 @@ fn example(name: &str, flags: &str) -> Outcome {
         "jobs.csv",
         file("operator/simulator/examples/research-lab.csv"),
     );
+    let folder = folder.with(
+        "sessions.csv",
+        file("operator/simulator/examples/teaching-network.csv"),
+    );
     let outcome = folder.run(&format!("simulate -f case.yaml -o json {flags}"));
     assert_eq!(outcome.status, 0, "{outcome:?}");
     outcome
@@ -267,6 +271,22 @@ fn the_teaching_network_is_seated_at_once_for_less_than_cron() {
     assert!(number(&reactive["startSeconds"]["p95"]) > 180.0);
     assert!(number(&schoolbell["cost"]) < number(&cron["cost"]));
     assert!(number(&cron["cost"]) < number(&always_on["cost"]));
+}
+
+#[test]
+fn the_teaching_networks_homework_costs_no_class_a_seat() {
+    let flags =
+        "--sessions sessions.csv --from 2027-02-01 --to 2027-03-02 --policy schoolbell,reactive";
+    let reports = example("teaching-network", flags).json();
+    let [report, reactive] = [&reports[0], &reports[1]];
+    assert_eq!(
+        [
+            &report["startSeconds"]["max"],
+            &report["homeworkNeverStarted"]
+        ],
+        [0, 0]
+    );
+    assert!(number(&report["homeworkAtOnce"]) > number(&reactive["homeworkAtOnce"]));
 }
 
 #[test]

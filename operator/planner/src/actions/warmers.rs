@@ -10,6 +10,11 @@ use crate::{
 
 pub(crate) fn warm(timeline: &Timeline<'_>, plan: &mut Plan) {
     let clock = timeline.inventory.clock;
+    let courses = timeline.inventory.snapshot.courses.iter();
+    let on_standby: BTreeSet<_> = courses
+        .filter(|it| plan.standby.get(&it.name).is_some_and(|it| it.wanted > 0))
+        .flat_map(|it| it.images.iter().map(|image| (&it.name.namespace, image)))
+        .collect();
     for (_, machine) in timeline.machines() {
         let Some(node) = machine.info.node else { break };
         let (classes, mut wanted) = (machine.live_classes(), Vec::new());
@@ -44,7 +49,12 @@ pub(crate) fn warm(timeline: &Timeline<'_>, plan: &mut Plan) {
             }
         }
         for it in &machine.info.warmers {
-            if !wanted.contains(&(&it.id.name.namespace, &it.image)) {
+            let image = (&it.id.name.namespace, &it.image);
+            // It may have drawn the class that took the standby seat. Without it, the two would swap for ever.
+            let stays = on_standby.contains(&image)
+                && it.warmth != Warmth::Ended
+                && !machine.reservations.is_empty();
+            if !stays && !wanted.contains(&image) {
                 plan.push(Action::Remove { pod: it.id.clone() }, Why::Unneeded);
             }
         }

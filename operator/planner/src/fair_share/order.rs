@@ -105,8 +105,10 @@ impl<'a, T> Order<'a, T> {
     /// The user who is next among those with a quick job whose budget is within its allocation.
     fn quick(&mut self, ranking: &Ranking<'_>) -> Option<AccountId> {
         let level = |id: &AccountId| ranking.accounts[*id].level();
+        let from_the_top =
+            |id: &AccountId| -> Vec<_> { ranking.upwards(*id).iter().rev().map(level).collect() };
         loop {
-            let own = self.hurried.iter().copied().min_by_key(level)?;
+            let own = self.hurried.iter().copied().min_by_key(from_the_top)?;
             let users = self.waiting.get(&own).into_iter().flatten();
             let heads = users.filter_map(|user| Some((*user, self.head(*user)?)));
             let next = heads.min_by_key(|(user, it)| {

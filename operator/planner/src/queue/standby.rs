@@ -138,6 +138,10 @@ fn find<'a>(
     // It moves on in steps, so that the choice of node changes only when the planner is awake.
     let span = clock.now..clock.tick(STEP) + pool.timing.startup() + pool.default_min_runtime;
     let want = Want::for_homework(it.course, it.profile, span, timeline.inventory);
+    let with_warmers = |id: MachineId| Want {
+        each: want.each + timeline.machine(id).info.warmers_to_come(it.course),
+        ..want.clone()
+    };
     let rank = |id: MachineId| {
         let machine = timeline.machine(id);
         let is_up_anyway = !machine.info.is_rented
@@ -149,7 +153,7 @@ fn find<'a>(
         let view = View::of(Outlook::PackingUp, pool.timing.switch());
         (may_use
             && timeline.supply(id, &want) != Supply::Scarce
-            && timeline.room(id, &want, view).is_ok())
+            && timeline.room(id, &with_warmers(id), view).is_ok())
         .then(|| {
             let is_cut = machine.cut_readiness(&want).max(Readiness::Switching);
             let is_new = machine.info.node.is_none();
@@ -158,7 +162,7 @@ fn find<'a>(
         })
     };
     let free = (0..timeline.machines().len()).filter_map(rank).min();
-    free.map(|(.., id)| Assignment::on(id, want.clone()))
+    free.map(|(.., id)| Assignment::on(id, with_warmers(id)))
         .or_else(|| {
             let is_rush = it.expected_now(timeline.inventory) > 0;
             let gives_way = |id: GangId| {

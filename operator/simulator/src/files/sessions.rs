@@ -62,6 +62,9 @@ fn session(row: &Row<'_>, courses: &[(String, &ObjectName)]) -> Result<Session, 
     if duration == 0 {
         return Err("duration is 0; give it 1 second or more".to_owned());
     }
+    if row.cell("user").is_empty() {
+        return Err("user is empty; give each student a name, as limits count by it".to_owned());
+    }
     Ok(Session {
         course,
         user: row.cell("user").to_owned(),

@@ -55,6 +55,7 @@ pub struct Report {
     /// From a student's arrival to a running notebook.
     pub start_seconds: Waits,
     pub homework_sessions: usize,
+    pub homework_never_started: usize,
     /// Those that started within 15 seconds.
     pub homework_at_once: Option<f64>,
     /// One that never started counts for as long as its student waited.
@@ -146,6 +147,7 @@ impl Report {
             notebooks_reclaimed: count(|run| run.outcome == Outcome::Reclaimed),
             start_seconds: Waits::of(students.iter().map(|run| wait(run, all.end))),
             homework_sessions: homework.len(),
+            homework_never_started: homework.iter().filter(|it| it.ran.is_none()).count(),
             homework_at_once: ratio(at_once.count() as i128, homework.len() as i128),
             homework_start_seconds: Waits::of(homework.iter().map(|run| wait(run, all.end))),
             deadline_start_seconds: Waits::of(rushed.map(|run| wait(run, all.end))),

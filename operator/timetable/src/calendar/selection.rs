@@ -121,6 +121,10 @@ impl Report {
                     "the calendar is empty, with no events at all".to_owned()
                 }
                 (None, 0) => return None,
+                (None, _) if self.by_rule.iter().any(|it| it.deadlines) => return None,
+                (Some(text), 0) if taken.deadlines && index > 0 => format!(
+                    "no event is taken by the rule that matches {text:?}; an event goes to the first rule that matches it, so put this one first"
+                ),
                 (None, _) => format!("the calendar has only {NO_CLASS}"),
                 (Some(text), 0) => format!("no event is taken by the rule that matches {text:?}"),
                 (Some(text), _) if taken.deadlines => {
