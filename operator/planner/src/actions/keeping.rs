@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 
 use super::{
+    no_shows::put_off,
     payers::{payer_for, payer_of},
     rollover::exit_time,
 };
@@ -47,7 +48,8 @@ pub(crate) fn keep<'t>(
     let timeline = &seating.timeline;
     let (inventory, now) = (timeline.inventory, timeline.inventory.clock.now);
     let (mut nodes, mut requests) = (Vec::new(), vec![Vec::new(); inventory.groups.len()]);
-    for (_, machine) in timeline.machines() {
+    let put_off = put_off(timeline, classes);
+    for (id, machine) in timeline.machines() {
         let (why, payer) = (need(machine), payer_of(machine, timeline, tree));
         if machine.info.node.is_some() {
             nodes.push(Keep {
@@ -55,7 +57,7 @@ pub(crate) fn keep<'t>(
                 idle_since: None,
                 payer,
             });
-        } else if let Some(why) = why {
+        } else if let Some(why) = why.filter(|_| !put_off.contains(&id)) {
             let (group, kind) = (
                 &inventory.groups[machine.info.preference],
                 machine.kind.as_ref(),

@@ -2,6 +2,7 @@
 
 mod garbage;
 mod keeping;
+mod no_shows;
 mod payers;
 mod placeholders;
 mod preempt;

@@ -46,9 +46,10 @@ pub(crate) struct Class<'a> {
     pub taken: u32,
     /// Seats that they hold or wait for.
     pub(super) claimed: u32,
-    /// `noShowAfter` has passed.
+    /// When `noShowAfter` passes.
+    doors_close: Option<Timestamp>,
     pub is_past_no_shows: bool,
-    /// Seats that were claimed within the last half of `noShowAfter`. Counted only once that has passed.
+    /// Seats that were claimed within the last half of `noShowAfter`, up to now or to when that passes.
     lately: u32,
     /// Seats whose students are on a node that is lost, and will want others.
     pub(super) stranded: u32,
@@ -131,6 +132,7 @@ impl<'a> Class<'a> {
             is_called_off: false,
             taken: 0,
             claimed: 0,
+            doors_close,
             is_past_no_shows,
             lately: 0,
             stranded: 0,
@@ -173,22 +175,36 @@ impl<'a> Class<'a> {
     }
 
     pub(super) fn note_arrival(&mut self, pod: &Pod, clock: &Clock) {
-        let patience = self.window.no_show_after.filter(|_| self.is_past_no_shows);
-        if patience.is_some_and(|it| !clock.reached(pod.created + it / 2)) {
+        let is_recent = |until| {
+            if self.is_past_no_shows {
+                !clock.reached(until)
+            } else {
+                Some(until) > self.doors_close
+            }
+        };
+        if (self.window.no_show_after).is_some_and(|it| is_recent(pod.created + it / 2)) {
             self.lately += pod.gpus;
         }
     }
 
-    /// After `noShowAfter` only a margin is kept, which is made up again as latecomers use it. It is wider while they keep coming.
     pub(super) fn spare_seats(&self) -> u32 {
-        let margin = (self.window.seats.div_ceil(10))
-            .max(LEAST_MARGIN)
-            .max(self.lately);
         if self.is_past_no_shows {
-            self.unclaimed().min(margin + self.stranded)
+            self.unclaimed().min(self.margin())
         } else {
             self.unclaimed()
         }
+    }
+
+    /// All that is kept after `noShowAfter`. It is made up again as latecomers use it, and is wider while they keep coming.
+    pub fn margin(&self) -> u32 {
+        let least = self.window.seats.div_ceil(10).max(LEAST_MARGIN);
+        least.max(self.lately) + self.stranded
+    }
+
+    /// When it will give back its no-shows' seats, if it is running and has yet to.
+    pub fn gives_back_at(&self) -> Option<Timestamp> {
+        let is_waiting = self.stage == Stage::Running && !self.is_past_no_shows;
+        self.doors_close.filter(|_| is_waiting)
     }
 
     /// Whether a pod that was seated for something else has been idle since well before this bell.

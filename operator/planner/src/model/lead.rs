@@ -145,6 +145,12 @@ impl Pool {
         measured.or_else(guess).unwrap_or(self.timing.lead)
     }
 
+    /// The part of a learnt lead that the group's slowest node so far would not have needed.
+    pub(crate) fn slack(&self, group: &NodeGroup, images: &[String]) -> Option<SignedDuration> {
+        let took = (self.learnt.get(&group.name)?).preparation(group, images, Timestamp::MAX)?;
+        (self.timing.learns_lead).then(|| with_margin(took).min(LONGEST_LEAD) - took)
+    }
+
     /// Long enough to be refused by each group in turn, and then to bring the next group's nodes. After a
     /// stockout it is also long enough to cut the nodes that did come more densely.
     pub(crate) fn lead_at(

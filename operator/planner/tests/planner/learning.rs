@@ -2,7 +2,10 @@
 //! for, a pull takes 3m, a switch 1m, and a scale-down 10m.
 
 use jiff::SignedDuration;
-use schoolbell_planner::{CourseState::Ready, GroupTimes, Samples, Wait};
+use schoolbell_planner::{
+    CourseState::{Ready, Warming},
+    GroupTimes, Samples, Wait,
+};
 
 use crate::campus::{Campus, l4, minutes, t4, time};
 
@@ -134,4 +137,43 @@ fn a_longer_gap_is_bridged_after_a_stockout() {
     learnt.get_mut("t4").unwrap().last_stockout = Some(time("08:00"));
     assert_eq!(held_before(campus.clone(), "13:12-14:00"), 2);
     assert_eq!(held_before(campus, "13:13-14:00"), 0);
+}
+
+/// Two of `art`'s 10 students have come, so at 12:22 it keeps 2 more seats and gives back 6. The warm-up of
+/// `bio`, which needs 4 nodes, begins at 12:20.
+fn beside_no_shows(no_show_after: i64) -> Campus {
+    let campus = after_one_class(Campus::with_t4s(20)).class("art", "12:00-14:00", 10);
+    let mut campus = campus.class("bio", "12:30-14:00", 8);
+    campus.course("bio").images = campus.course("art").images.clone();
+    campus.course("art").windows[1].no_show_after = Some(minutes(no_show_after));
+    campus.at("12:00").students("art", 1..=2);
+    campus
+}
+
+#[test]
+fn no_node_is_bought_for_seats_that_no_shows_are_about_to_free() {
+    let mut campus = beside_no_shows(22);
+    let before = campus.rented("t4");
+    assert_eq!(campus.at("12:21").state("bio").0, Warming);
+    assert_eq!(
+        campus.at("12:30").students("bio", 1..=8).plan.waits.len(),
+        0
+    );
+    assert_eq!(campus.rented("t4") - before, 1);
+}
+
+#[test]
+fn latecomers_have_those_nodes_bought_in_time_after_all() {
+    let mut campus = beside_no_shows(22);
+    let before = campus.rented("t4");
+    campus.at("12:21:59").students("art", 3..=10);
+    assert!(campus.plan.waits.is_empty());
+    assert_eq!(campus.at("12:29:30").state("bio"), (Ready, 8));
+    assert_eq!(campus.rented("t4") - before, 4);
+}
+
+#[test]
+fn no_shows_are_not_waited_for_if_a_node_could_then_be_late() {
+    // A node takes 7m5s.
+    assert_eq!(beside_no_shows(23).at("12:20").nodes_wanted(), 5 + 4);
 }
