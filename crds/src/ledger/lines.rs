@@ -30,6 +30,9 @@ struct Row<'a> {
     view: View,
     gpu: u128,
     cost: u128,
+    /// `COURSE@TIME`. Only a record that has a session has this column.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    session: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,8 +54,11 @@ enum ViewName {
 
 pub(super) fn write(lines: &[Line]) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
+    let has_session = (lines.iter()).any(|it| matches!(it.account.class, Class::Session { .. }));
     for line in lines {
-        (writer.serialize(Row::of(line))).expect("a flat row can be written to memory");
+        let mut row = Row::of(line);
+        row.session = row.session.or(has_session.then(String::new));
+        (writer.serialize(row)).expect("a flat row can be written to memory");
     }
     let bytes = writer.into_inner().expect("memory takes every write");
     String::from_utf8_lossy(&bytes).into_owned()
@@ -88,7 +94,7 @@ impl<'a> Row<'a> {
     fn of(line: &'a Line) -> Self {
         let (account, day) = (&line.account, *line.days.start());
         let (course, window) = match &account.class {
-            Class::Outside => ("", None),
+            Class::Outside | Class::Session { .. } => ("", None),
             Class::Window { course, start } => (&**course, Some(*start)),
             Class::Merged => ("*", None),
         };
@@ -107,6 +113,10 @@ impl<'a> Row<'a> {
             view: account.view,
             gpu: line.used.gpu,
             cost: line.used.cost,
+            session: match &account.class {
+                Class::Session { course, asked } => Some(format!("{course}@{asked}")),
+                _ => None,
+            },
         }
     }
 
@@ -128,7 +138,16 @@ impl<'a> Row<'a> {
                 marked => Some(names.shared(marked.strip_prefix(':')?)),
             },
             class: match (self.course, self.window) {
-                ("", None) => Class::Outside,
+                ("", None) => match &self.session {
+                    None => Class::Outside,
+                    Some(session) => {
+                        let (course, asked) = session.rsplit_once('@')?;
+                        Class::Session {
+                            course: names.shared(course),
+                            asked: asked.parse().ok().filter(is_time)?,
+                        }
+                    }
+                },
                 ("*", None) => Class::Merged,
                 (course, start) => Class::Window {
                     course: names.shared(course),

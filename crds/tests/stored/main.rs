@@ -11,7 +11,7 @@ use schoolbell_crds::{
 };
 use schoolbell_planner::{
     Amount,
-    ledger::{Account, Class, Kind, Line, Rules, Tally, View, usage},
+    ledger::{Account, Class, Kind, Line, Name, Rules, Tally, View, usage},
 };
 use serde_json::{Value, json};
 
@@ -95,26 +95,34 @@ fn any_name_and_figure_comes_back_and_takes_no_more_than_its_weight() {
         "<&>\\",
         "李\u{2028}",
     ];
-    for user in users {
+    let (course, time) = (Name::from("a/b"), 1 << 34);
+    let classes = [
+        Class::Window {
+            course: course.clone(),
+            start: time,
+        },
+        Class::Session {
+            course,
+            asked: time,
+        },
+    ];
+    for (user, class) in users.into_iter().zip(classes.into_iter().cycle()) {
         let mut line = model.clone();
         line.account.user = Some(user.into());
         line.account.kind = Kind::Spare;
-        line.account.class = Class::Window {
-            course: "a/b".into(),
-            start: 1 << 34,
-        };
+        line.account.class = class;
         line.used.cost = u128::MAX;
         let size = |lines: &[Line]| json!(UsageRecord::page(SERIES, 3, lines)).to_string().len();
-        let twice = [line.clone(), line.clone()];
+        let lines = [line.clone(), line.clone(), model.clone()];
         assert!(
-            size(&twice) - size(&twice[..1]) <= line.weight(),
+            size(&lines) - size(&lines[1..]) <= line.weight(),
             "{user:?}"
         );
         let objects = [
             format_1().remove(0),
-            json!(UsageRecord::page(SERIES, 3, &twice)),
+            json!(UsageRecord::page(SERIES, 3, &lines)),
         ];
-        assert_eq!(*shelf(&objects).ledger.pages[&3], twice);
+        assert_eq!(*shelf(&objects).ledger.pages[&3], lines);
     }
 }
 

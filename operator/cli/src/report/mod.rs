@@ -2,6 +2,7 @@
 
 mod rounding;
 mod rows;
+mod sessions;
 mod sums;
 #[cfg(test)]
 mod tests;
@@ -15,15 +16,18 @@ use kube::Api;
 use kube::api::ListParams;
 use kube::core::DeserializeGuard;
 use miette::bail;
-use schoolbell_crds::UsageRecord;
 use schoolbell_crds::convert::suggest;
 use schoolbell_crds::ledger::{Problem, Record, StoredLedger};
+use schoolbell_crds::{CourseSchedule, UsageRecord};
 use serde::Serialize;
 
 use self::rows::{Figures, Sheet};
+use self::sessions::Sessions;
 use self::sums::{By, Edge, Question, Sums};
 use crate::cluster;
-use crate::output::{Format, printable, warn};
+use crate::output::{Format, note, printable, warn};
+use crate::plan::commonest_zone;
+use crate::when::{self, When};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -46,6 +50,14 @@ pub struct Args {
     /// Divide each row among the budgets, with a subtotal for each
     #[arg(long)]
     tree: bool,
+
+    /// Write courses' notebooks outside class as CSV, for `simulate --sessions`. A date is in the zone that most courses have
+    #[arg(long, requires = "from", conflicts_with_all = ["by", "tree"])]
+    sessions: bool,
+
+    /// With --sessions, only those of this pool
+    #[arg(long, value_name = "NAME", requires = "sessions")]
+    pool: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -78,18 +90,50 @@ pub fn run(args: &Args, cluster: &cluster::Options, format: Format) -> miette::R
         .map(Arc::new)
         .collect();
     let shelf = StoredLedger::of(&records);
-    let report = Report::of(&shelf, &question)?;
-    report.warnings.iter().for_each(warn);
-    format.print_page(
-        &report,
-        &report.exact.table(args.by, args.tree, ""),
-        &report,
-    )?;
+    if let Some(from) = args.from.filter(|_| args.sessions) {
+        print_sessions(args, from, &shelf, cluster, format)?;
+    } else {
+        let report = Report::of(&shelf, &question)?;
+        report.warnings.iter().for_each(warn);
+        let table = report.exact.table(args.by, args.tree, "");
+        format.print_page(&report, &table, &report)?;
+    }
     Ok(if shelf.is_whole() {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE
     })
+}
+
+fn print_sessions(
+    args: &Args,
+    from: Edge,
+    shelf: &StoredLedger,
+    cluster: &cluster::Options,
+    format: Format,
+) -> miette::Result<()> {
+    // `simulate` reads a date in this zone.
+    let schedules = cluster.run(async |client| {
+        Ok(cluster::list(&Api::<CourseSchedule>::all(client), &ListParams::default()).await?)
+    })?;
+    let timetables = schedules.iter().filter_map(|it| it.timetable(None).ok());
+    let zone = commonest_zone(&Vec::from_iter(timetables));
+    let instant = |edge: Edge| When::from(edge).in_zone(&zone);
+    let range = when::range(instant(from), args.to.map_or(Timestamp::MAX, instant))?;
+    let (pool, budget) = (args.pool.as_deref(), args.budget.as_deref());
+    let sessions = Sessions::of(&shelf.ledger, &range, pool, budget);
+    shelf.problems.iter().for_each(warn);
+    sessions.warnings.iter().for_each(warn);
+    note(format_args!(
+        "To replay these, give simulate --from {}.",
+        range.start
+    ));
+    let format = if format == Format::Json {
+        format
+    } else {
+        Format::Csv
+    };
+    format.print(&sessions.all, &sessions.table())
 }
 
 impl Report {

@@ -45,6 +45,15 @@ pub enum Edge {
     Instant(Timestamp),
 }
 
+impl From<Edge> for When {
+    fn from(edge: Edge) -> Self {
+        match edge {
+            Edge::Day(day) => Self::Local(day.into()),
+            Edge::Instant(instant) => Self::Instant(instant),
+        }
+    }
+}
+
 impl FromStr for Edge {
     type Err = &'static str;
 
@@ -215,7 +224,7 @@ impl Key {
 }
 
 /// CSV is printed to terminals too, and names that differ only in control characters must stay apart.
-fn visible(letter: char) -> String {
+pub fn visible(letter: char) -> String {
     let turns_the_line = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if letter.is_control() || turns_the_line {
         letter.escape_default().to_string()

@@ -193,3 +193,35 @@ fn a_statement_has_each_budgets_subtotal_for_each_month() {
             .join("\n")
     );
 }
+
+#[test]
+fn a_session_is_one_row_with_its_whole_length() {
+    let lines =
+        "from,to,day,last_day,pool,budget,kind,user,course,window,grant,view,gpu,cost,session
+900,1100,1970-01-01,,a,cs,work,:early,,,,both,1,1,hub/cs@900
+1000,2000,1970-01-01,,a,cs,work,,,,,totals,1,1,
+1420,3600,1970-01-01,,a,cs,work,:ada,,,,both,1,1,hub/cs@1000
+3600,4000,1970-01-01,,a,cs,work,:ada,,,,both,1,1,hub/cs@1000
+4100,4200,1970-01-01,,b,cs,work,:other-pool,,,,both,1,1,hub/cs@4100
+4100,4200,1970-01-01,,a,cs,work,:in-class,hub/cs,4000,,both,1,1,
+4500,7200,1970-01-01,,a,cs,work,:,,,,both,1,1,hub/cs@4500
+";
+    let head = json!({"accountedUntil": "1970-01-01T02:00:00Z"});
+    let spec = json!({"format": 1, "head": head, "lineCount": 7, "lines": lines});
+    let object = json!({"metadata": {"name": "ledger-1"}, "spec": spec});
+    let record = Record::read(serde_json::from_value(object).unwrap());
+    let ledger = StoredLedger::of(&[Arc::new(record)]).ledger;
+    let [from, to] = [1000, 5000].map(|it| Timestamp::from_second(it).unwrap());
+    let sessions = Sessions::of(&ledger, &(from..to), Some("a"), None);
+    assert_eq!(
+        String::from_utf8(sessions.table().csv().unwrap()).unwrap(),
+        "course,user,arrival,duration\nhub/cs,ada,0,2580\nhub/cs,unnamed-4500,3500,2700\n"
+    );
+    assert_eq!(
+        sessions.warnings,
+        [
+            "Up to 1970-01-01, compaction has merged sessions, so those are left out.",
+            "Notebooks that are still open count as far as the ledger goes: 1 of 2."
+        ]
+    );
+}

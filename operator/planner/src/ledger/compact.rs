@@ -151,7 +151,7 @@ impl<'a> Compactor<'a> {
                 && budget.period_at(timestamp(self.now)).days.start() <= line.days.end()
         });
         line.account.user.take_if(|_| !is_needed);
-        line
+        without_session(line)
     }
 
     fn inherited(&self, mut line: Line) -> Line {
@@ -197,12 +197,21 @@ fn apart(line: Line) -> impl Iterator<Item = Line> {
         view: View::Users,
         ..account.clone()
     });
-    [totals, users.map(without_window)].into_iter().flatten()
+    [totals.map(without_session), users.map(without_window)]
+        .into_iter()
+        .flatten()
 }
 
 fn without_window(mut line: Line) -> Line {
-    if line.account.class != Class::Outside {
+    if !line.account.class.is_outside() {
         line.account.class = Class::Merged;
+    }
+    without_session(line)
+}
+
+fn without_session(mut line: Line) -> Line {
+    if line.account.class.is_outside() {
+        line.account.class = Class::Outside;
     }
     line
 }

@@ -146,6 +146,11 @@ impl Kind {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Class {
     Outside,
+    /// A course's notebook that was started outside class. `asked` is when its pod was made.
+    Session {
+        course: Name,
+        asked: Second,
+    },
     /// The course is `namespace/name`.
     Window {
         course: Name,
@@ -153,6 +158,12 @@ pub enum Class {
     },
     /// Compaction no longer tells the windows apart.
     Merged,
+}
+
+impl Class {
+    pub fn is_outside(&self) -> bool {
+        matches!(self, Self::Outside | Self::Session { .. })
+    }
 }
 
 /// Users times days is what makes a ledger large. So compaction can enter the same time twice: by
@@ -240,10 +251,10 @@ impl Line {
     /// No fewer bytes than it takes in a stored object.
     pub fn weight(&self) -> usize {
         /// Three times, two dates, the kind, the view and the separators.
-        const FIXED: usize = 80;
+        const FIXED: usize = 82;
         let account = &self.account;
         let course = match &account.class {
-            Class::Window { course, .. } => Some(course),
+            Class::Window { course, .. } | Class::Session { course, .. } => Some(course),
             Class::Outside | Class::Merged => None,
         };
         let names = [&account.pool, &account.budget]

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::{
     ClassWindow, Head, Price,
-    line::{Account, Kind, Name, Second},
+    line::{Account, Class, Kind, Name, Second},
     nodes::{Classes, NodeHistory, NodeInterval, NodeState},
     orders::Orders,
     rules::timestamp,
@@ -48,7 +48,7 @@ pub struct Run {
 #[derive(Debug, Clone)]
 pub(super) struct PodInterval {
     uid: String,
-    /// Its class depends on the time, and is filled in when it is read.
+    /// As outside class. Whether it is in one depends on the time, and is filled in when it is read.
     pub account: Account,
     pub course: Option<Name>,
     pub section: Option<Name>,
@@ -353,7 +353,8 @@ impl Meter {
                         terms: seat.terms.clone(),
                         ran: started..timestamp(end),
                     };
-                    self.begin(&run, &run.pool, now);
+                    let is_session = pod.notebook && seat.terms.class.is_none();
+                    self.begin(&run, &run.pool, is_session.then_some(pod.created), now);
                 }
             }
             self.running += usize::from(end == now);
@@ -364,7 +365,7 @@ impl Meter {
         for pod in observation.finished {
             let end = pod.ran.end.as_second().min(now);
             if Some(end) > self.written && self.known(&pod.node, &pod.uid).is_none() {
-                self.begin(pod, pool_of(&pod.node).unwrap_or(&pod.pool), now);
+                self.begin(pod, pool_of(&pod.node).unwrap_or(&pod.pool), None, now);
             }
             if let Some(known) = self.known(&pod.node, &pod.uid) {
                 (known.span.end, known.is_finished) = (end, true);
@@ -376,7 +377,7 @@ impl Meter {
         (self.nodes.get_mut(node)?.pods.iter_mut()).rfind(|pod| pod.uid == uid)
     }
 
-    fn begin(&mut self, run: &Run, pool: &str, now: Second) {
+    fn begin(&mut self, run: &Run, pool: &str, asked: Option<Timestamp>, now: Second) {
         let pods = &mut self.nodes.entry(run.node.clone()).or_default().pods;
         // Neighbours share the names that they have in common.
         let name = |text: &str| {
@@ -385,7 +386,13 @@ impl Meter {
             same.map_or_else(|| text.into(), Name::clone)
         };
         let (terms, start) = (&run.terms, run.ran.start.as_second());
+        let course: Option<Name> = run.course.as_ref().map(|name| name.to_string().into());
+        let session = course.clone().zip(asked.map(Timestamp::as_second));
         let account = Account {
+            class: session.map_or(Class::Outside, |(course, asked)| Class::Session {
+                course,
+                asked,
+            }),
             budget: name(&terms.budget),
             kind: if terms.spare { Kind::Spare } else { Kind::Work },
             user: Some(run.user.as_str().into()),
@@ -395,7 +402,7 @@ impl Meter {
         pods.push(PodInterval {
             uid: run.uid.clone(),
             account,
-            course: run.course.as_ref().map(|name| name.to_string().into()),
+            course,
             section: run.section.as_deref().map(Name::from),
             seats: run.seats,
             rate: terms.rate,

@@ -202,11 +202,7 @@ impl Meter {
         let mut left = node.rate - shares.iter().map(|(_, rate)| *rate).sum();
         let mut in_use: BTreeMap<&str, u32> = BTreeMap::new();
         for (pod, (account, _)) in pods.iter().zip(&shares) {
-            if let Some(course) = pod
-                .course
-                .as_ref()
-                .filter(|_| account.class != Class::Outside)
-            {
+            if let Some(course) = pod.course.as_ref().filter(|_| !account.class.is_outside()) {
                 *in_use.entry(course).or_default() += pod.seats;
             }
         }
@@ -252,7 +248,7 @@ impl Meter {
         let class =
             (current().rfind(|class| class.start <= pod.span.start)).or_else(|| current().next());
         Account {
-            class: class.map_or(Class::Outside, ClassWindow::class),
+            class: class.map_or_else(|| pod.account.class.clone(), ClassWindow::class),
             ..pod.account.clone()
         }
     }

@@ -56,7 +56,7 @@ impl Sheet {
         let is_header = |cells: &[String]| known(cells) > 1 && !cells.concat().contains('\0');
         let Some((delimiter, line, header)) = best.filter(|(.., cells)| is_header(cells)) else {
             let message = format!(
-                "there is no header; save the sheet as CSV in UTF-8, and begin it with {}",
+                "there is no header with the columns {}; save the sheet as CSV in UTF-8, and begin it with those names",
                 required.join(",")
             );
             return Err(BadRow { line: 1, message });

@@ -39,7 +39,7 @@ impl<'a> Subject<'a> {
             }
             _ if account.kind == Kind::Idle => Self::Idle(&account.budget),
             Class::Window { course, .. } => Self::Course(course),
-            Class::Outside => Self::OutsideClass(&account.budget),
+            Class::Session { .. } | Class::Outside => Self::OutsideClass(&account.budget),
             Class::Merged => Self::OldClasses(&account.budget),
         }
     }

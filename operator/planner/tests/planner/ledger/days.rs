@@ -60,8 +60,7 @@ fn a_class_pays_for_the_seats_that_it_neither_used_nor_lent() {
         }
     );
     assert_eq!(of_kind(&office, Kind::Idle), amount(100, 80));
-    let overstay =
-        |line: &Line| line.account.class == Class::Outside && &*line.account.budget == COURSE;
+    let overstay = |line: &Line| line.account.class.is_outside() && &*line.account.budget == COURSE;
     assert_eq!(
         total(office.stored.lines(), overstay).amount(),
         amount(25, 20)
@@ -276,4 +275,34 @@ fn five_thousand_pods_of_four_hundred_budgets_fit_in_the_head() {
     assert_eq!((ledger.head.lines.len(), ledger.pages.len()), (5000, 0));
     let spent = office.run_until(&truth, span.end + 3).written().spent;
     assert_eq!(spent["science"].total, amount(2500, 2000));
+}
+
+#[test]
+fn each_notebook_of_a_course_outside_class_is_a_session_of_its_own() {
+    let mut truth = Truth::one_node(at("09:00")..at("12:00"));
+    truth.sittings = vec![
+        Sitting::of("ada", COURSE, at("09:10")..at("09:20")),
+        Sitting::of("ada", COURSE, at("09:40")..at("10:30")),
+        Sitting::of("borrower", "physics", at("09:00")..at("09:45")),
+    ];
+    let mut office = Office::opening_at(at("08:00"));
+    office
+        .run_until(&truth, at("10:10"))
+        .crash_until(at("10:20"));
+    office.run_until(&truth, at("13:00"));
+    let sessions = office
+        .stored
+        .lines()
+        .filter_map(|it| match it.account.class {
+            Class::Session { asked, .. } => Some((asked, it.span.clone())),
+            _ => None,
+        });
+    assert_eq!(
+        Vec::from_iter(sessions),
+        [
+            (at("09:10"), at("09:10")..at("09:20")),
+            (at("09:40"), at("09:40")..at("10:00")),
+            (at("09:40"), at("10:00")..at("10:30")),
+        ]
+    );
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use schoolbell_planner::{
     Amount, Commitments, NodeGroup, Scaling, WhenSpent,
-    ledger::{Account, Class, Line, Tally},
+    ledger::{Account, Line, Tally},
 };
 use schoolbell_simulator::{Error, Log, NodeLife, Scenario, simulate_in_full};
 
@@ -99,7 +99,7 @@ fn accounts_for_the_bill(campus: &Campus) -> Result<(), Fault> {
         let none = Amount::default();
         if passes(classes, none) {
             // Classes that have begun may take it further, but they leave nothing for other work.
-            let is_other = |it: &Account| it.kind.has_user() && it.class == Class::Outside;
+            let is_other = |it: &Account| it.kind.has_user() && it.class.is_outside();
             let other = charged(log, scenario, |it| {
                 is_own(&it.account.budget) && is_other(&it.account)
             });
@@ -110,8 +110,7 @@ fn accounts_for_the_bill(campus: &Campus) -> Result<(), Fault> {
             )?;
         } else {
             // A class that is kept from the nodes that it was priced on is held all the same.
-            let is_class =
-                |it: &Line| is_own(&it.account.budget) && it.account.class != Class::Outside;
+            let is_class = |it: &Line| is_own(&it.account.budget) && !it.account.class.is_outside();
             let dearer = charged(log, scenario, is_class) - classes;
             let used = charged(log, scenario, |it| is_own(&it.account.budget)) - dearer;
             check(
