@@ -103,9 +103,13 @@ impl Seen {
     }
 
     /// The one that it was planned with, which for a course's service is not its label's.
+    pub fn planned(&self, id: &PodId) -> Option<&schoolbell_planner::Pod> {
+        let pods = &self.snapshot.pods;
+        pods.get(pods.binary_search_by(|pod| pod.id.cmp(id)).ok()?)
+    }
+
     pub fn tier_of(&self, id: &PodId) -> Tier {
-        let pod = self.snapshot.pods.iter().find(|it| it.id == *id);
-        pod.map_or(Tier::Batch, |it| it.work.tier)
+        self.planned(id).map_or(Tier::Batch, |it| it.work.tier)
     }
 
     pub fn course(&self, name: &ObjectName) -> Option<&SeenCourse> {

@@ -133,17 +133,12 @@ fn news_of(wait: &Wait, hint: &str, pod: &GpuPod) -> Option<(Note, Duration)> {
     }
 }
 
-fn planned<'a>(id: &PodId, seen: &'a Seen) -> Option<&'a schoolbell_planner::Pod> {
-    let pods = &seen.snapshot.pods;
-    pods.get(pods.binary_search_by(|pod| pod.id.cmp(id)).ok()?)
-}
-
 /// What a disruption budget adds to a server's wait.
 fn hint(id: &PodId, seen: &Seen) -> &'static str {
-    let Some(work) = planned(id, seen).map(|it| &it.work) else {
+    let Some(work) = seen.planned(id).map(|it| &it.work) else {
         return "";
     };
-    let old = work.replaces.as_deref().and_then(|it| planned(it, seen));
+    let old = work.replaces.as_deref().and_then(|it| seen.planned(it));
     if old.is_some_and(|it| it.work.is_guarded) {
         " A PodDisruptionBudget keeps it from taking the seat of the pod that it replaces."
     } else if work.is_guarded {
@@ -154,7 +149,7 @@ fn hint(id: &PodId, seen: &Seen) -> &'static str {
 }
 
 fn place_of(id: &PodId, wait: &Wait, seen: &Seen) -> Place {
-    let pod = planned(id, seen);
+    let pod = seen.planned(id);
     let (position, expected_start) = match *wait {
         Wait::NoSeat {
             position, expected, ..

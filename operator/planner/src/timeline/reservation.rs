@@ -57,46 +57,15 @@ pub(crate) type WantKey<'a> = (
 );
 
 impl<'a> Want<'a> {
-    /// One seat of a class, or one replica's of a service, from its start or from now.
-    pub fn in_class(class: &'a Class<'a>, profile: &'a Profile, inventory: &Inventory<'_>) -> Self {
-        let unit = class.course.service.as_ref().map_or(1, |it| it.gpus);
+    fn for_course(course: &'a Course, profile: &'a Profile, span: Range<Timestamp>) -> Self {
+        let unit = course.service.as_ref().map_or(1, |it| it.gpus);
         Self {
             profile,
-            span: class.window.start.max(inventory.clock.now)..class.window.end,
+            span,
             unit,
             each: Resources {
                 pods: 1,
-                ..class.course.seat_resources * unit
-            },
-            placement: None,
-            node_groups: &class.course.node_groups,
-            shuns_rent: false,
-            charged_to: &class.course.budget,
-            marks: Marks::default(),
-            class: Some(class),
-            budget: None,
-            scarce: 0,
-            may_stay: SignedDuration::ZERO,
-            is_spare: false,
-            standby_images: &[],
-        }
-        .confined_to(None, inventory)
-    }
-
-    /// One seat for a course's homework.
-    pub fn for_homework(
-        course: &'a Course,
-        profile: &'a Profile,
-        span: Range<Timestamp>,
-        inventory: &Inventory<'_>,
-    ) -> Self {
-        let mut want = Self {
-            profile,
-            span,
-            unit: 1,
-            each: Resources {
-                pods: 1,
-                ..course.seat_resources
+                ..course.seat_resources * unit
             },
             placement: None,
             node_groups: &course.node_groups,
@@ -109,7 +78,27 @@ impl<'a> Want<'a> {
             may_stay: SignedDuration::ZERO,
             is_spare: false,
             standby_images: &[],
+        }
+    }
+
+    /// One seat of a class, or one replica's of a service, from its start or from now.
+    pub fn in_class(class: &'a Class<'a>, profile: &'a Profile, inventory: &Inventory<'_>) -> Self {
+        let span = class.window.start.max(inventory.clock.now)..class.window.end;
+        let want = Self {
+            class: Some(class),
+            ..Self::for_course(class.course, profile, span)
         };
+        want.confined_to(None, inventory)
+    }
+
+    /// One seat for a course's homework.
+    pub fn for_homework(
+        course: &'a Course,
+        profile: &'a Profile,
+        span: Range<Timestamp>,
+        inventory: &Inventory<'_>,
+    ) -> Self {
+        let mut want = Self::for_course(course, profile, span);
         // Nobody waits for it, so a group that has run out is left alone for a while.
         let pause = inventory.pool.timing.provision_timeout * 3;
         want.scarce = want.ran_out(inventory, |at| !inventory.clock.reached(at + pause));
