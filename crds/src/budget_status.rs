@@ -35,7 +35,8 @@ pub struct BudgetStatus {
     /// What is neither used nor committed, of each limit that is set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub left: Option<Limited>,
-    /// At the end of the period: used, committed, and work outside class at its recent pace.
+    /// At the end of the period: used, committed, and work outside class at its recent pace. If the period has no end,
+    /// that work counts up to runsOut, or not at all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub forecast: Option<Figures>,
     /// The day on which the forecast reaches a limit, if it does.

@@ -38,15 +38,17 @@ impl Quotas<'_> {
             written.map_or_else(Default::default, |it| [it.total, it.granted, it.pace]);
         let at_pace = |end: Timestamp| pace.over(end.duration_since(self.now));
         let lack = account.period.lack(used - granted);
-        let outside_class = account.period.ends.map(at_pace).unwrap_or_default();
         let may_run_out = account.period.limit.is_set() && lack.is_none();
+        let runs_out = may_run_out.then(|| self.runs_out(id, pace)).flatten();
+        let end = (account.period.ends).or_else(|| budget.end_of(runs_out?));
+        let outside_class = end.map(at_pace).unwrap_or_default();
         BudgetReport {
             period: account.period.clone(),
             used,
             granted,
             committed: account.committed,
             forecast: used + account.committed + outside_class,
-            runs_out: may_run_out.then(|| self.runs_out(id, pace)).flatten(),
+            runs_out,
             is_spent: lack.is_some() && !account.period.is_gap,
             held_up_by: self.held_up_by(id),
             overbooked: account.committed != Amount::default()

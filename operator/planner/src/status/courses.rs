@@ -5,10 +5,10 @@ use jiff::SignedDuration;
 use super::causes::Causes;
 use crate::{
     demand::{Class, CourseInfo, Demand, Stage},
-    inventory::Images,
-    model::{CourseReport, CourseState, NextClass, Shortfall},
+    inventory::{Images, Inventory},
+    model::{CourseReport, CourseState, NextClass, Scaling, Shortfall},
     reserve::Seating,
-    timeline::{MachineId, Outlook, Readiness, Reservation, fit},
+    timeline::{Machine, MachineId, Outlook, Readiness, Reservation, Want, fit},
 };
 
 /// How one class stands.
@@ -95,6 +95,10 @@ fn tally<'a>(
             _ => stuck = stuck.or_else(|| timeline.why_not_coming(id, &want)),
         }
     }
+    if !class.is_active() && placed < class.required() {
+        let replaced = seats_to_be_replaced(inventory, &seat).min(class.required() - placed);
+        (placed, booked) = (placed + replaced, booked + replaced);
+    }
     let ready = (ready + in_use).min(class.window.seats);
     let unpaid = class.unpaid.clone().map(Box::new).map(Shortfall::Unpaid);
     let after_no_shows = class.is_past_no_shows;
@@ -126,6 +130,24 @@ fn tally<'a>(
         packed_to: class.packed_to(seat.profile),
         shortfall: unpaid.or(shortfall.flatten()),
     }
+}
+
+/// A node counts against `maxNodes` while it is being removed, and leaves room for a later class's.
+fn seats_to_be_replaced(inventory: &Inventory<'_>, seat: &Want<'_>) -> u32 {
+    let growing = (inventory.groups.iter()).filter(|it| it.spec.scaling == Scaling::Placeholder);
+    let seats = growing.flat_map(|group| {
+        let nodes = inventory.nodes[group.nodes.clone()].iter();
+        let leaving = nodes.filter(|it| it.node.is_some_and(|node| node.leaving));
+        let over = group
+            .nodes
+            .len()
+            .saturating_sub(group.spec.max_nodes as usize);
+        leaving.skip(over).map(|_| {
+            let new = Machine::empty(&group.template);
+            fit(&new, seat, SignedDuration::ZERO, |_| None).unwrap_or(0) * seat.unit
+        })
+    });
+    seats.sum()
 }
 
 /// For a course's first class, with the sections that start with it or are under way beside it.

@@ -19,13 +19,13 @@ use crate::{
     timeline::{Delay, GangId, Holder, Reservation, Timeline},
 };
 
-/// Each class's students have a line of their own.
+/// Students with a right to a seat head the pool's line. Returns how many of them stand in it.
 pub(super) fn tell_students<'a>(
     students: &[Student<'a>],
     causes: &mut Causes<'a, '_>,
     plan: &mut Plan,
-) {
-    let mut positions = BTreeMap::new();
+) -> u32 {
+    let mut position = 0;
     for Student { pod, want, seat } in students {
         let told = match seat.as_ref().map(|(_, delay)| delay.clone()) {
             Some(None) => continue,
@@ -34,21 +34,22 @@ pub(super) fn tell_students<'a>(
             None => causes.why_refused(want),
         };
         let wait = told.unwrap_or_else(|cause| {
-            let position = positions.entry(want.class_id()).or_insert(0);
-            *position += 1;
+            position += 1;
             Wait::NoSeat {
-                position: *position,
+                position,
                 cause,
                 expected: None,
             }
         });
         plan.waits.insert(pod.id.clone(), wait);
     }
+    position
 }
 
-/// Plays the line forward: each takes the next seats to come free, and is charged for them.
+/// Plays the line forward from behind `position`: each takes the next seats to come free, and is charged for them.
 pub(super) fn tell_places<'a>(
     unseated: Vec<Unseated<'a>>,
+    mut position: u32,
     causes: &mut Causes<'a, '_>,
     mut ranking: Ranking<'a>,
     plan: &mut Plan,
@@ -75,7 +76,7 @@ pub(super) fn tell_places<'a>(
     }
     let is_quick = |(it, _): &(Request<'_>, _)| it.workload.is_quick(timeline.inventory.pool);
     let mut order = Order::of(by_share, is_quick, &ranking);
-    let (mut in_class, mut seats, mut position) = (in_class.into_iter(), BTreeMap::new(), 0);
+    let (mut in_class, mut seats) = (in_class.into_iter(), BTreeMap::new());
     let to_the_minute = (TimestampRound::new().smallest(Unit::Minute)).mode(RoundMode::Ceil);
     while let Some((it, cause)) = in_class.next().or_else(|| order.next(&ranking)) {
         ranking.charge(it.workload.work(), it.least.firm);

@@ -361,3 +361,12 @@ fn a_budget_at_max_gpus_shares_it_among_its_users() {
     assert!(campus.runs_of("bob")[0].start < time("10:04"));
     assert_eq!(campus.plan.budgets["lab"].gpus_in_use, 2 * HOUR);
 }
+
+#[test]
+fn a_budget_with_no_end_that_runs_out_is_forecast_to_use_its_limit() {
+    let mut campus = lab(50);
+    notebook(&mut campus, "lab", "ada");
+    let report = &campus.at("12:00").plan.budgets["lab"];
+    assert!(report.runs_out.is_some() && report.used.gpu < 4 * HOUR);
+    assert!(report.forecast.gpu >= 50 * HOUR, "{report:?}");
+}

@@ -1,8 +1,12 @@
 //! A shortfall names what would bring the missing seats, and nothing that would not.
 
-use schoolbell_planner::{Cordon, CourseState::Ready, PodState, Shortfall, Wait};
+use schoolbell_planner::{
+    Cordon,
+    CourseState::{Idle, Ready, Short},
+    PodState, Shortfall, Wait,
+};
 
-use crate::campus::{Campus, a100, asking, l4, only_where, t4};
+use crate::campus::{Campus, a100, asking, l4, minutes, only_where, t4};
 
 #[test]
 fn a_pod_that_cannot_be_stopped_before_an_exam_is_named() {
@@ -73,4 +77,36 @@ fn a_group_that_the_pod_rules_out_is_not_advised() {
         expected: None,
     };
     assert_eq!(campus.at("08:10").wait("cy"), Some(&first));
+}
+
+#[test]
+fn a_pool_has_one_line_in_the_order_of_seating() {
+    let mut campus = Campus::with_t4s(2).class("cs", "10:00-12:00", 6);
+    campus.at("10:00").students("cs", 1..=4).visitor("guest");
+    campus.at("10:01").students("cs", 5..=8);
+    let line = ["cs-05", "cs-06", "cs-07", "cs-08", "guest"];
+    let places = line.map(|pod| match campus.wait(pod) {
+        Some(Wait::NoSeat { position, .. }) => *position,
+        other => panic!("{pod}: {other:?}"),
+    });
+    assert_eq!(places, [1, 2, 3, 4, 5]);
+    for (leaver, next) in [("cs-01", 0), ("cs-02", 1), ("cs-03", 2), ("cs-04", 3)] {
+        let later = campus.now + minutes(1);
+        campus.leave(leaver).run_until(later);
+        let seated = line.map(|pod| campus.wait(pod).is_none());
+        assert_eq!(seated, std::array::from_fn(|place| place <= next));
+    }
+}
+
+#[test]
+fn a_later_class_is_not_short_while_nodes_are_removed() {
+    for (seats, state) in [(4, Idle), (5, Short)] {
+        for hours in ["15:00-16:00", "178:00-179:00"] {
+            let campus = Campus::with_t4s(2).class("cs", "10:00-11:00", 4);
+            let mut campus = campus.class("later", hours, seats);
+            campus.at("11:05").node("t4-1").leaving = true;
+            assert_eq!(campus.settle().state("later").0, state, "{hours}");
+            assert_eq!(campus.report("later").seats_booked, 4, "{hours}");
+        }
+    }
 }
