@@ -38,6 +38,8 @@ const AMOUNT_MESSAGE: &str = "must be from 0 to 1000000000000; for no limit, lea
     printcolumn(name = "Hours-Limit", type_ = "number", json_path = ".status.limit.gpuHours"),
     printcolumn(name = "Cost", type_ = "number", json_path = ".status.used.cost"),
     printcolumn(name = "Cost-Limit", type_ = "number", json_path = ".status.limit.cost"),
+    printcolumn(name = "Hours-Left", type_ = "number", json_path = ".status.left.gpuHours"),
+    printcolumn(name = "Cost-Left", type_ = "number", json_path = ".status.left.cost"),
     printcolumn(name = "Runs-Out", type_ = "string", json_path = ".status.runsOut"),
     printcolumn(name = "Renews", type_ = "string", json_path = ".status.period.renews", priority = "1"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),

@@ -10,6 +10,8 @@ pub const RECONCILING: &str = "Reconciling";
 pub const STALLED: &str = "Stalled";
 /// On a CourseSchedule: whether the next class has its seats.
 pub const SEATS_READY: &str = "SeatsReady";
+/// On a CourseSchedule: whether the pool has room for all its classes and deadlines to come.
+pub const FITS: &str = "Fits";
 /// On a Budget: whether it has something left.
 pub const WITHIN_LIMIT: &str = "WithinLimit";
 /// On a Budget and a CourseSchedule: whether the classes on the timetable can be paid for.

@@ -39,6 +39,7 @@ use crate::{
     printcolumn(name = "Local-Time", type_ = "string", json_path = ".status.next.localTime"),
     printcolumn(name = "Seats", type_ = "integer", json_path = ".status.next.seats"),
     printcolumn(name = "Seats-Ready", type_ = "integer", json_path = ".status.seatsReady"),
+    printcolumn(name = "Fits", type_ = "string", json_path = ".status.conditions[?(@.type==\"Fits\")].status"),
     printcolumn(name = "In-Use", type_ = "integer", json_path = ".status.seatsInUse", priority = "1"),
     printcolumn(name = "Waiting", type_ = "integer", json_path = ".status.podsWaiting", priority = "1"),
     printcolumn(name = "Lead", type_ = "string", json_path = ".status.next.lead", priority = "1"),
@@ -265,7 +266,8 @@ pub struct CourseScheduleStatus {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub under_way: Option<UnderWayStatus>,
     /// Ready: the schedule is understood and can be served. Stalled: it is not, and why. SeatsReady: the current or
-    /// next class has its seats. Funded: its budget, and each above that, can pay for the timetable.
+    /// next class has its seats. Fits: by the forecast, the pool has room for every class and deadline to come.
+    /// Funded: its budget, and each above that, can pay for the timetable.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[x_kube(merge_strategy = ListMerge::Map(vec!["type".into()]))]
     pub conditions: Vec<Condition>,

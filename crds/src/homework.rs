@@ -62,6 +62,9 @@ pub struct Attendance {
     pub deadline: bool,
     /// The seats that were booked or expected.
     pub seats: u32,
+    /// The most of a class's seats that were missing while it ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seats_short: Option<u32>,
     /// The students who asked for a notebook. One who starts another counts once.
     pub came: u32,
     /// The most of them who had one, or waited for one, at the same time.

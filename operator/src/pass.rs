@@ -29,6 +29,7 @@ impl Pass {
                 tracing::error!(%violation, "a plan breaks a promise");
             }
         }
+        seen.terms.values().for_each(|it| it.warn(&mut plan));
         for pool in seen.pools.observed() {
             schoolbell_planner::withhold(&mut plan, pool, &seen.snapshot, now);
         }
@@ -48,6 +49,7 @@ impl Pass {
         let stands = (seen.is_as_before && !seen.has_assumptions)
             && self.plan.steps.is_empty()
             && (self.planned_at..until).contains(&now)
+            && (self.seen.terms.values().zip(seen.terms.values())).all(|(a, b)| Arc::ptr_eq(a, b))
             && Arc::ptr_eq(&was.written, &is.written)
             && was.placeholder_refusal == is.placeholder_refusal
             && was.warmer_refusals == is.warmer_refusals;

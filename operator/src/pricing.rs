@@ -1,4 +1,4 @@
-//! What the timetable will be charged. A term takes far longer to forecast than a pass does to plan, so that
+//! What the timetable will be charged, and whether it fits. A term takes far longer to forecast than a pass does to plan, so that
 //! is done on another thread, and only when something that it rests on has changed.
 
 use std::{collections::BTreeMap, sync::Arc, thread, time::Duration};
@@ -10,7 +10,7 @@ use schoolbell_planner::{
 use schoolbell_timetable::Window;
 use tokio::sync::{Notify, oneshot};
 
-use crate::observe::Seen;
+use crate::observe::{Seen, Term};
 
 /// How long a pass waits for a new timetable's price, lest it write each status without it and then again.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -27,9 +27,10 @@ pub struct Pricing {
 struct PoolPricing {
     /// That of the latest forecast, which may be under way.
     basis: Option<Basis>,
-    coming: Option<oneshot::Receiver<Prices>>,
+    coming: Option<oneshot::Receiver<(Prices, Term)>>,
     /// They stand until the next have come.
     prices: Prices,
+    term: Arc<Term>,
 }
 
 #[derive(PartialEq)]
@@ -74,6 +75,7 @@ impl Pricing {
         for pool in &seen.snapshot.pools {
             let mut pricing = before.remove(&pool.name).unwrap_or_default();
             pricing.refresh(pool, seen, &self.changed).await;
+            seen.terms.insert(pool.name.clone(), pricing.term.clone());
             self.pools.insert(pool.name.clone(), pricing);
         }
         for course in &mut seen.snapshot.courses {
@@ -111,10 +113,11 @@ impl PoolPricing {
         let ((answer, coming), changed) = (oneshot::channel(), changed.clone());
         // The runtime would wait for a blocking task of its own before it let the process stop.
         thread::spawn(move || {
-            let no_time = Timestamp::UNIX_EPOCH..Timestamp::UNIX_EPOCH;
-            let all = forecast(&pool, &Vec::from_iter(&courses), &no_time).commitments;
-            let prices = all.into_iter().map(|(name, it)| (name, Arc::new(it)));
-            answer.send(prices.collect()).ok();
+            let courses = Vec::from_iter(&courses);
+            let mut all = forecast(&pool, &courses, &(Timestamp::UNIX_EPOCH..Timestamp::MAX));
+            let prices = std::mem::take(&mut all.commitments).into_iter();
+            let prices = prices.map(|(name, it)| (name, Arc::new(it))).collect();
+            answer.send((prices, Term::of(&pool, &courses, all))).ok();
             changed.notify_one();
         });
         (self.basis, self.coming) = (Some(basis), Some(coming));
@@ -137,8 +140,8 @@ impl PoolPricing {
             answer.ok()
         };
         self.coming = None;
-        if let Some(prices) = answer {
-            self.prices = prices;
+        if let Some((prices, term)) = answer {
+            (self.prices, self.term) = (prices, Arc::new(term));
         } else {
             // Classes are seated all the same.
             tracing::error!("a forecast failed, so the last prices stand");

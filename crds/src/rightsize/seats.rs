@@ -57,6 +57,7 @@ mod tests {
 
     fn advised(came: &[u32]) -> Option<u32> {
         let class = |came: &u32| Attendance {
+            seats_short: None,
             start: Time(Timestamp::UNIX_EPOCH),
             end: Time(Timestamp::UNIX_EPOCH),
             deadline: false,

@@ -1,9 +1,14 @@
 //! The list of courses: those in trouble first, and then by their next class.
 
+use std::sync::Arc;
+
 use axum::response::Response;
 use jiff::Timestamp;
 use maud::{Markup, html};
-use schoolbell_crds::course_schedule::{CourseScheduleStatus, State};
+use schoolbell_crds::{
+    conditions::{self, FITS},
+    course_schedule::{CourseScheduleStatus, State},
+};
 
 use super::{
     parts::{
@@ -17,7 +22,11 @@ use crate::observe::SeenCourse;
 
 pub fn page(visit: &Visit<'_>) -> Response {
     let unreported = CourseScheduleStatus::default();
-    let mut courses: Vec<_> = (visit.seen.courses.iter())
+    let sought = visit.query.q.as_deref().unwrap_or_default().trim();
+    let words: Vec<_> = sought.split_whitespace().map(str::to_lowercase).collect();
+    let is_sought =
+        |it: &&Arc<SeenCourse>| words.iter().all(|word| it.name.to_string().contains(word));
+    let mut courses: Vec<_> = (visit.seen.courses.iter().filter(is_sought))
         .map(|it| (it, it.object.status.as_ref().unwrap_or(&unreported)))
         .collect();
     courses.sort_by_key(|(_, it)| {
@@ -31,9 +40,10 @@ pub fn page(visit: &Visit<'_>) -> Response {
         let is_marked = course.verdict.is_err() || status.state == Some(State::Short);
         [
             html! { (visit.course_link(&course.name)) " " small { (course.name.namespace) } },
-            html! { (state(course)) @if let Some(problem) = &status.problem { div.problem { @if !is_marked { "▲ " } (visit.sentence(problem)) } } },
+            html! { (state(course)) @if let Some(problem) = &status.problem { div.problem { @if !is_marked { "▲ " } (visit.of_course(&course.name, problem)) } } },
             cell(next.map_or("None to come".into(), |it| visit.span(it.start.0, it.end.0))),
             html! { @if let Some(next) = next { (status.seats_ready) " of " (next.seats) } },
+            fit(status),
             cell(status.seats_in_use),
             cell(status.pods_waiting),
         ]
@@ -43,14 +53,32 @@ pub fn page(visit: &Visit<'_>) -> Response {
         Text("State"),
         Text("Next class"),
         Figure("Seats ready"),
+        Text("Timetable"),
         Figure("In use"),
         Figure("Waiting"),
     ];
     let content = html! {
         h1 { "Courses" }
-        @if courses.is_empty() { (parts::no_course()) } @else { (parts::table("courses", columns, rows)) }
+        @if visit.seen.courses.is_empty() { (parts::no_course()) } @else {
+            form role="search" action="./courses" {
+                input type="search" name="q" value=(sought) aria-label="Name or namespace" placeholder="Name or namespace";
+                @if let Some(zone) = &visit.query.tz { input type="hidden" name="tz" value=(zone); }
+                button.button { "Search" }
+            }
+            @if courses.is_empty() {
+                (parts::empty("No course has that name.", html! { a href=(visit.link("courses", &[])) { "Show all " (visit.seen.courses.len()) } }))
+            } @else { (parts::table("courses", columns, rows)) }
+        }
     };
     visit.page("Courses", "Courses", &content)
+}
+
+fn fit(status: &CourseScheduleStatus) -> Markup {
+    match conditions::find(&status.conditions, FITS) {
+        Some(it) if it.status == "True" => badge(Mood::Good, "Fits"),
+        Some(_) => badge(Mood::Bad, "Does not fit"),
+        None => html! {},
+    }
 }
 
 pub fn state(course: &SeenCourse) -> Markup {

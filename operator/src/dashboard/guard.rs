@@ -11,7 +11,7 @@ use axum::{
 
 /// Charts are laid out by style attributes, which can fetch nothing from elsewhere.
 const POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self'; \
-    style-src 'self'; style-src-attr 'unsafe-inline'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+    style-src 'self'; style-src-attr 'unsafe-inline'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
 pub async fn check(State(hosts): State<Arc<[String]>>, request: Request, next: Next) -> Response {
     let host = request

@@ -4,11 +4,14 @@
 
 mod course;
 mod courses;
+mod grants;
 mod guard;
+mod maintenance;
 mod money;
 mod now;
 mod page;
 mod parts;
+mod past;
 mod plot;
 mod settings;
 mod source;
@@ -35,16 +38,16 @@ struct Dashboard {
     source: Source,
     settings: Settings,
     /// Pages are rendered one at a time, so that viewers cannot take more than one core.
-    forecasts: Arc<Mutex<week::Forecasts>>,
+    turn: Arc<Mutex<()>>,
 }
 
-type Render = fn(&Visit<'_>, &mut week::Forecasts) -> Result<Response, Refusal>;
+type Render = fn(&Visit<'_>) -> Result<Response, Refusal>;
 
 pub fn router(source: Source, settings: Settings) -> Router {
     let dashboard = Arc::new(Dashboard {
         source,
         settings,
-        forecasts: Arc::default(),
+        turn: Arc::default(),
     });
     let page = |render: Render| get(move |it, uri, headers| serve(it, uri, headers, render));
     let asset = |kind: &'static str, text: &'static str| {
@@ -52,11 +55,11 @@ pub fn router(source: Source, settings: Settings) -> Router {
     };
     Router::new()
         .route("/", page(week::page))
-        .route("/now", page(|visit, _| Ok(now::page(visit))))
-        .route("/courses", page(|visit, _| Ok(courses::page(visit))))
-        .route("/course", page(|visit, _| course::page(visit)))
-        .route("/money", page(|visit, _| money::page(visit)))
-        .route("/spend.csv", page(|visit, _| money::download(visit)))
+        .route("/now", page(|visit| Ok(now::page(visit))))
+        .route("/courses", page(|visit| Ok(courses::page(visit))))
+        .route("/course", page(course::page))
+        .route("/money", page(money::page))
+        .route("/spend.csv", page(money::download))
         .route(
             "/style.css",
             asset("text/css; charset=utf-8", include_str!("assets/style.css")),
@@ -90,10 +93,11 @@ async fn serve(
         let why = "The cluster has not been read yet. If this lasts, the operator's log says why.";
         return Refusal(StatusCode::SERVICE_UNAVAILABLE, why.into()).into_response();
     };
-    let mut forecasts = dashboard.forecasts.clone().lock_owned().await;
+    let turn = dashboard.turn.clone().lock_owned().await;
     let rendered = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
         let visit = Visit::new(&pass, &dashboard.settings, &uri, &headers)?;
-        render(&visit, &mut forecasts)
+        render(&visit)
     });
     let broken = || {
         Refusal(

@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use axum::response::Response;
+use jiff::Timestamp;
 use kube::ResourceExt;
 use maud::{Markup, html};
 use schoolbell_crds::{GpuPool, names::PROFILE_LABEL};
-use schoolbell_planner::{AgentPhase, Node, Pod, Wait, Warmer, Warmth};
+use schoolbell_planner::{AgentPhase, Node, Pod, Tier, Wait, Warmer, Warmth};
 
 use super::{
+    maintenance,
     parts::{
         self,
         Column::{Figure, Text},
@@ -48,6 +50,9 @@ fn pool(visit: &Visit<'_>, object: &GpuPool) -> Markup {
         section id=(format!("pool-{name}")) {
             h2 { "Pool " (name) @if object.spec.observe_only { " " (badge(Mood::Quiet, "Observing only")) } }
             @if let Some(problem) = &status.problem { (parts::trouble(visit.sentence(problem))) }
+            @if let Some(pool) = visit.seen.snapshot.pools.iter().find(|it| it.name == name) {
+                (maintenance::notes(visit, pool, &(visit.now..Timestamp::MAX)))
+            }
             (parts::tiles([
                 ("Nodes", html! { (status.nodes) @if status.nodes_requested > 0 { small { " and " (status.nodes_requested) " asked for" } } }),
                 ("Seats in use", cell(status.seats_in_use)),
@@ -99,7 +104,8 @@ fn nodes(visit: &Visit<'_>, pool: &str, mut nodes: Vec<&Node>) -> Markup {
             state(visit, node),
             mode(visit, node),
             html! { (taken) " of " (node.advertised) (parts::bar(taken.into(), node.advertised.into())) },
-            html! { @for it in bookings { div { (visit.course_link(&it.course)) " " small { (words::count(it.seats, "seat")) ", " (visit.clock(it.start)) } } } },
+            html! { @for it in bookings { div { (visit.course_link(&it.course)) " " small { (words::count(it.seats, "seat")) ", " (visit.clock(it.start)) @if let Some(section) = &it.section { ", section " (section) } } } }
+                @for it in node.record.iter().flat_map(|it| &it.standby) { div { "Homework " small { (words::count(it.seats, "seat")) " on standby, " (it.budget) } } } },
             images(warmers.get(node.name.as_str()).map_or(&[], Vec::as_slice)),
         ]
     });
@@ -136,21 +142,28 @@ fn state(visit: &Visit<'_>, node: &Node) -> Markup {
 }
 
 fn mode(visit: &Visit<'_>, node: &Node) -> Markup {
-    let fixed = || {
-        let pool = visit
-            .seen
-            .snapshot
-            .pools
+    let pool = visit
+        .seen
+        .snapshot
+        .pools
+        .iter()
+        .find(|it| it.name == node.pool);
+    let fixed = || pool?.fixed_cut(pool?.groups.iter().find(|it| it.name == node.group)?);
+    let limit = |name: &String| {
+        pool?
+            .profiles
             .iter()
-            .find(|it| it.name == node.pool)?;
-        pool.fixed_cut(pool.groups.iter().find(|it| it.name == node.group)?)
+            .find(|it| it.name == *name)?
+            .memory_limit
     };
     html! {
         @match node.request().map(|it| &it.cut).or_else(fixed) {
             Some(cut) => (cut),
             None => "as found",
         }
-        @if let Some(profile) = node.labels.get(PROFILE_LABEL) { " " small { (profile) } }
+        @if let Some(profile) = node.labels.get(PROFILE_LABEL) {
+            " " small { (profile) @if let Some(limit) = limit(profile) { ", " (limit >> 20) " MiB a seat" } }
+        }
     }
 }
 
@@ -201,7 +214,7 @@ fn line(visit: &Visit<'_>, id: &str, waiting: &[(&Pod, &Wait)]) -> Markup {
         let who = html! {
             @if visit.shows_names() {
                 bdi { (pod.work.user) } " " small { (pod.id.name) }
-            } @else if pod.notebook { "A notebook" } @else { "A job" }
+            } @else if pod.notebook { "A notebook" } @else if pod.work.tier == Tier::Serving { "A server" } @else { "A job" }
         };
         let why = if visit.shows_names() { wait.to_string() } else { words::nameless(wait) };
         let minutes = visit.now.duration_since(pod.created).as_mins().max(0);

@@ -15,19 +15,23 @@ use super::{
     settings::Settings,
     words,
 };
-use crate::{observe::Seen, pass::Pass};
+use crate::{
+    observe::{Seen, wall_clock},
+    pass::Pass,
+};
 
 /// Set by the page's script.
 const ZONE_COOKIE: &str = "schoolbell-zone=";
 
 #[derive(Debug, Default, Deserialize)]
 pub struct Query {
-    tz: Option<String>,
+    pub tz: Option<String>,
     pub week: Option<String>,
     pub pool: Option<String>,
     pub name: Option<String>,
     pub budget: Option<String>,
     pub month: Option<String>,
+    pub q: Option<String>,
 }
 
 pub struct Visit<'a> {
@@ -81,7 +85,9 @@ impl<'a> Visit<'a> {
     pub fn page(&self, tab: &str, title: &str, content: &Markup) -> Response {
         let content = html! {
             (content)
-            p.note.as-of { "As of " (self.local(self.now, "%H:%M:%S")) ". Times are in " (self.zone.name()) "." }
+            p.note.as-of { "As of " (self.local(self.now, "%H:%M:%S")) ". Times are in " (self.zone.name()) "."
+                @if !self.shows_names() { " Users and their pods are not named, as the chart's dashboard.showNames is off." }
+            }
         };
         frame(title, tab, |page| self.link(page, &[]), &content).into_response()
     }
@@ -111,12 +117,19 @@ impl<'a> Visit<'a> {
     }
 
     pub fn course_link(&self, course: &ObjectName) -> Markup {
-        html! { a href=(self.course_address(course)) { (self.course_name(course)) } }
+        let own = course.without_service().unwrap_or_else(|| course.clone());
+        let service = course.name.split_once(':').map(|(_, it)| it);
+        html! {
+            @if self.seen.course(&own).is_some() {
+                a href=(self.course_address(&own)) { (self.course_name(&own)) }
+            } @else { (own) " " small { "deleted" } }
+            @if let Some(service) = service { " " small { (service) } }
+        }
     }
 
     /// A sentence about a course, under one link to it: many begin with its name already.
     pub fn about(&self, course: &ObjectName, when: &str, sentence: &str) -> Markup {
-        let link = self.course_link(course);
+        let (link, sentence) = (self.course_link(course), self.of_course(course, sentence));
         let rest = sentence.strip_prefix(&format!("{} on ", course.name));
         html! { (link) @if let Some(rest) = rest { " on " (rest) } @else { (when) ": " (sentence) } }
     }
@@ -170,6 +183,26 @@ impl<'a> Visit<'a> {
 
     pub fn money(&self, amount: f64) -> String {
         words::money(amount, &self.settings.currency)
+    }
+
+    /// A sentence from the course's status, which gives the times of its classes in its own zone.
+    pub fn of_course(&self, name: &ObjectName, text: &str) -> String {
+        let course = self.seen.course(name);
+        let Some((course, (_, zone))) = course.and_then(|it| Some((it, it.verdict.as_ref().ok()?)))
+        else {
+            return self.sentence(text);
+        };
+        let next = (course.object.status.iter()).flat_map(|it| &it.next);
+        let misfits = self
+            .seen
+            .term_of(course)
+            .into_iter()
+            .flat_map(|it| &it.misfits[name]);
+        let times = (next.flat_map(|it| [it.start.0, it.warm_from.0]))
+            .chain(misfits.map(|it| it.span.start));
+        let in_our_zone =
+            |text: String, time| text.replace(&wall_clock(time, zone), &self.moment(time));
+        times.fold(self.sentence(text), in_our_zone)
     }
 
     /// One of the operator's sentences, with local times, and no pod's name unless names are shown.

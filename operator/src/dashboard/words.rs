@@ -55,14 +55,15 @@ pub fn with_times(text: &str, write: impl Fn(Timestamp) -> String) -> String {
 /// A shortfall can name a pod that is in the way, and JupyterHub names pods after their users. It
 /// comes here as text, from a course's status.
 pub fn without_pod(text: &str) -> String {
-    const BEFORE: &str = "are in the way, such as ";
-    let Some((start, rest)) = text.split_once(BEFORE) else {
+    let Some((start, rest)) = text.split_once(", such as ") else {
         return text.to_owned();
     };
-    format!(
-        "{start}{BEFORE}one {}",
-        rest.split_once(' ').map_or("", |(_, rest)| rest)
-    )
+    let (example, rest) = rest.split_at(rest.find([' ', ',']).unwrap_or(rest.len()));
+    match rest.strip_prefix(',') {
+        _ if !example.contains('/') => text.to_owned(),
+        Some(rest) => format!("{start}{rest}"),
+        None => format!("{start}, such as one{rest}"),
+    }
 }
 
 /// The reason for a wait, less the names that may be a person's.
@@ -150,6 +151,15 @@ mod tests {
             Wait::NoSeat {
                 position: 1,
                 cause,
+                expected: None,
+            },
+            Wait::NoSeat {
+                position: 1,
+                cause: Shortfall::ContractsRunning {
+                    until: Timestamp::UNIX_EPOCH,
+                    after_no_shows: false,
+                    notebook: Some(ObjectName::new("vision", "jupyter-Ada")),
+                },
                 expected: None,
             },
         ] {

@@ -8,15 +8,15 @@ use super::Seen;
 const BEHIND: SignedDuration = SignedDuration::from_hours(24);
 
 pub(super) fn add_deadlines(seen: &mut Seen, now: Timestamp) {
-    for it in seen.courses.iter().filter(|it| !it.deadlines.is_empty()) {
-        if let Some(course) = seen
-            .snapshot
-            .courses
-            .iter_mut()
-            .find(|course| course.name == it.name)
+    let mut courses = std::mem::take(&mut seen.snapshot.courses);
+    for course in &mut courses {
+        if let Some(it) = seen
+            .course(&course.name)
+            .filter(|it| !it.deadlines.is_empty())
         {
             let first = it.deadlines.partition_point(|it| it.due <= now - BEHIND);
             it.object.add_deadlines(course, &it.deadlines[first..], now);
         }
     }
+    seen.snapshot.courses = courses;
 }

@@ -22,6 +22,7 @@ mod servable;
 mod servers;
 mod services;
 mod storage;
+mod term;
 mod under_way;
 mod zones;
 
@@ -35,6 +36,7 @@ pub use alike::are_alike;
 pub use in_force::is_deleted;
 pub use seen::{Seen, SeenCourse};
 pub use servable::cannot_be_served;
+pub use term::{Misfit, Term, wall_clock};
 
 use self::{
     budgets::SeenBudgets,

@@ -14,10 +14,10 @@ use schoolbell_crds::{
     service::Service,
     under_way::UnderWayStatus,
 };
-use schoolbell_planner::{ObjectName, PodId, Snapshot, Tier, Usage, ledger::Ledger};
+use schoolbell_planner::{Course, ObjectName, PodId, Snapshot, Tier, Usage, ledger::Ledger};
 use schoolbell_timetable::{Deadline, Window, Zone};
 
-use super::{budgets::SeenBudgets, owners::Owners, pools::SeenPools, storage::Storage};
+use super::{budgets::SeenBudgets, owners::Owners, pools::SeenPools, storage::Storage, term::Term};
 use crate::cache::{
     DeploymentFacts, DisruptionBudget, Listing, NamespaceFacts, NodeFacts, PodFacts, Revision,
     Verdict,
@@ -54,6 +54,8 @@ pub struct Seen {
     pub pods_last_gap: Option<Timestamp>,
     /// Filled in with the snapshot's usage.
     pub ledger: Ledger,
+    /// By pool. Filled in with the snapshot's commitments.
+    pub terms: BTreeMap<String, Arc<Term>>,
     /// The hourly rates of which the snapshot's unwritten usage is a multiple, if it is one.
     pub rates: Option<Arc<Usage>>,
     /// The snapshot counts writes that may not have been made, so none of it can be kept.
@@ -115,6 +117,19 @@ impl Seen {
     pub fn course(&self, name: &ObjectName) -> Option<&SeenCourse> {
         let index = self.courses.binary_search_by(|it| it.name.cmp(name)).ok()?;
         Some(&self.courses[index])
+    }
+
+    /// As the planner has it. Courses stand in order of name, before their services.
+    pub fn served(&self, name: &ObjectName) -> Option<&Course> {
+        let all = &self.snapshot.courses;
+        let place = all.partition_point(|it| it.service.is_none() && it.name < *name);
+        all.get(place).filter(|it| it.name == *name)
+    }
+
+    /// Its pool's forecast, once that has the course.
+    pub fn term_of(&self, course: &SeenCourse) -> Option<&Term> {
+        let term = self.terms.get(&course.verdict.as_ref().ok()?.0)?;
+        term.misfits.contains_key(&course.name).then_some(term)
     }
 
     pub fn membership(&self, namespace: &str) -> &Membership {

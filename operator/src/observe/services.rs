@@ -9,11 +9,7 @@ pub(super) fn add_services(seen: &mut Seen, now: Timestamp) {
     seen.snapshot.deployments = seen.deployments.iter().map(|it| it.state.clone()).collect();
     let mut services = Vec::new();
     for course in seen.courses.iter().filter(|it| !it.services.is_empty()) {
-        let served = seen
-            .snapshot
-            .courses
-            .iter()
-            .find(|it| it.name == course.name);
+        let served = seen.served(&course.name);
         let pool = |it: &Course| seen.snapshot.pools.iter().find(|pool| pool.name == it.pool);
         let Some((course, pool)) = served.and_then(|it| Some((it, pool(it)?))) else {
             continue;

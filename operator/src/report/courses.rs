@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schoolbell_crds::{
     calendar::{CalendarState, CalendarStatus},
-    conditions::{self, Conditions, FUNDED, READY, SEATS_READY},
+    conditions::{self, Conditions, FITS, FUNDED, READY, SEATS_READY},
     convert::Invalid,
     course_schedule::{CourseScheduleStatus, NextClass, State},
     scalars::Duration,
@@ -17,6 +17,7 @@ use schoolbell_timetable::Zone;
 use super::{
     class_use,
     debounce::StalledDebounce,
+    fit,
     funding::Funding,
     history::Roll,
     homework,
@@ -26,7 +27,7 @@ use super::{
 };
 use crate::{
     events::Note,
-    observe::{Seen, SeenCourse, cannot_be_served},
+    observe::{Seen, SeenCourse, cannot_be_served, wall_clock},
 };
 
 /// For each course in order, what its status was last found to agree with, if all was well with it.
@@ -39,6 +40,7 @@ fn plain_report<'a>(course: &SeenCourse, plan: &'a Plan, seen: &Seen) -> Option<
     let is_plain = plan.pools.get(pool)?.unusable_profiles.is_empty()
         && !seen.pools.is_observed(pool)
         && course.services.is_empty()
+        && (seen.term_of(course)).is_some_and(|it| it.misfits[&course.name].is_empty())
         && (course.object.spec.homework.is_none() && course.deadlines.is_empty());
     (plan.courses.get(&course.name)).filter(|report| is_plain && report.shortfall.is_none())
 }
@@ -105,12 +107,18 @@ pub(super) fn statuses<'a>(
             let funded = conditions::find(&before.conditions, FUNDED);
             let unfunded =
                 unfunded.filter(|note| funded.is_none_or(|told| told.message != note.message));
+            // A short next class is the headline's news.
+            let fitted =
+                conditions::find(&before.conditions, FITS).is_none_or(|it| it.status == "True");
+            let misfit =
+                fit::misfit(course, plan, seen, now).filter(|_| fitted && !headline.warning);
             let notes = Some(headline)
                 .filter(|_| is_news(&before, &status))
                 .into_iter()
                 .chain(newly_packed(course, &before, &status))
                 .chain(calendar)
-                .chain(unfunded);
+                .chain(unfunded)
+                .chain(misfit);
             Some(outlet.status(
                 outlet.writer.within(&course.name.namespace),
                 &outlet.cache.schedules,
@@ -162,14 +170,7 @@ fn status(
             usual
         },
     );
-    let state = match served.map(|(_, report)| report.state) {
-        None | Some(CourseState::Idle) => State::Idle,
-        Some(CourseState::Warming) => State::Warming,
-        Some(CourseState::Ready) => State::Ready,
-        Some(CourseState::InClass) => State::InClass,
-        Some(CourseState::Short) => State::Short,
-        Some(CourseState::Suspended) => State::Suspended,
-    };
+    let state = served.map_or(State::Idle, |(_, report)| state(report));
 
     let generation = course.object.metadata.generation;
     let mut conditions = Conditions::after(&before.conditions, generation, now);
@@ -192,6 +193,7 @@ fn status(
         seats.reason,
         &seats.message,
     );
+    let misfit = fit::set(&mut conditions, course, (plan, seen), now);
     match unfunded {
         Some(note) => conditions.set(FUNDED, false, note.reason, &note.message),
         None if served.is_some() => {
@@ -216,8 +218,9 @@ fn status(
         problem: Some(headline.clone())
             .filter(|note| note.warning)
             .or_else(|| unfunded.cloned())
-            .or_else(|| about_calendar(course.calendar.as_ref()))
-            .map(|note| note.message),
+            .map(|note| note.message)
+            .or(misfit)
+            .or_else(|| Some(about_calendar(course.calendar.as_ref())?.message)),
         calendar: course.calendar.clone(),
         services: match served {
             _ if course.services.is_empty() => Vec::new(),
@@ -232,6 +235,17 @@ fn status(
         conditions: conditions.into_list(),
     };
     (status, headline)
+}
+
+fn state(report: &CourseReport) -> State {
+    match report.state {
+        CourseState::Idle => State::Idle,
+        CourseState::Warming => State::Warming,
+        CourseState::Ready => State::Ready,
+        CourseState::InClass => State::InClass,
+        CourseState::Short => State::Short,
+        CourseState::Suspended => State::Suspended,
+    }
 }
 
 fn never_read(calendar: &CalendarStatus) -> Option<Invalid> {
@@ -270,22 +284,17 @@ fn about_seats(course: &SeenCourse, report: &CourseReport, zone: &Zone, now: Tim
         );
     }
     let Some(next) = &report.next else {
-        return Note::normal(
-            "NoClass",
-            "No class is coming within 400 days. If one should be, check spec.term, spec.skip and the dates.",
-        );
+        let spec = &course.object.spec;
+        let message = if spec.meetings.is_empty() && spec.homework.is_some() {
+            "It has homework, and no class to come."
+        } else {
+            "No class is coming within 400 days. If one should be, check spec.term, spec.skip and the dates."
+        };
+        return Note::normal("NoClass", message);
     };
-    let local = |time: Timestamp| {
-        time.to_zoned(zone.time_zone().clone())
-            .strftime("%a %-d %b %H:%M %Z")
-            .to_string()
-    };
+    let local = |time| wall_clock(time, zone);
     let class = format!("{} on {}", course.name.name, local(next.start));
-    let wanted = match report.shortfall {
-        // The planner wants only those that the budget allows.
-        Some(Shortfall::Unpaid(_)) => next.seats,
-        _ => report.seats_wanted,
-    };
+    let wanted = report.seats_due();
     match (&report.shortfall, report.state) {
         (
             Some(cause @ (Shortfall::ServiceMissing { .. } | Shortfall::ServiceNotReady { .. })),

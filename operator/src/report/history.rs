@@ -8,7 +8,7 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schoolbell_crds::{homework::Attendance, scalars::Duration};
-use schoolbell_planner::{Course, ObjectName, Pod, Snapshot};
+use schoolbell_planner::{Course, ObjectName, Plan, Pod, Snapshot};
 
 const KEPT: usize = 120;
 const A_WAIT: SignedDuration = SignedDuration::from_mins(1);
@@ -23,13 +23,14 @@ pub(super) struct Roll(HashMap<ObjectName, BTreeMap<(Timestamp, bool), Sitting>>
 struct Sitting {
     end: Timestamp,
     seats: u32,
+    seats_short: u32,
     /// By user, or by pod where none is named: the longest wait for a notebook that ran.
     students: HashMap<String, Option<SignedDuration>>,
     at_once: u32,
 }
 
 impl Roll {
-    pub fn call(&mut self, snapshot: &Snapshot, now: Timestamp) {
+    pub fn call(&mut self, snapshot: &Snapshot, plan: &Plan, now: Timestamp) {
         self.0.retain(|_, all| {
             all.retain(|_, it| now < it.end + REMEMBERED);
             !all.is_empty()
@@ -48,7 +49,17 @@ impl Roll {
         }
         for (course, pods) in busy.into_values() {
             self.call_course(course, &pods, now);
+            self.note_shortfall(course, plan);
         }
+    }
+
+    fn note_shortfall(&mut self, course: &Course, plan: &Plan) -> Option<()> {
+        let report = (plan.courses.get(&course.name)).filter(|it| it.shortfall.is_some())?;
+        let class = (report.next.as_ref()?.start, false);
+        let sitting = self.0.get_mut(&course.name)?.get_mut(&class)?;
+        let lacking = report.seats_due().saturating_sub(report.seats_ready);
+        sitting.seats_short = sitting.seats_short.max(lacking);
+        Some(())
     }
 
     fn call_course(&mut self, course: &Course, pods: &[&Pod], now: Timestamp) {
@@ -104,6 +115,8 @@ impl Roll {
                 end: Time(sitting.end),
                 deadline,
                 seats: sitting.seats,
+                seats_short: (Some(sitting.seats_short).filter(|it| *it > 0))
+                    .max(stored.as_ref().and_then(|it| it.seats_short)),
                 came,
                 at_once: sitting.at_once.max(most(0, |it| it.at_once)),
                 waited: most(waits().filter(|it| *it > A_WAIT).count(), |it| it.waited),

@@ -16,11 +16,7 @@ pub(super) fn status(
     if course.object.spec.homework.is_none() && course.deadlines.is_empty() {
         return None;
     }
-    let served = seen
-        .snapshot
-        .courses
-        .iter()
-        .find(|it| it.name == course.name)?;
+    let served = seen.served(&course.name)?;
     let standby = plan
         .standby
         .get(&course.name)

@@ -4,6 +4,7 @@ mod budgets;
 mod class_use;
 mod courses;
 mod debounce;
+mod fit;
 mod funding;
 mod grants;
 mod history;
@@ -89,7 +90,7 @@ impl Reporter {
         let sighted = std::mem::take(&mut self.stockouts);
         let pools: Vec<_> = pools::statuses(outlet, plan, seen, &sighted, debounce, now).collect();
         let is_use_due = self.use_due <= Instant::now();
-        self.roll.call(&seen.snapshot, now);
+        self.roll.call(&seen.snapshot, plan, now);
         let measured = is_use_due.then(|| (class_use::by_course(seen), &self.roll));
         let courses = courses::statuses(
             outlet,

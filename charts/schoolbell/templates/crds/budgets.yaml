@@ -56,6 +56,12 @@ spec:
     - jsonPath: .status.limit.cost
       name: Cost-Limit
       type: number
+    - jsonPath: .status.left.gpuHours
+      name: Hours-Left
+      type: number
+    - jsonPath: .status.left.cost
+      name: Cost-Left
+      type: number
     - jsonPath: .status.runsOut
       name: Runs-Out
       type: string
@@ -377,7 +383,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               forecast:
-                description: "At the end of the period: used, committed, and work outside class at its recent pace."
+                description: "At the end of the period: used, committed, and work outside class at its recent pace. If the period has no end, that work counts up to runsOut, or not at all."
                 properties:
                   cost:
                     description: Money.

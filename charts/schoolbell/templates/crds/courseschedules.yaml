@@ -37,6 +37,9 @@ spec:
     - jsonPath: .status.seatsReady
       name: Seats-Ready
       type: integer
+    - jsonPath: .status.conditions[?(@.type=="Fits")].status
+      name: Fits
+      type: string
     - jsonPath: .status.seatsInUse
       name: In-Use
       priority: 1
@@ -595,7 +598,7 @@ spec:
                     type: array
                 type: object
               conditions:
-                description: "Ready: the schedule is understood and can be served. Stalled: it is not, and why. SeatsReady: the current or next class has its seats. Funded: its budget, and each above that, can pay for the timetable."
+                description: "Ready: the schedule is understood and can be served. Stalled: it is not, and why. SeatsReady: the current or next class has its seats. Fits: by the forecast, the pool has room for every class and deadline to come. Funded: its budget, and each above that, can pay for the timetable."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -674,6 +677,11 @@ spec:
                       type: integer
                     seats:
                       description: The seats that were booked or expected.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    seatsShort:
+                      description: The most of a class's seats that were missing while it ran.
                       format: int32
                       minimum: 0.0
                       type: integer

@@ -1,9 +1,9 @@
 //! A course that has only homework, whose due date is in a feed.
 
 use anyhow::ensure;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use schoolbell_e2e::campus::{Class, Course, LAB_IMAGE};
-use schoolbell_e2e::checks::{says, seated_warm};
+use schoolbell_e2e::checks::{json_of, says, seated_warm};
 use schoolbell_e2e::cloud::Pull;
 use schoolbell_e2e::feed::Feed;
 use schoolbell_e2e::wait;
@@ -57,6 +57,20 @@ async fn a_deadline_moves_with_its_feed_and_a_student_finds_a_standby_seat() {
         let status = (course.status_when("both on record", |it| {
             (it.history.first()).is_some_and(|it| (it.came, it.never_seated) == (2, 0))
         }))
+        .await?;
+        let from = format!(
+            "--from={:.0}",
+            Timestamp::now() - SignedDuration::from_hours(1)
+        );
+        wait::until("both sessions in the ledger", async || {
+            let sessions = json_of(cluster, &["schoolbell", "report", "--sessions", &from]).await?;
+            let courses = sessions.as_array().into_iter().flatten();
+            ensure!(
+                courses.map(|it| &it["course"]).eq(["essay/essay"; 2]),
+                "{sessions}"
+            );
+            Ok(())
+        })
         .await?;
         says(
             &json!(status.homework).to_string(),

@@ -1,25 +1,12 @@
 //! Each page's numbers, against what the API server and the plugin say.
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
 use schoolbell_e2e::campus::LAB_IMAGE;
 use schoolbell_e2e::cluster::Browser;
 use schoolbell_e2e::wait;
 
-use super::{COURSE_PAGE, Lesson, TITLE, ZONE, showing};
+use super::{COURSE_PAGE, Lesson, TITLE, local, showing, tiles, week};
 use schoolbell_e2e::checks::{json_of, says};
-
-fn local(time: Timestamp, format: &str) -> Result<String> {
-    Ok(time.in_tz(ZONE)?.strftime(format).to_string())
-}
-
-async fn tiles<const N: usize>(browser: &Browser, names: [&str; N]) -> Result<Vec<String>> {
-    let mut values = Vec::new();
-    for name in names {
-        values.push(browser.text(&format!("dd[data-label='{name}']")).await?);
-    }
-    Ok(values)
-}
 
 fn amount(text: &str) -> Result<f64> {
     let first = text.split(' ').next().unwrap_or_default();
@@ -40,21 +27,17 @@ pub async fn of_the_week(browser: &Browser, site: &str, lesson: &Lesson<'_>) -> 
     showing(browser, ".today .classes li", &class).await?;
     showing(browser, ".as-of", "Times are in Asia/").await?;
     showing(browser, ".today .heading", "in use").await?;
-    // Two nodes at 360 an hour, for the lead's 10 minutes, the class's 30 and a tail of 10m1s.
-    let figures = tiles(
-        browser,
-        ["Classes", "In trouble", "Planned peak", "Planned cost"],
-    )
-    .await?;
-    assert_eq!(figures, ["1", "0", "2 GPUs", "$600.20"]);
+    let figures = tiles(browser, ["Classes", "In trouble", "Planned peak"]).await?;
+    assert_eq!(figures, ["1", "0", "2 GPUs"]);
 
-    let exam = local(Lesson::exam(lesson.class).start, "%F")?;
-    browser.client.goto(&format!("{site}?week={exam}")).await?;
+    browser.client.goto(&week(site, lesson, 7)?).await?;
+    // Twice two nodes at 360 an hour, for the lead's 10 minutes, the class's 30 and a tail of 10m1s.
+    assert_eq!(tiles(browser, ["Planned cost"]).await?, ["$1,200.40"]);
     showing(browser, ".classes .short", "7 seats Exam ▲ 3 short").await?;
     showing(
         browser,
         ".day .trouble",
-        "Only 4 of its 7 seats fit: t4 may have 2 nodes",
+        "can have only 4 of 7 seats: t4 may have 2 nodes",
     )
     .await
 }
@@ -135,7 +118,10 @@ pub async fn of_the_course(browser: &Browser, site: &str, lesson: &Lesson<'_>) -
     showing(
         browser,
         "#courses tbody tr",
-        &format!("{ready} {} {}", status.seats_in_use, status.pods_waiting),
+        &format!(
+            "{ready} ▲ Does not fit {} {}",
+            status.seats_in_use, status.pods_waiting
+        ),
     )
     .await?;
 
@@ -157,7 +143,7 @@ pub async fn of_the_course(browser: &Browser, site: &str, lesson: &Lesson<'_>) -
         calendar.events_read,
         calendar.events_matched,
     ];
-    assert_eq!(counts, [3, 1, 3, 2]);
+    assert_eq!(counts, [3, 1, 4, 3]);
     assert_eq!(
         tiles(
             browser,
@@ -196,15 +182,21 @@ pub async fn of_money(browser: &Browser, site: &str, lesson: &Lesson<'_>) -> Res
             is_near(cost, total),
             "the page has {cost}, and the report {total}"
         );
-        for (cells, stated) in [
-            ("#by-course td[data-label=Cost]", total),
-            ("#by-hour td", total),
+        for (cells, tile) in [
+            ("#by-course td[data-label=Cost]", "Cost"),
+            ("#by-course td[data-label=GPU-hours]", "GPU-hours"),
+            (
+                "#by-course td[data-label^='Cost of']",
+                "Cost of empty seats",
+            ),
+            ("#by-hour td", "Cost"),
         ] {
+            let whole = amount(&tiles(browser, [tile]).await?[0])?;
             let cells = browser.texts(cells).await?;
             let parts: Vec<f64> = cells.iter().filter_map(|it| amount(it).ok()).collect();
             ensure!(
-                (parts.iter().sum::<f64>() - stated).abs() < 0.03,
-                "{parts:?} is not {stated}"
+                (parts.iter().sum::<f64>() - whole).abs() < 0.001,
+                "{parts:?} is not {whole}"
             );
         }
         let tree = browser.texts("#budgets a").await?;
@@ -241,13 +233,10 @@ pub async fn of_money(browser: &Browser, site: &str, lesson: &Lesson<'_>) -> Res
             .goto(&format!("{site}money?budget=cs231"))
             .await?;
         let summary = browser.text("h2 + p").await?;
-        let stated = lesson
-            .budget
-            .get()
-            .await?
-            .status
-            .and_then(|it| it.left?.cost)
-            .context("no limit")?;
+        let table = lesson.cluster.kubectl(&["get", "budget", "cs231"]).await?;
+        let (heading, row) = table.split_once('\n').context("no row")?;
+        let column = heading.find("COST-LEFT").context("no such column")?;
+        let stated = amount(&row[column..])?;
         let in_table = browser.text("#budgets td[data-label=Left]").await?;
         let (_, in_words) = summary.split_once(", and ").context("nothing is left")?;
         ensure!(

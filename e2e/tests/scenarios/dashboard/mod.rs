@@ -1,9 +1,12 @@
 //! The dashboard in Chromium, during a class whose calendar title is an attack.
 
+mod ahead;
 mod figures;
+mod shortage;
 mod viewing;
 
 use anyhow::{Result, ensure};
+use jiff::{Timestamp, ToSpan};
 use schoolbell_e2e::campus::{Budget, Class, Course, Pool, Student};
 use schoolbell_e2e::cloud::Group;
 use schoolbell_e2e::cluster::{Browser, Operator};
@@ -63,14 +66,20 @@ async fn every_page_agrees_with_the_api_on_the_leader_and_on_a_standby() -> Resu
             figures::of_the_course(&browser, site, &lesson).await?;
             viewing::text_stays_text_and_names_no_one(&browser, site).await?;
         }
+        let others = ahead::other_courses(&lesson).await?;
+        ahead::a_far_class_has_one_answer(&browser, &sites[1], &lesson, &others).await?;
+        ahead::all_that_a_course_has_is_shown(&browser, &sites[0], &lesson).await?;
+        viewing::courses_can_be_searched(&browser, &sites[0]).await?;
         viewing::by_keyboard(&browser, &sites[0]).await?;
         viewing::on_a_phone(cluster, &sites[0]).await?;
         viewing::mistaken_addresses_are_explained(&browser, &sites[0]).await?;
+        shortage::the_line_has_each_place_once(&browser, &sites[0], &lesson).await?;
         viewing::a_page_updates_by_itself(&browser, &sites[1], &lesson).await?;
-        lesson.end().await?;
+        viewing::focus_stays_with_its_course(&browser, &sites[0], lesson.end()).await?;
         for site in &sites {
             figures::of_money(&browser, site, &lesson).await?;
         }
+        shortage::stays_on_record(&browser, &sites[0], &lesson).await?;
         viewing::a_lost_operator_is_told_of(&browser, &cluster.operators()[1]).await
     })
     .await;
@@ -106,6 +115,31 @@ async fn names_show_as_text_where_they_are_turned_on() -> Result<()> {
     Ok(())
 }
 
+/// Half an hour from a `time` in the viewer's zone, so many `days` after `class`.
+fn later(class: Class, days: i32, time: &str) -> Result<Class> {
+    let day = class.start.in_tz(ZONE)?.date() + days.days();
+    let start = day.to_datetime(time.parse()?).in_tz(ZONE)?.timestamp();
+    Ok(Class { start, end: start }.lasting(1800))
+}
+
+fn local(time: Timestamp, format: &str) -> Result<String> {
+    Ok(time.in_tz(ZONE)?.strftime(format).to_string())
+}
+
+/// The page of the week that has the day so many `days` after the lesson.
+fn week(site: &str, lesson: &Lesson<'_>, days: i32) -> Result<String> {
+    let day = local(later(lesson.class, days, "12:00")?.start, "%F")?;
+    Ok(format!("{site}?week={day}"))
+}
+
+async fn tiles<const N: usize>(browser: &Browser, names: [&str; N]) -> Result<Vec<String>> {
+    let mut values = Vec::new();
+    for name in names {
+        values.push(browser.text(&format!("dd[data-label='{name}']")).await?);
+    }
+    Ok(values)
+}
+
 /// Waits, with no reload, for an element to show `words`.
 async fn showing(browser: &Browser, selector: &str, words: &str) -> Result<()> {
     wait::until(&format!("{words:?} in {selector}"), async || {
@@ -133,17 +167,18 @@ impl<'a> Lesson<'a> {
         )
         .await?;
         Budget::create(cluster, "faculty", json!({})).await?;
-        let spec = json!({"parent": "faculty", "namespaces": ["vision"], "limit": {"cost": 5000}, "perUser": {"seats": 1}});
+        let spec = json!({"parent": "faculty", "namespaces": ["vision"], "limit": {"cost": 5000}, "perUser": {"seats": 1}, "grantable": {"gpuHours": 5}});
         let budget = Budget::create(cluster, "cs231", spec).await?;
 
         let class = Class::starting_in(-1);
-        let events = json!([{"match": "Exam", "seats": 7}, {"match": "Lab"}]);
+        let events = json!([{"match": "Exam", "seats": 7}, {"match": "Review", "seats": 3}, {"match": "Lab"}]);
         let source = json!({"configMapKeyRef": {"name": "lms", "key": "text"}, "events": events});
         let spec = json!({"budget": "cs231", "meetings": null, "calendar": source});
         let course = Course::create(cluster, "vision", "teaching", 4, class, spec).await?;
         let text = calendar(&[
             (TITLE, class),
-            ("Exam", Self::exam(class)),
+            ("Exam", later(class, 7, "12:00")?),
+            ("Review", later(class, 7, "14:00")?),
             ("Choir", class),
         ]);
         let file = format!("--from-literal=text={text}");
@@ -179,15 +214,6 @@ impl<'a> Lesson<'a> {
             class,
             students,
         })
-    }
-
-    /// A week later, and three seats too large for the pool.
-    fn exam(class: Class) -> Class {
-        let week = jiff::SignedDuration::from_hours(7 * 24);
-        Class {
-            start: class.start + week,
-            end: class.end + week,
-        }
     }
 
     async fn end(&self) -> Result<()> {

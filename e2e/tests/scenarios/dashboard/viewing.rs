@@ -1,9 +1,9 @@
 //! What it is like to use the pages.
 
-use anyhow::Result;
-use fantoccini::key::Key;
-use schoolbell_e2e::Cluster;
+use anyhow::{Result, ensure};
+use fantoccini::{Locator, key::Key};
 use schoolbell_e2e::cluster::{Browser, Operator};
+use schoolbell_e2e::{Cluster, wait};
 
 use super::{COURSE_PAGE, Lesson, PAGES, TITLE, ZONE, showing};
 
@@ -50,7 +50,7 @@ pub async fn by_keyboard(browser: &Browser, site: &str) -> Result<()> {
     browser.client.goto(&format!("{site}courses")).await?;
     press(Key::Tab).await?;
     assert_eq!(browser.text(":focus").await?, "Skip to the content");
-    for key in [Key::Enter, Key::Tab, Key::Enter] {
+    for key in [Key::Enter, Key::Tab, Key::Tab, Key::Tab, Key::Enter] {
         press(key).await?;
     }
     showing(browser, "h1", "vision ● In class").await
@@ -91,12 +91,44 @@ pub async fn a_page_updates_by_itself(
     lesson: &Lesson<'_>,
 ) -> Result<()> {
     browser.client.goto(&format!("{site}now")).await?;
-    showing(browser, "dd[data-label='Seats in use']", "3").await?;
+    showing(browser, "dd[data-label='Seats in use']", "4").await?;
     browser
         .eval::<()>("document.querySelector(it).focus()", "#nodes-teaching a")
         .await?;
     lesson.students[1].delete().await?;
-    showing(browser, "dd[data-label='Seats in use']", "2").await?;
+    showing(browser, "dd[data-label='Seats in use']", "3").await?;
+    assert_eq!(browser.text(":focus").await?, "vision");
+    Ok(())
+}
+
+pub async fn courses_can_be_searched(browser: &Browser, site: &str) -> Result<()> {
+    browser.client.goto(&format!("{site}courses")).await?;
+    let field = browser.client.find(Locator::Css("[type=search]")).await?;
+    field.send_keys(&(" OPT".to_owned() + &Key::Enter)).await?;
+    wait::until("one course", async || {
+        let found = browser.texts("#courses th a").await?;
+        ensure!(found == ["optics"], "{found:?}");
+        Ok(())
+    })
+    .await
+}
+
+/// A course that is suspended goes from the top of the list to its end.
+pub async fn focus_stays_with_its_course(
+    browser: &Browser,
+    site: &str,
+    suspend: impl Future<Output = Result<()>>,
+) -> Result<()> {
+    browser.client.goto(&format!("{site}courses")).await?;
+    (browser.eval::<()>("document.querySelector(it).focus()", "#courses a")).await?;
+    assert_eq!(browser.text(":focus").await?, "vision");
+    suspend.await?;
+    showing(
+        browser,
+        "#courses tbody tr:last-child",
+        "vision ○ Suspended",
+    )
+    .await?;
     assert_eq!(browser.text(":focus").await?, "vision");
     Ok(())
 }

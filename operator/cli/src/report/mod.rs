@@ -1,6 +1,5 @@
 //! `report`: spend by budget, user, window, day or month, from the ledger.
 
-mod rounding;
 mod rows;
 mod sessions;
 mod sums;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use schoolbell_crds::convert::as_number;
 use schoolbell_planner::Amount;
 use schoolbell_planner::ledger::Kind;
+use schoolbell_planner::ledger::round;
 use serde::Serialize;
 
-use super::rounding::round;
 use super::sums::{By, Key, Place, Sums};
 use crate::output::Table;
 

@@ -18,7 +18,7 @@ use crate::{
     inventory::shape_of,
     ledger::Tally,
     model::{
-        Commitments, Course, Homework, Node, NodeTimes, ObjectName, Pool, Scaling, Shape,
+        Amount, Commitments, Course, Homework, Node, NodeTimes, ObjectName, Pool, Scaling, Shape,
         Shortfall, Window,
     },
 };
@@ -30,6 +30,8 @@ pub struct Step {
     /// Those that classes need.
     pub nodes: u32,
     pub gpus: u32,
+    /// What an hour of all the nodes that are up comes to.
+    pub rate: Amount,
     /// Whether a class that is running lacks seats.
     pub short: bool,
 }
@@ -175,7 +177,7 @@ impl Forecast {
         span: Range<Timestamp>,
     ) {
         let seconds = span.end.duration_since(span.start).as_secs();
-        let (mut nodes, mut gpus) = (0, 0);
+        let (mut nodes, mut gpus, mut rate) = (0, 0, Amount::default());
         for (place, group) in pool.groups.iter().enumerate() {
             let (needed, up) = holding.nodes.get(place).copied().unwrap_or_default();
             let each = group.shape.as_ref().map_or(0, |shape| shape.gpus.count);
@@ -183,8 +185,9 @@ impl Forecast {
             gpus += needed * each;
             let up = up.max(standing(group));
             self.node_seconds += u64::from(up) * seconds.unsigned_abs();
-            self.spend += Tally::of(group.rate(each) * up, seconds);
+            rate += group.rate(each) * up;
         }
+        self.spend += Tally::of(rate, seconds);
         for (course, window, booked, cause) in &holding.short {
             self.short.push(Short {
                 course: course.clone(),
@@ -203,6 +206,7 @@ impl Forecast {
             span,
             nodes,
             gpus,
+            rate,
             short,
         });
     }

@@ -17,6 +17,7 @@ mod meter;
 mod nodes;
 mod orders;
 mod reading;
+mod rounding;
 mod rules;
 mod usage;
 
@@ -25,5 +26,6 @@ pub use line::{Account, Class, Kind, Line, Name, Second, Tally, View};
 pub use meter::{Meter, Observation, Run};
 pub(crate) use nodes::gpus_of;
 pub use reading::{INTERVAL, TRAIL};
+pub use rounding::round;
 pub use rules::{Parents, Rules};
 pub use usage::usage;

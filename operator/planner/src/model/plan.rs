@@ -215,6 +215,16 @@ pub struct AbsenceReport {
     pub staying: Vec<ObjectName>,
 }
 
+impl CourseReport {
+    /// The planner wants only the seats that the budget allows, and a class lacks the others too.
+    pub fn seats_due(&self) -> u32 {
+        match (&self.shortfall, &self.next) {
+            (Some(Shortfall::Unpaid(_)), Some(next)) => next.seats,
+            _ => self.seats_wanted,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct CourseReport {
     pub state: CourseState,

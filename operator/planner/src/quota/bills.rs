@@ -16,6 +16,7 @@ pub struct Bill {
     pub period: Period,
     pub amount: Amount,
     pub courses: BTreeSet<ObjectName>,
+    has_deadlines: bool,
 }
 
 /// By budget and in order, a bill for each period in which a class begins within `starts`.
@@ -37,8 +38,11 @@ pub fn bills(snapshot: &Snapshot, starts: Range<Timestamp>) -> BTreeMap<String, 
                     period,
                     amount: Amount::default(),
                     courses: BTreeSet::new(),
+                    has_deadlines: false,
                 });
                 bill.amount += charge.for_budget(budget.parent.is_none());
+                let mut rushes = course.homework.deadlines.iter().map(|it| it.rush().start);
+                bill.has_deadlines |= rushes.any(|it| (next..from.min(starts.end)).contains(&it));
                 bill.courses.insert(course.name.clone());
             }
         }
@@ -70,13 +74,24 @@ impl Bill {
         } else {
             "Raise its limit, or book fewer seats."
         };
-        let name = &budget.name;
-        format!("Budget \"{name}\" cannot pay for the classes{when}. {remedy}")
+        let (name, subject) = (&budget.name, self.subject());
+        format!("Budget \"{name}\" cannot pay for the {subject}{when}. {remedy}")
     }
 
     pub fn total(&self) -> String {
         let gpu_hours = Millionths(self.amount.gpu);
         let cost = Millionths(self.amount.cost);
-        format!("The classes come to {gpu_hours} GPU-hours, and cost {cost}.")
+        format!(
+            "The {} come to {gpu_hours} GPU-hours, and cost {cost}.",
+            self.subject()
+        )
+    }
+
+    fn subject(&self) -> &'static str {
+        if self.has_deadlines {
+            "classes and deadlines"
+        } else {
+            "classes"
+        }
     }
 }

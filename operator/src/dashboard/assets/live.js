@@ -32,6 +32,22 @@ function patch(shown, fresh) {
   for (const child of before.slice(after.length)) child.remove();
 }
 
+/**
+ * Rows change places, and a patched link may then lead elsewhere. So focus follows the address.
+ * @param {HTMLElement} fresh
+ * @returns {void}
+ */
+function update(fresh) {
+  const focused = document.activeElement;
+  const address = focused && main.contains(focused) && focused.getAttribute("href");
+  const links = () => Array.from(main.querySelectorAll("a")).filter((it) => it.getAttribute("href") === address);
+  const place = links().findIndex((it) => it === focused);
+  patch(main, fresh);
+  if (!address || (focused.isConnected && focused.getAttribute("href") === address)) return;
+  const alike = links();
+  (alike[Math.min(place, alike.length - 1)] ?? main).focus({ preventScroll: true });
+}
+
 /** @returns {Promise<void>} */
 async function refresh() {
   let news = "";
@@ -40,7 +56,7 @@ async function refresh() {
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
     const fresh = page.getElementById("main");
     if (!fresh || answer.redirected || answer.status >= 500) throw new Error(answer.statusText);
-    patch(main, fresh);
+    update(fresh);
     document.title = page.title;
   } catch {
     news = "▲ The operator is not answering, so this page may be out of date. It keeps trying.";

@@ -1,18 +1,19 @@
-//! One course: its next class, those after it, and its calendar's health.
+//! One course: its next class, its timetable, and its calendar's health.
 
 mod seat_use;
+mod timetable;
 
 use axum::response::Response;
 use maud::{Markup, html};
 use schoolbell_crds::{
     calendar::{CalendarState, CalendarStatus},
-    conditions::{self, SEATS_READY},
+    conditions::{self, FITS, FUNDED, SEATS_READY},
     course_schedule::CourseScheduleStatus,
 };
 use schoolbell_planner::Course;
 
 use super::{
-    courses,
+    courses, grants,
     page::Refusal,
     parts::{
         self,
@@ -22,8 +23,6 @@ use super::{
     visit::Visit,
 };
 use crate::observe::SeenCourse;
-
-const CLASSES_LISTED: usize = 8;
 
 pub fn page(visit: &Visit<'_>) -> Result<Response, Refusal> {
     let name = visit.query.name.as_deref().unwrap_or_default();
@@ -37,25 +36,28 @@ pub fn page(visit: &Visit<'_>) -> Result<Response, Refusal> {
             "There is no course {name:?}. Give it as namespace/name, or pick it under Courses."
         ))
     })?;
-    let served = visit
-        .seen
-        .snapshot
-        .courses
-        .iter()
-        .find(|it| it.name == course.name);
+    let served = visit.seen.served(&course.name);
     let status = course.object.status.clone().unwrap_or_default();
     let content = html! {
         h1 { (course.name.name) " " (courses::state(course)) }
         p.note {
             "Namespace " (course.name.namespace)
             @if let Some(it) = served {
-                " · pool " (it.pool) " · profile " (it.profile) " · budget "
+                " · pool " (it.pool) " · profile " (it.profile)
+                @if let Some(limit) = memory_limit(visit, it) { ", with " (limit >> 20) " MiB of GPU memory a seat" }
+                " · budget "
                 a href=(visit.link("money", &[("budget", &it.budget)])) { (it.budget) }
             }
         }
-        @if let Some(problem) = &status.problem { (parts::trouble(visit.sentence(problem))) }
-        (next_class(visit, &status))
-        @if let Some(served) = served { (coming(visit, course, served)) }
+        (outlook(visit, course, &status))
+        (next_class(visit, course, &status))
+        @if let Some(served) = served.filter(|it| !it.suspended) {
+            (timetable::classes(visit, course, served))
+            (timetable::homework(visit, course, served, &status))
+        }
+        (services(&status, course))
+        (timetable::history(visit, course))
+        (grants::section(visit, |it, _| *it == course.name))
         h2 { "Calendar" }
         @match &status.calendar {
             Some(status) => (calendar(visit, status)),
@@ -66,11 +68,29 @@ pub fn page(visit: &Visit<'_>) -> Result<Response, Refusal> {
     Ok(visit.page("Courses", &course.name.name, &content))
 }
 
-fn next_class(visit: &Visit<'_>, status: &CourseScheduleStatus) -> Markup {
-    let Some(next) = &status.next else {
-        return html! { h2 { "Next class" } p.note { "None is to come." } };
-    };
+/// Its problem, and whether the rest of its timetable fits and is paid for.
+fn outlook(visit: &Visit<'_>, course: &SeenCourse, status: &CourseScheduleStatus) -> Markup {
+    let problem = status.problem.as_deref();
+    let told = [FITS, FUNDED]
+        .into_iter()
+        .filter_map(|it| conditions::find(&status.conditions, it));
+    let (well, mut amiss): (Vec<_>, Vec<_>) = told.partition(|it| it.status == "True");
+    amiss.retain(|it| problem != Some(&it.message));
+    // The one on its fit may begin with the problem, and go on to later classes.
+    let problem = problem.filter(|it| !amiss.iter().any(|other| other.message.starts_with(it)));
+    html! {
+        @for it in problem.into_iter().chain(amiss.iter().map(|it| &*it.message)) {
+            (parts::trouble(visit.of_course(&course.name, it)))
+        }
+        @if let Some(it) = well.iter().find(|it| it.type_ == FITS) { p #fits { (badge(Mood::Good, "Fits")) " " (it.message) } }
+    }
+}
+
+fn next_class(visit: &Visit<'_>, course: &SeenCourse, status: &CourseScheduleStatus) -> Markup {
     let seats = conditions::find(&status.conditions, SEATS_READY).map(|it| &it.message);
+    let Some(next) = &status.next else {
+        return html! { h2 { "Next class" } p.note { (seats.map_or("None is to come.", |it| it)) } };
+    };
     html! {
         h2 { @if next.start.0 <= visit.now { "In class: " } @else { "Next class: " } (visit.span(next.start.0, next.end.0)) }
         (parts::tiles([
@@ -79,27 +99,39 @@ fn next_class(visit: &Visit<'_>, status: &CourseScheduleStatus) -> Markup {
             ("Waiting", cell(status.pods_waiting)),
             ("Warm-up from", cell(visit.on_day(next.warm_from.0, visit.zone.date_of(next.start.0)))),
         ]))
-        @if let Some(message) = seats.filter(|it| status.problem.as_ref() != Some(it)) { p { (visit.sentence(message)) } }
+        @if let Some(message) = seats.filter(|it| status.problem.as_ref() != Some(it)) { p { (visit.of_course(&course.name, message)) } }
     }
 }
 
-fn coming(visit: &Visit<'_>, course: &SeenCourse, served: &Course) -> Markup {
-    let all = course.timetable.iter().flat_map(|it| it.iter());
-    let coming: Vec<_> = all.filter(|it| it.end > visit.now).collect();
-    let rows = coming.iter().take(CLASSES_LISTED).map(|it| {
-        [
-            html! { (visit.span(it.start, it.end)) @if let Some(title) = &it.title { div.title { bdi { (title) } } } },
-            cell(it.seating.profile.as_ref().unwrap_or(&served.profile)),
-            cell(it.seating.seats),
-        ]
+fn services(status: &CourseScheduleStatus, course: &SeenCourse) -> Markup {
+    let rows = course.services.iter().map(|it| {
+        let is_ready = status
+            .services
+            .iter()
+            .any(|told| told.deployment == it.deployment && told.ready);
+        let state = if is_ready {
+            badge(Mood::Good, "Ready")
+        } else {
+            badge(Mood::Quiet, "Not up")
+        };
+        [cell(&it.deployment), state, cell(it.replicas)]
     });
     html! {
-        @if !coming.is_empty() {
-            h2 { "Timetable" }
-            (parts::table("classes", [Text("Class"), Text("Profile"), Figure("Seats")], rows))
-            @if coming.len() > CLASSES_LISTED { p.note { "And " (coming.len() - CLASSES_LISTED) " more." } }
+        @if !course.services.is_empty() {
+            h2 { "Services" }
+            (parts::table("services", [Text("Deployment"), Text("State"), Figure("Replicas")], rows))
         }
     }
+}
+
+fn memory_limit(visit: &Visit<'_>, course: &Course) -> Option<u64> {
+    let pool = visit
+        .seen
+        .snapshot
+        .pools
+        .iter()
+        .find(|it| it.name == course.pool)?;
+    pool.profile(Some(&course.profile))?.memory_limit
 }
 
 fn calendar(visit: &Visit<'_>, status: &CalendarStatus) -> Markup {

@@ -86,7 +86,7 @@ fn by_class(visit: &Visit<'_>, usage: &[ClassUse]) -> Markup {
         let totals = Totals::of(std::slice::from_ref(class), visit.now);
         let when = if class.outside_class {
             format!(
-                "{}, outside class",
+                "{} in UTC, outside class",
                 visit.day(schoolbell_timetable::Zone::utc().date_of(class.start.0))
             )
         } else {

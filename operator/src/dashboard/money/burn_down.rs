@@ -4,9 +4,12 @@ use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
 
 use jiff::Timestamp;
 use maud::{Markup, html};
-use schoolbell_crds::convert::as_number;
+use schoolbell_crds::{
+    budget_status::{BudgetStatus, Figures, Limited},
+    convert::as_number,
+};
 use schoolbell_planner::{
-    Amount, Budget, BudgetReport,
+    Amount, Budget, BudgetReport, Unit,
     ledger::{Line, Second, Tally},
 };
 
@@ -26,6 +29,8 @@ struct Run<'a> {
     visit: &'a Visit<'a>,
     budget: &'a Budget,
     report: &'a BudgetReport,
+    /// The figures are read from this, so that they are those of the table and of kubectl.
+    status: BudgetStatus,
     span: Range<Second>,
     /// What a limit counts, by then.
     history: Vec<(Second, Amount)>,
@@ -56,13 +61,13 @@ pub fn sections(visit: &Visit<'_>, scope: &Scope<'_>) -> Markup {
             h2 { @if limit.is_set() { "What is unspent in " } @else { "Spend so far in " } (budget.name) }
             @let has_price = run.report.forecast.cost > 0;
             @if limit.cost.is_some() || (limit.gpu.is_none() && has_price) {
-                (run.draw(|it| it.cost, limit.cost, &money))
+                (run.draw(Unit::Money, &money))
             }
             @if limit.gpu.is_some() || (limit.cost.is_none() && !has_price) {
-                (run.draw(|it| it.gpu, limit.gpu, &hours))
+                (run.draw(Unit::GpuHours, &hours))
             }
             (plot::legend(&[("actual", "So far"), ("planned", "Forecast, drawn straight"), ("now", "Now")]))
-            @if let Some(day) = run.report.runs_out { (parts::trouble(format!("It is forecast to run out on {}.", visit.day(day)))) }
+            @if let Some(day) = run.status.runs_out.as_ref().and_then(|it| it.parse().ok()) { (parts::trouble(format!("It is forecast to run out on {}.", visit.day(day)))) }
         }
         @if drawn.len() > MOST_DRAWN {
             p.note { "Only " (MOST_DRAWN) " of " (drawn.len()) " budgets are drawn here. Each has its own page, from the table of budgets." }
@@ -103,7 +108,10 @@ impl<'a> Run<'a> {
         let start = first_day
             .map(Timestamp::as_second)
             .or(counted.iter().map(|(span, _)| span.start).min());
-        let runs_out = report.runs_out.and_then(|day| budget.end_of(day));
+        let object = (visit.seen.budgets.objects.iter())
+            .find(|it| it.metadata.name.as_ref() == Some(&budget.name));
+        let status = object.and_then(|it| it.status.clone()).unwrap_or_default();
+        let runs_out = (status.runs_out.as_ref()).and_then(|day| budget.end_of(day.parse().ok()?));
         let end = report
             .period
             .ends
@@ -129,22 +137,23 @@ impl<'a> Run<'a> {
             visit,
             budget,
             report,
+            status,
             span,
             history,
             runs_out: runs_out.map(Timestamp::as_second),
         }
     }
 
-    fn draw(
-        &self,
-        unit: fn(Amount) -> u64,
-        limit: Option<u64>,
-        write: &dyn Fn(f64) -> String,
-    ) -> Markup {
-        let (visit, report) = (self.visit, self.report);
+    fn draw(&self, unit: Unit, write: &dyn Fn(f64) -> String) -> Markup {
+        let (visit, status, is_money) = (self.visit, &self.status, unit == Unit::Money);
+        let figure = |it: Option<Figures>| {
+            it.map_or(0.0, |it| if is_money { it.cost } else { it.gpu_hours })
+        };
+        let limited =
+            |it: Option<Limited>| it.and_then(|it| if is_money { it.cost } else { it.gpu_hours });
         let [used, forecast] =
-            [report.used, report.forecast].map(|it| as_number(unit(it - report.granted)));
-        let (limit, committed) = (limit.map(as_number), as_number(unit(report.committed)));
+            [status.used, status.forecast].map(|it| figure(it) - figure(status.granted));
+        let limit = limited(status.limit);
         let top = limit.unwrap_or(forecast);
         let across = |time| {
             plot::percent(
@@ -162,7 +171,7 @@ impl<'a> Run<'a> {
         let drawing = html! {
             (plot::line("now", [(now, 0.0), (now, 100.0)]))
             (plot::line("planned", [(now, up(used)), (across(ends), up(forecast))]))
-            (plot::line("actual", self.history.iter().map(|(time, spent)| (across(*time), up(as_number(unit(*spent)))))))
+            (plot::line("actual", self.history.iter().map(|(time, spent)| (across(*time), up(as_number(if is_money { spent.cost } else { spent.gpu }))))))
         };
         let length = self.span.end - self.span.start;
         let ticks: Vec<_> = (0..4)
@@ -182,21 +191,26 @@ impl<'a> Run<'a> {
         let last = Timestamp::from_second(self.span.end - 1)
             .map(|it| visit.day(self.budget.day_of(it)))
             .unwrap_or_default();
-        let summary = match limit {
-            Some(limit) => format!(
-                "Of {}, {} is used, {} is booked for classes, and {} is left. By {last}, the forecast uses {} in all.",
-                write(limit),
-                write(used),
-                write(committed),
-                write((limit - used - committed).max(0.0)),
-                write(forecast)
-            ),
-            None => format!(
-                "{} is spent, with no limit. By {last}, the forecast uses {} in all.",
-                write(used),
-                write(forecast)
-            ),
+        let spent = match limit.zip(limited(status.left)) {
+            Some((limit, left)) => {
+                let [limit, used, booked, left] =
+                    [limit, used, figure(status.committed), left].map(write);
+                format!(
+                    "Of {limit}, {used} is used, {booked} is booked for classes, and {left} is left."
+                )
+            }
+            None => format!("{} is spent, with no limit.", write(used)),
         };
+        let granted = match status.granted {
+            Some(_) => format!(" Grants paid for {} more.", write(figure(status.granted))),
+            None => String::new(),
+        };
+        let by = if self.report.period.ends.is_some() || self.runs_out.is_some() {
+            format!("By {last}, the forecast uses")
+        } else {
+            "With the classes that are booked, that comes to".into()
+        };
+        let summary = format!("{spent} {by} {} in all.{granted}", write(forecast));
         html! { p { (summary) } div.tall { (plot::plot(&summary, &write(top), &ticks, &drawing)) } }
     }
 }

@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use maud::{Markup, html};
-use schoolbell_planner::ledger::{Second, Tally};
+use schoolbell_crds::convert::as_number;
+use schoolbell_planner::{
+    Amount,
+    ledger::{Second, Tally},
+};
 
 use super::{scope::Scope, spend};
 use crate::dashboard::{plot, visit::Visit, words};
@@ -38,23 +42,12 @@ pub fn section(visit: &Visit<'_>, scope: &Scope<'_>) -> Markup {
     }
 
     let has_price = merged.cost > 0 || hours.values().flatten().any(|it| it.cost > 0);
-    let figure = if has_price {
-        spend::cost
-    } else {
-        spend::gpu_hours
-    };
-    let most = hours
-        .values()
-        .flatten()
-        .map(|it| figure(*it))
-        .fold(0.0, f64::max);
-    let write = |value: f64| {
-        if most >= 100.0 {
-            format!("{value:.0}")
-        } else {
-            words::number(value)
-        }
-    };
+    let figure = |it: Amount| as_number(if has_price { it.cost } else { it.gpu });
+    let mut shown = spend::rounded(hours.values().flatten().copied().chain([merged]));
+    let merged = shown.pop().map_or(0.0, figure);
+    let most = shown.iter().copied().map(figure).fold(0.0, f64::max);
+    let hours: BTreeMap<i8, &[Amount]> = hours.into_keys().zip(shown.chunks(DAYS.len())).collect();
+    let none = [Amount::default(); DAYS.len()];
     html! {
         @if let (Some(first), Some(last)) = (hours.keys().next(), hours.keys().next_back()) {
             h3 { @if has_price { "Cost" } @else { "GPU-hours" } " by hour of the week" }
@@ -64,9 +57,9 @@ pub fn section(visit: &Visit<'_>, scope: &Scope<'_>) -> Markup {
                     @for hour in *first..=*last {
                         tr {
                             th scope="row" { (format!("{hour:02}:00")) }
-                            @for used in hours.get(&hour).copied().unwrap_or_default() {
+                            @for used in hours.get(&hour).copied().unwrap_or(&none).iter().copied() {
                                 td style=(format!("--heat:{:.0}%", plot::percent(figure(used), &(0.0..most)))) {
-                                    @if !used.is_zero() { (write(figure(used))) }
+                                    @if figure(used) > 0.0 { (words::number(figure(used))) }
                                 }
                             }
                         }
@@ -74,8 +67,8 @@ pub fn section(visit: &Visit<'_>, scope: &Scope<'_>) -> Markup {
                 }
             }
         }
-        @if !merged.is_zero() {
-            p.note { "The ledger has merged its older hours into days, so " (words::number(figure(merged))) " is in no hour." }
+        @if merged > 0.0 {
+            p.note { "The ledger has merged its older hours into days, so " (words::number(merged)) " is in no hour." }
         }
     }
 }

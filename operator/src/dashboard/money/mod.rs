@@ -16,7 +16,7 @@ use jiff::{Timestamp, civil::Date};
 use maud::html;
 
 use self::scope::Scope;
-use super::{page::Refusal, parts, visit::Visit};
+use super::{grants, page::Refusal, parts, visit::Visit};
 
 const MONTHS_LISTED: usize = 18;
 
@@ -56,6 +56,7 @@ pub fn page(visit: &Visit<'_>) -> Result<Response, Refusal> {
         }
         (burn_down::sections(visit, &scope))
         (tree::section(visit, scope.budget))
+        (grants::section(visit, |_, budget| scope.budget.is_none_or(|it| scope.rules.chain(budget).contains(&it))))
         div.heading #spend {
             h2 { "Spend" }
             @if !scope.lines.is_empty() { a.button href=(scope.link(visit, "spend.csv", scope.month)) download { "Download CSV" } }

@@ -5,8 +5,8 @@ use std::{cmp::Reverse, collections::BTreeMap, io};
 use maud::{Markup, html};
 use schoolbell_crds::convert::as_number;
 use schoolbell_planner::{
-    ObjectName,
-    ledger::{Account, Class, Kind, Tally},
+    Amount, ObjectName,
+    ledger::{Account, Class, Kind, Tally, round},
 };
 
 use super::scope::Scope;
@@ -45,14 +45,11 @@ impl<'a> Subject<'a> {
     }
 
     fn render(self, visit: &Visit<'_>) -> Markup {
-        let course = |name: &str| {
-            let (namespace, name) = name.split_once('/')?;
-            let name = ObjectName::new(namespace, name);
-            visit.seen.course(&name.without_service().unwrap_or(name))
-        };
         html! {
             @match self {
-                Self::Course(name) => { @if let Some(it) = course(name) { (visit.course_link(&it.name)) @if let Some((_, service)) = name.split_once(':') { " " small { (service) } } } @else { (name) " " small { "deleted" } } }
+                Self::Course(name) => @if let Some((namespace, name)) = name.split_once('/') {
+                    (visit.course_link(&ObjectName::new(namespace, name)))
+                },
                 Self::OutsideClass(budget) => { "Outside class " small { (budget) } }
                 Self::OldClasses(budget) => { "Earlier classes " small { (budget) } }
                 Self::Idle(budget) => { "Idle nodes " small { (budget) } }
@@ -62,11 +59,11 @@ impl<'a> Subject<'a> {
     }
 }
 
-pub fn cost(tally: Tally) -> f64 {
+fn cost(tally: Tally) -> f64 {
     as_number(tally.amount().cost)
 }
 
-pub fn gpu_hours(tally: Tally) -> f64 {
+fn gpu_hours(tally: Tally) -> f64 {
     as_number(tally.amount().gpu)
 }
 
@@ -91,39 +88,51 @@ fn sums<'a, K: Ord>(
     sums
 }
 
+/// In cents and hundredths of an hour, so that as shown they add up to their total.
+pub fn rounded(rows: impl IntoIterator<Item = Tally>) -> Vec<Amount> {
+    round(&Vec::from_iter(rows), Amount::ONE / 100)
+}
+
 pub fn sections(visit: &Visit<'_>, scope: &Scope<'_>) -> Markup {
     let subjects = sums(scope, |it| it.in_totals().then(|| Subject::of(it)));
-    let Some((_, (most, _))) = subjects.first() else {
+    if subjects.is_empty() {
         return html! { p.note { "Nothing was charged in that month." } };
-    };
-    let total: Tally = subjects.iter().map(|(_, (all, _))| *all).sum();
-    let empty: Tally = subjects.iter().map(|(_, (_, empty))| *empty).sum();
-    let rows = subjects.iter().map(|(subject, (all, empty))| {
+    }
+    let money = |it: &Amount| visit.money(as_number(it.cost));
+    let hours = |it: &Amount| cell(words::number(as_number(it.gpu)));
+    let all = rounded(subjects.iter().map(|(_, (all, _))| *all));
+    // Where every seat was empty, the two columns must agree.
+    let mut empty = rounded(subjects.iter().map(|(_, (_, empty))| *empty));
+    for ((empty, all), (_, exact)) in empty.iter_mut().zip(&all).zip(&subjects) {
+        *empty = if exact.0 == exact.1 {
+            *all
+        } else {
+            (*empty).min(*all)
+        };
+    }
+    let rows = (subjects.iter().zip(&all).zip(&empty)).map(|(((subject, _), own), empty)| {
         [
             subject.render(visit),
-            cell(words::number(gpu_hours(*all))),
-            cell(visit.money(cost(*empty))),
-            html! { (visit.money(cost(*all))) (parts::bar(cost(*all), cost(*most))) },
+            hours(own),
+            cell(money(empty)),
+            html! { (money(own)) (parts::bar(as_number(own.cost), as_number(all[0].cost))) },
         ]
     });
     let users = sums(scope, |it| {
-        it.user
-            .as_deref()
-            .filter(|_| it.in_users() && visit.shows_names())
+        (it.in_users() && visit.shows_names())
+            .then(|| it.user.as_deref().filter(|it| !it.is_empty()))
     });
-    let user_rows = users.iter().map(|(user, (all, _))| {
-        let name = if user.is_empty() { "No user" } else { user };
-        [
-            html! { bdi { (name) } },
-            cell(words::number(gpu_hours(*all))),
-            cell(visit.money(cost(*all))),
-        ]
+    let by_user = rounded(users.iter().map(|(_, (all, _))| *all));
+    let user_rows = users.iter().zip(&by_user).map(|((user, _), own)| {
+        let name = html! { @match user { Some(it) => bdi { (it) }, None => "Empty seats, and work with no user" } };
+        [name, hours(own), cell(money(own))]
     });
+    let total: Amount = all.iter().copied().sum();
     html! {
         (parts::tiles([
-            ("Cost", cell(visit.money(cost(total)))),
-            ("GPU-hours", cell(words::number(gpu_hours(total)))),
-            ("Cost of empty seats", cell(visit.money(cost(empty)))),
+            ("Cost", cell(money(&total))),
+            ("GPU-hours", hours(&total)),
+            ("Cost of empty seats", cell(money(&empty.iter().copied().sum()))),
         ]))
         h3 { "By course" }
         (parts::table("by-course", [Text("Course"), Figure("GPU-hours"), Figure("Cost of empty seats"), Figure("Cost")], rows))

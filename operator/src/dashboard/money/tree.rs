@@ -56,7 +56,7 @@ pub fn section(visit: &Visit<'_>, top: Option<&str>) -> Markup {
         } @else if rows.is_empty() {
             (parts::empty("There is no budget, so nothing is limited.", html! { "The platform team applies a " code { "Budget" } " to set limits and shares. Until then, work is charged to " code { "default" } "." }))
         } @else {
-            p.note { "Cost and GPU-hours in each budget's current period, with the budgets below it. What is left is the limit, less what is used and booked. The forecast adds work outside class at its recent pace." }
+            p.note { "Cost and GPU-hours in each budget's current period, with the budgets below it. A top budget also pays for idle nodes. What is left is the limit, less what is used and booked, but for what grants paid. The forecast adds work outside class at its recent pace." }
             (parts::table("budgets", columns, rows))
         }
     }
@@ -94,7 +94,10 @@ fn row(visit: &Visit<'_>, depth: usize, budget: &Budget) -> [Markup; 7] {
             }
         },
         html! { (state) @if let Some(problem) = &status.problem { div.problem { (visit.sentence(problem)) } } },
-        both(status.used),
+        html! {
+            (both(status.used))
+            @if let Some(it) = status.granted { small.below { " of which " (visit.money(it.cost)) " by grants" } }
+        },
         both(status.committed),
         limited(status.left),
         both(status.forecast),

@@ -1,64 +1,17 @@
-//! A pool's GPUs over a week: planned by the capacity step, and real by the ledger.
+//! A pool's GPUs over a week: as the ledger has them up to now, and as planned from then on.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    ops::Range,
-    sync::Arc,
-};
+use std::{collections::BTreeMap, ops::Range};
 
 use jiff::Timestamp;
 use schoolbell_crds::convert::as_number;
 use schoolbell_planner::{
-    Course, LastEnded, Pool,
-    forecast::{Forecast, forecast},
+    Pool,
     ledger::{Second, Tally},
 };
 
-use super::classes::Class;
 use crate::dashboard::{plot::seconds, visit::Visit};
 
 const HOUR: Second = 3600;
-/// Enough for a few viewers, each in a week of their own.
-const KEPT: usize = 4;
-
-type Question = (Pool, Vec<Course>, Range<Timestamp>);
-
-/// A large pool's week takes far longer to forecast than to draw, and seldom changes.
-#[derive(Default)]
-pub struct Forecasts(VecDeque<(Question, Arc<Forecast>)>);
-
-impl Forecasts {
-    pub(super) fn of(
-        &mut self,
-        visit: &Visit<'_>,
-        pool: &Pool,
-        classes: &[Class<'_>],
-        range: &Range<Timestamp>,
-    ) -> Arc<Forecast> {
-        let mut courses = BTreeMap::new();
-        for Class { course, window, .. } in classes {
-            let bare = || Course {
-                windows: Vec::new(),
-                last_ended: LastEnded::default(),
-                ..(*course).clone()
-            };
-            courses
-                .entry(&course.name)
-                .or_insert_with(bare)
-                .windows
-                .push(window.clone());
-        }
-        let pool = pool.as_found(&visit.seen.snapshot.nodes);
-        let question = (pool, courses.into_values().collect(), range.clone());
-        if let Some((_, known)) = self.0.iter().find(|(asked, _)| *asked == question) {
-            return known.clone();
-        }
-        let answer = Arc::new(forecast(&question.0, &Vec::from_iter(&question.1), range));
-        self.0.truncate(KEPT - 1);
-        self.0.push_front((question, answer.clone()));
-        answer
-    }
-}
 
 /// GPUs over stretches of time, in order.
 pub type Levels = Vec<(Range<Second>, f64)>;
@@ -67,21 +20,24 @@ pub struct Capacity {
     pub planned: Levels,
     pub paid: Levels,
     pub used: Levels,
+    /// Of those that are planned.
+    pub peak: u32,
+    pub spent: Tally,
+    pub to_spend: Tally,
+    /// Some of the levels are means over more than an hour.
+    pub is_coarse: bool,
 }
 
 impl Capacity {
     /// The ledger keeps hours, so a real level is the mean of that part of an hour that had nodes.
-    pub fn new(
-        visit: &Visit<'_>,
-        pool: &Pool,
-        forecast: &Forecast,
-        range: &Range<Timestamp>,
-    ) -> Self {
+    pub fn new(visit: &Visit<'_>, pool: &Pool, range: &Range<Timestamp>) -> Self {
+        let mut is_coarse = false;
         let mut hours: BTreeMap<Second, (Range<Second>, Tally, Tally)> = BTreeMap::new();
         let lines = visit.seen.ledger.lines();
         for line in lines.filter(|it| *it.account.pool == pool.name && it.account.in_totals()) {
             let from = line.span.start.max(range.start.as_second());
             let to = line.span.end.min(range.end.as_second());
+            is_coarse |= from < to && line.span.end - line.span.start > HOUR;
             for hour in (from / HOUR..).take_while(|hour| from < to && hour * HOUR < to) {
                 let part = from.max(hour * HOUR)..to.min((hour + 1) * HOUR);
                 let tally = line.used_in(&part);
@@ -101,16 +57,33 @@ impl Capacity {
                 as_number(tally.amount().gpu) * seconds(HOUR) / seconds(span.end - span.start),
             )
         };
-        let planned = forecast.steps.iter().filter(|step| step.gpus > 0);
+        let (from, to) = (range.start.max(visit.now), range.end);
+        let steps = visit
+            .seen
+            .terms
+            .get(&pool.name)
+            .into_iter()
+            .flat_map(|it| &it.steps);
+        let steps = steps
+            .map(|it| {
+                (
+                    it.span.start.max(from).as_second()..it.span.end.min(to).as_second(),
+                    it,
+                )
+            })
+            .filter(|(span, _)| !span.is_empty());
         Self {
-            planned: planned
-                .map(|it| {
-                    (
-                        it.span.start.as_second()..it.span.end.as_second(),
-                        it.gpus.into(),
-                    )
-                })
-                .collect(),
+            is_coarse,
+            peak: steps.clone().map(|(_, it)| it.gpus).max().unwrap_or(0),
+            spent: hours.values().map(|(_, paid, _)| *paid).sum(),
+            to_spend: (steps
+                .clone()
+                .map(|(span, it)| Tally::of(it.rate, span.end - span.start)))
+            .sum(),
+            planned: (steps
+                .filter(|(_, it)| it.gpus > 0)
+                .map(|(span, it)| (span, it.gpus.into())))
+            .collect(),
             paid: hours
                 .values()
                 .map(|(span, paid, _)| level(span, paid))

@@ -1,108 +1,165 @@
-//! The classes of a week, and what is wrong with each.
+//! The classes and deadlines of a week, and what is wrong with each.
 
 use std::ops::Range;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use schoolbell_crds::{convert::to_window, course_schedule::State};
-use schoolbell_planner::{Course, Pool, WhenSpent, Window, forecast::Forecast};
+use schoolbell_planner::{Course, Deadline, ObjectName, Pool, WhenSpent, Window};
 
-use crate::dashboard::visit::Visit;
+use crate::{
+    dashboard::{past, visit::Visit, words},
+    observe::{Misfit, SeenCourse},
+};
+
+/// A class may begin so long before the week that it reaches into.
+const LONGEST: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 pub struct Class<'a> {
-    pub course: &'a Course,
-    pub window: Window,
+    pub course: ObjectName,
+    /// A deadline's is the hours in which its students are expected.
+    pub span: Range<Timestamp>,
+    pub is_deadline: bool,
+    pub is_over: bool,
     pub title: Option<&'a str>,
+    pub details: Vec<String>,
     /// In a word or two, and in full.
     pub trouble: Option<(String, String)>,
 }
 
-fn courses<'a>(visit: &Visit<'a>, pool: &Pool) -> impl Iterator<Item = &'a Course> {
-    (visit.seen.snapshot.courses.iter()).filter(|it| it.pool == pool.name && !it.suspended)
+fn courses<'a>(
+    visit: &Visit<'a>,
+    pool: &Pool,
+) -> impl Iterator<Item = (&'a Course, &'a SeenCourse)> {
+    let seen = visit.seen;
+    let held = (seen.snapshot.courses.iter()).filter(|it| it.pool == pool.name && !it.suspended);
+    held.filter_map(move |it| Some((it, seen.course(&it.name)?)))
 }
 
 pub fn first_after(visit: &Visit<'_>, pool: &Pool, time: Timestamp) -> Option<Timestamp> {
-    let first = |course: &Course| {
-        let windows = visit.seen.course(&course.name)?.timetable.as_ref()?;
-        windows
-            .iter()
-            .map(|it| it.start)
-            .find(|start| *start >= time)
+    let first = |(_, course): (_, &SeenCourse)| {
+        let mut starts = course.timetable.as_ref()?.iter().map(|it| it.start);
+        starts.find(|start| *start >= time)
     };
     courses(visit, pool).filter_map(first).min()
 }
 
 impl<'a> Class<'a> {
-    /// By start.
+    /// By start. Those that are over come from the records, and never from today's timetable.
     pub fn all(visit: &Visit<'a>, pool: &Pool, range: &Range<Timestamp>) -> Vec<Self> {
-        let mut classes = Vec::new();
-        for course in courses(visit, pool) {
-            let class = |window, title| Self {
-                course,
-                window,
-                title,
-                trouble: None,
-            };
-            match visit
-                .seen
-                .course(&course.name)
-                .and_then(|it| it.timetable.as_ref())
-            {
-                Some(windows) => classes.extend(
-                    (windows.iter().filter(|it| it.overlaps(range)))
-                        .map(|it| class(to_window(it, &course.profile), it.title.as_deref())),
-                ),
+        let is_to_come = |start, end| start < range.end && range.start.max(visit.now) < end;
+        let mut all = Vec::new();
+        for (course, seen) in courses(visit, pool) {
+            let windows: Vec<_> = match &seen.timetable {
+                Some(all) => (all.iter().filter(|it| it.overlaps(range)))
+                    .map(|it| (to_window(it, &course.profile), it.title.as_deref()))
+                    .collect(),
                 // After a faulty edit, only the classes that were under way go ahead.
-                None => classes.extend(course.windows.iter().map(|it| class(it.clone(), None))),
-            }
+                None => course.windows.iter().map(|it| (it.clone(), None)).collect(),
+            };
+            let windows = windows
+                .into_iter()
+                .filter(|(it, _)| is_to_come(it.start, it.end));
+            all.extend(windows.map(|(it, title)| Self::coming(visit, (course, seen), &it, title)));
+            let rushes = course.homework.rushes().into_iter();
+            let rushes = rushes.filter(|(it, _)| is_to_come(it.start, it.end));
+            all.extend(rushes.map(|it| Self::deadline(visit, seen, it)));
         }
-        classes.retain(|it| it.window.start < range.end && range.start < it.window.end);
-        classes.sort_by_key(|it| (it.window.start, &it.course.name));
-        classes
-    }
-
-    /// The status of a class that is running or next outranks the forecast.
-    pub fn judge(&mut self, visit: &Visit<'_>, forecast: &Forecast) {
-        if self.window.end > visit.now {
-            self.trouble = (self.short_now(visit))
-                .or_else(|| self.short_by(forecast, visit))
-                .or_else(|| self.unfunded(visit));
+        let mut past = past::all(visit, &(range.start - LONGEST..range.end), |_| true);
+        for it in &all {
+            past.remove(&(it.course.clone(), it.span.start, it.is_deadline));
         }
-    }
-
-    fn short_now(&self, visit: &Visit<'_>) -> Option<(String, String)> {
-        let status = visit
-            .seen
-            .course(&self.course.name)?
-            .object
-            .status
-            .as_ref()?;
-        let is_next = status.next.as_ref()?.start.0 == self.window.start;
-        let problem = status
-            .problem
-            .as_deref()
-            .filter(|_| is_next && status.state == Some(State::Short))?;
-        Some(("Short".into(), visit.sentence(problem)))
-    }
-
-    fn short_by(&self, forecast: &Forecast, visit: &Visit<'_>) -> Option<(String, String)> {
-        let Window {
-            start, end, seats, ..
-        } = self.window;
-        let own = (forecast.short.iter()).filter(|it| {
-            it.course == self.course.name && it.span == (start..end) && it.seats == seats
-        });
-        let short = own.min_by_key(|it| it.booked)?;
-        let why = format!(
-            "Only {} of its {seats} seats fit: {}",
-            short.booked, short.cause
+        past.retain(|_, it| it.pool == pool.name && range.start < it.end);
+        all.extend(
+            past.into_iter()
+                .map(|(key, it)| Self::over(visit, key, &it)),
         );
-        Some((
-            format!("{} short", seats - short.booked),
-            visit.sentence(&why),
-        ))
+        all.sort_by(|a, b| (a.span.start, &a.course).cmp(&(b.span.start, &b.course)));
+        all
     }
 
-    fn unfunded(&self, visit: &Visit<'_>) -> Option<(String, String)> {
+    fn over(
+        visit: &Visit<'a>,
+        (course, start, is_deadline): past::Key,
+        past: &past::Past<'_>,
+    ) -> Self {
+        let seen = visit.seen.course(&course);
+        let mut windows = seen
+            .iter()
+            .flat_map(|it| &it.timetable)
+            .flat_map(|it| it.iter());
+        let window = windows.find(|it| it.start == start && !is_deadline);
+        let mut details = past.attendance();
+        details.extend(past.cost().map(|it| visit.money(it)));
+        details.extend(seen.is_none().then(|| "deleted".into()));
+        Self {
+            course,
+            span: start..past.end,
+            is_deadline,
+            is_over: true,
+            title: window.and_then(|it| it.title.as_deref()),
+            details,
+            trouble: past.trouble(),
+        }
+    }
+
+    fn deadline(
+        visit: &Visit<'_>,
+        seen: &SeenCourse,
+        (span, seats): (Range<Timestamp>, u32),
+    ) -> Self {
+        let is_ours =
+            |it: &Misfit| it.cause.is_none() && span.contains(&(it.span.end - Deadline::RUSH));
+        Self {
+            course: seen.name.clone(),
+            trouble: misfit(visit, seen, is_ours),
+            span,
+            is_deadline: true,
+            is_over: false,
+            title: None,
+            details: vec![format!("{seats} expected")],
+        }
+    }
+
+    fn coming(
+        visit: &Visit<'_>,
+        (course, seen): (&Course, &SeenCourse),
+        window: &Window,
+        title: Option<&'a str>,
+    ) -> Self {
+        let section = window.section.iter().map(|it| format!("section {it}"));
+        let services = seen
+            .services
+            .iter()
+            .map(|it| format!("with {}", it.deployment));
+        let seats = [words::count(window.seats, "seat")];
+        let mut class = Self {
+            course: course.name.clone(),
+            span: window.start..window.end,
+            is_deadline: false,
+            is_over: false,
+            title,
+            details: seats.into_iter().chain(section).chain(services).collect(),
+            trouble: None,
+        };
+        let is_ours =
+            |it: &Misfit| it.span == class.span && (it.seats == window.seats || it.is_of_service());
+        let forecast = misfit(visit, seen, is_ours);
+        // The status of the class that is running or next outranks the forecast.
+        class.trouble = match (class.short_now(seen), forecast) {
+            (Some(why), Some((mark, same))) if why == same => Some((mark, why)),
+            (Some(why), _) => Some(("Short".into(), why)),
+            (None, forecast) => forecast.or_else(|| class.unfunded(visit, course)),
+        };
+        class
+    }
+
+    fn short_now(&self, course: &SeenCourse) -> Option<String> {
+        let status = course.object.status.as_ref()?;
+        let is_next = status.next.as_ref()?.start.0 == self.span.start;
+        (status.problem.clone()).filter(|_| is_next && status.state == Some(State::Short))
+    }
+
+    fn unfunded(&self, visit: &Visit<'_>, course: &Course) -> Option<(String, String)> {
         let find = |name: &str| {
             visit
                 .seen
@@ -111,13 +168,12 @@ impl<'a> Class<'a> {
                 .iter()
                 .find(|it| it.name == name)
         };
-        let chain =
-            std::iter::successors(find(&self.course.budget), |it| find(it.parent.as_ref()?));
+        let chain = std::iter::successors(find(&course.budget), |it| find(it.parent.as_ref()?));
         let mut limited = chain.filter(|it| it.when_spent != WhenSpent::Warn && it.has_limit());
         let why = limited.find_map(|budget| {
             let (report, name) = (visit.plan.budgets.get(&budget.name)?, &budget.name);
-            let period = budget.period_at(self.window.start);
-            if self.window.start <= visit.now {
+            let period = budget.period_at(self.span.start);
+            if self.span.start <= visit.now {
                 None
             } else if period.is_gap {
                 Some(format!(
@@ -130,7 +186,7 @@ impl<'a> Class<'a> {
             } else {
                 let day = report
                     .runs_out
-                    .filter(|day| *day <= budget.day_of(self.window.start))?;
+                    .filter(|day| *day <= budget.day_of(self.span.start))?;
                 Some(format!(
                     "Budget {name} is forecast to run out on {}.",
                     visit.day(day)
@@ -139,4 +195,17 @@ impl<'a> Class<'a> {
         })?;
         Some(("Budget".into(), why))
     }
+}
+
+fn misfit(
+    visit: &Visit<'_>,
+    course: &SeenCourse,
+    is_ours: impl Fn(&Misfit) -> bool,
+) -> Option<(String, String)> {
+    let (term, (_, zone)) = (visit.seen.term_of(course)?, course.verdict.as_ref().ok()?);
+    let it = (term.misfits_of(&course.name, visit.plan, visit.now)).find(|it| is_ours(it))?;
+    Some((
+        format!("{} short", it.lacking),
+        it.sentence(&course.name, zone),
+    ))
 }

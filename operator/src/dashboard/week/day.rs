@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use jiff::{Timestamp, civil::Date};
 use maud::{Markup, html};
+use schoolbell_planner::Pool;
 
 use super::{
     capacity::{self, Capacity, Levels},
     classes::Class,
 };
-use crate::dashboard::{parts, plot, visit::Visit, words};
+use crate::dashboard::{maintenance, parts, plot, visit::Visit, words};
 
 /// In percent of the day. A shorter class has a box this wide, or its words would not fit.
 const NARROWEST: f64 = 11.0;
@@ -34,7 +35,7 @@ pub fn hours(days: &[Day<'_>], capacity: &Capacity) -> Range<f64> {
         let classes = day
             .classes
             .iter()
-            .map(|it| it.window.start.as_second()..it.window.end.as_second());
+            .map(|it| it.span.start.as_second()..it.span.end.as_second());
         for span in busy.chain(classes) {
             hours = hours.start.min(day.hour(span.start).floor())
                 ..hours.end.max(day.hour(span.end).ceil());
@@ -52,7 +53,7 @@ impl<'a> Day<'a> {
     ) -> Self {
         let own = classes
             .iter()
-            .filter(|it| it.window.start < span.end && span.start < it.window.end);
+            .filter(|it| it.span.start < span.end && span.start < it.span.end);
         Self {
             visit,
             date,
@@ -79,7 +80,7 @@ impl<'a> Day<'a> {
             / 3600.0
     }
 
-    pub fn render(&self, hours: &Range<f64>, capacity: &Capacity) -> Markup {
+    pub fn render(&self, pool: &Pool, hours: &Range<f64>, capacity: &Capacity) -> Markup {
         let visit = self.visit;
         let totals = [
             ("planned", &capacity.planned),
@@ -99,11 +100,12 @@ impl<'a> Day<'a> {
                     h2 { (visit.day(self.date)) @if is_today { " · today" } }
                     p.note { @if !totals.is_empty() { (summary) } @else if self.classes.is_empty() { "No class" } }
                 }
+                (maintenance::notes(visit, pool, &self.span))
                 @if !self.classes.is_empty() { (self.lanes(hours)) }
                 @if !totals.is_empty() { (self.plot(hours, capacity, &summary)) }
                 @for class in &self.classes {
                     @if let Some((_, why)) = &class.trouble {
-                        (parts::trouble(visit.about(&class.course.name, &format!(" at {}", visit.on_day(class.window.start, self.date)), why)))
+                        (parts::trouble(visit.about(&class.course, &format!(" at {}", visit.on_day(class.span.start, self.date)), why)))
                     }
                 }
             }
@@ -114,7 +116,7 @@ impl<'a> Day<'a> {
         let visit = self.visit;
         let mut lane_ends: Vec<f64> = Vec::new();
         let mut place = |class: &Class<'_>| {
-            let [start, end] = [class.window.start, class.window.end]
+            let [start, end] = [class.span.start, class.span.end]
                 .map(|it| plot::percent(self.hour(it.as_second()), hours));
             let (length, left) = ((end - start).max(0.0), start.min(100.0 - NARROWEST));
             let right = end.max(left + NARROWEST);
@@ -134,14 +136,17 @@ impl<'a> Day<'a> {
         html! {
             ol.classes {
                 @for class in &self.classes {
-                    @let window = &class.window;
-                    @let name = visit.course_name(&class.course.name);
-                    @let when = format!("{}–{}", visit.on_day(window.start, self.date), visit.clock(window.end));
-                    @let seats = words::count(window.seats, "seat");
-                    li.short[class.trouble.is_some()].over[window.end <= visit.now] style=(place(class)) {
-                        a href=(visit.course_address(&class.course.name)) title=([&name, class.title.unwrap_or_default(), &when, &seats].join(" ")) {
+                    @let (name, Range { start, end }) = (visit.course_name(&class.course), class.span.clone());
+                    @let when = if class.is_deadline {
+                        format!("due {}", visit.on_day(end, self.date))
+                    } else {
+                        format!("{}–{}", visit.on_day(start, self.date), visit.clock(end))
+                    };
+                    @let address = visit.seen.course(&class.course).map(|it| visit.course_address(&it.name));
+                    li.short[class.trouble.is_some()].over[class.is_over].deadline[class.is_deadline] style=(place(class)) {
+                        a href=[address] title=([&name, class.title.unwrap_or_default(), &when, &class.details.join(", ")].join(" ")) {
                             strong { (name) }
-                            span.when { span { (when) } " " span { (seats) } }
+                            span.when { span { (when) } @for it in &class.details { " " span { (it) } } }
                             @if let Some(title) = class.title { span.title { bdi { (title) } } }
                             @if let Some((mark, _)) = &class.trouble { span.mark { "▲ " (mark) } }
                         }

@@ -9,16 +9,17 @@ use std::ops::Range;
 use axum::response::Response;
 use jiff::{Timestamp, ToSpan, civil::Date};
 use maud::{Markup, html};
-use schoolbell_planner::Pool;
+use schoolbell_crds::convert::as_number;
+use schoolbell_planner::{Pool, ledger::Tally};
 
-pub use self::capacity::Forecasts;
 use self::{capacity::Capacity, classes::Class, day::Day};
-use super::{page::Refusal, parts, plot, visit::Visit, words};
+use super::{maintenance, page::Refusal, parts, plot, visit::Visit, words};
 
 /// A year, which timetables are expanded beyond.
 const WEEKS_AHEAD: i32 = 52;
+const WEEKS_BEHIND: i32 = 520;
 
-pub fn page(visit: &Visit<'_>, forecasts: &mut Forecasts) -> Result<Response, Refusal> {
+pub fn page(visit: &Visit<'_>) -> Result<Response, Refusal> {
     let pools = &visit.seen.snapshot.pools;
     let pool = match &visit.query.pool {
         Some(name) => Some(
@@ -29,14 +30,20 @@ pub fn page(visit: &Visit<'_>, forecasts: &mut Forecasts) -> Result<Response, Re
     };
     let monday = chosen_monday(visit)?;
     let title = format!("Week of {}", monday.strftime("%-d %B %Y"));
+    let this = monday_of(visit.today());
+    // This week's address has no date, so that a page left open moves on.
     let link = |pool: &Pool, day: Date| {
-        visit.link("", &[("pool", &pool.name), ("week", &day.to_string())])
+        let week = if monday_of(day) == this {
+            String::new()
+        } else {
+            day.to_string()
+        };
+        visit.link("", &[("pool", &pool.name), ("week", &week)])
     };
     let content = html! {
         div.heading {
             h1 { (title) }
             @if let Some(pool) = pool {
-                @let this = monday_of(visit.today());
                 @let weeks = [("← Earlier", monday - 1.week()), ("This week", this), ("Later →", monday + 1.week())];
                 @let weeks = weeks.into_iter().filter(|(_, day)| reach(visit).contains(day));
                 (parts::chips("Weeks", weeks.map(|(name, day)| (name.into(), link(pool, day), day == monday))))
@@ -45,9 +52,9 @@ pub fn page(visit: &Visit<'_>, forecasts: &mut Forecasts) -> Result<Response, Re
         @if pools.len() > 1 {
             (parts::chips("Pools", pools.iter().map(|it| (it.name.clone(), link(it, monday), Some(it) == pool))))
         }
-        (attention(visit, pool))
+        (attention(visit, pool, |it| link(it, monday)))
         @if let Some(pool) = pool {
-            (week(visit, pool, monday, forecasts, |day| link(pool, day)))
+            (week(visit, pool, monday, |day| link(pool, day)))
         } @else if visit.seen.pools.objects.is_empty() {
             (parts::no_pool())
         }
@@ -61,54 +68,97 @@ fn monday_of(day: Date) -> Date {
 
 fn reach(visit: &Visit<'_>) -> Range<Date> {
     let this = monday_of(visit.today());
-    this..this + (WEEKS_AHEAD + 1).weeks()
+    this - WEEKS_BEHIND.weeks()..this + (WEEKS_AHEAD + 1).weeks()
 }
 
-/// A week that is over gives way to this one, so that a page left open moves on.
 fn chosen_monday(visit: &Visit<'_>) -> Result<Date, Refusal> {
     let (reach, asked) = (reach(visit), visit.query.week.as_deref());
-    let day = asked.map_or(Ok(reach.start), str::parse).ok();
-    let monday = day.map(|day| monday_of(day.max(reach.start)));
+    let day = asked.map_or(Ok(visit.today()), str::parse).ok();
+    let monday = day.map(monday_of);
     (monday.filter(|monday| reach.contains(monday))).ok_or_else(|| {
         Refusal::bad(format!(
-            "Give the week as a day within a year from now, such as week={}.",
+            "Give the week as a day of the last ten years or within a year from now, such as week={}.",
             visit.today()
         ))
     })
 }
 
-/// What is wrong at present with this pool and its courses, and with those that no pool serves.
-fn attention(visit: &Visit<'_>, pool: Option<&Pool>) -> Markup {
+/// What is wrong at present with this pool, its courses and those that no pool serves, and where else to look.
+fn attention(visit: &Visit<'_>, pool: Option<&Pool>, link: impl Fn(&Pool) -> String) -> Markup {
     const MOST: usize = 4;
-    let (seen, shown) = (visit.seen, pool.map(|pool| &pool.name));
+    let seen = visit.seen;
     let pools = seen.pools.objects.iter().filter_map(|it| {
-        let name = it.metadata.name.as_ref()?;
-        let problem = it.status.as_ref()?.problem.as_ref()?;
-        (Some(name) == shown || seen.pools.refusal(name).is_some())
-            .then(|| html! { a href=(visit.link("now", &[])) { "Pool " (name) } ": " (visit.sentence(problem)) })
+        let (name, problem) = (it.metadata.name.as_ref()?, it.status.as_ref()?.problem.as_ref()?);
+        let told = html! { a href=(visit.link("now", &[])) { "Pool " (name) } ": " (visit.sentence(problem)) };
+        Some((seen.pools.refusal(name).is_none().then_some(name), told))
     });
     let courses = seen.courses.iter().filter_map(|it| {
         let problem = it.object.status.as_ref()?.problem.as_ref()?;
-        (it.verdict.as_ref().ok())
-            .is_none_or(|(pool, _)| Some(pool) == shown)
-            .then(|| visit.about(&it.name, "", &visit.sentence(problem)))
+        let pool = it.verdict.as_ref().ok().map(|(pool, _)| pool);
+        Some((pool, visit.about(&it.name, "", problem)))
     });
-    let all: Vec<Markup> = pools.chain(courses).collect();
+    let is_here =
+        |(name, _): &(Option<&String>, _)| name.is_none() || *name == pool.map(|it| &it.name);
+    let (here, elsewhere): (Vec<_>, Vec<_>) = pools.chain(courses).partition(is_here);
     html! {
-        @for one in all.iter().take(MOST) { (parts::trouble(one)) }
-        @if all.len() > MOST {
-            p { a href=(visit.link("courses", &[])) { (all.len() - MOST) " more need attention" } }
+        @for (_, one) in here.iter().take(MOST) { (parts::trouble(one)) }
+        @if here.len() > MOST {
+            p { a href=(visit.link("courses", &[])) { (here.len() - MOST) " more need attention" } }
+        }
+        @for other in &seen.snapshot.pools {
+            @let count: u32 = elsewhere.iter().filter(|(name, _)| *name == Some(&other.name)).map(|_| 1).sum();
+            @if count > 0 {
+                (parts::trouble(html! { a href=(link(other)) { "Pool " (other.name) } " has " (words::count(count, "problem")) "." }))
+            }
         }
     }
 }
 
-fn week(
+fn totals(
     visit: &Visit<'_>,
-    pool: &Pool,
-    monday: Date,
-    forecasts: &mut Forecasts,
-    link: impl Fn(Date) -> String,
+    classes: &[Class<'_>],
+    capacity: &Capacity,
+    range: &Range<Timestamp>,
 ) -> Markup {
+    let count = |counts: fn(&Class<'_>) -> bool| classes.iter().filter(|it| counts(it)).count();
+    let money = |it: Tally| html! { (visit.money(as_number(it.amount().cost))) };
+    let (deadlines, has_begun, has_rest) = (
+        count(|it| it.is_deadline),
+        range.start <= visit.now,
+        visit.now < range.end,
+    );
+    let tiles = [
+        ("Classes", html! { (classes.len() - deadlines) }, true),
+        ("Deadlines", html! { (deadlines) }, deadlines > 0),
+        (
+            "In trouble",
+            html! { (count(|it| it.trouble.is_some())) },
+            true,
+        ),
+        (
+            if has_rest { "Cost so far" } else { "Cost" },
+            money(capacity.spent),
+            has_begun,
+        ),
+        (
+            "Planned peak",
+            html! { (words::count(capacity.peak, "GPU")) },
+            has_rest,
+        ),
+        (
+            if has_begun {
+                "Planned from now"
+            } else {
+                "Planned cost"
+            },
+            money(capacity.to_spend),
+            has_rest,
+        ),
+    ];
+    parts::tiles(tiles.into_iter().filter(|it| it.2).map(|it| (it.0, it.1)))
+}
+
+fn week(visit: &Visit<'_>, pool: &Pool, monday: Date, link: impl Fn(Date) -> String) -> Markup {
     let midnight = |days: i32| {
         visit
             .zone
@@ -116,12 +166,8 @@ fn week(
             .unwrap_or(Timestamp::MAX)
     };
     let range = midnight(0)..midnight(7);
-    let mut classes = Class::all(visit, pool, &range);
-    let forecast = forecasts.of(visit, pool, &classes, &range);
-    for class in &mut classes {
-        class.judge(visit, &forecast);
-    }
-    let capacity = Capacity::new(visit, pool, &forecast, &range);
+    let classes = Class::all(visit, pool, &range);
+    let capacity = Capacity::new(visit, pool, &range);
     let days: Vec<_> = (0..7)
         .map(|day| {
             Day::new(
@@ -133,24 +179,11 @@ fn week(
         })
         .collect();
     let hours = day::hours(&days, &capacity);
-    let in_trouble = classes
-        .iter()
-        .filter(|class| class.trouble.is_some())
-        .count();
-    let peak = forecast
-        .steps
-        .iter()
-        .map(|step| step.gpus)
-        .max()
-        .unwrap_or(0);
     html! {
         @if !classes.is_empty() {
-            (parts::tiles([
-                ("Classes", html! { (classes.len()) }),
-                ("In trouble", html! { (in_trouble) }),
-                ("Planned peak", html! { (words::count(peak, "GPU")) }),
-                ("Planned cost", html! { (visit.money(schoolbell_crds::convert::as_number(forecast.spend.amount().cost))) }),
-            ]))
+            (totals(visit, &classes, &capacity, &range))
+        } @else if range.end <= visit.now {
+            (parts::empty("No class is on record for this week.", "Past weeks show what the ledger and the courses' records hold."))
         } @else if let Some(next) = classes::first_after(visit, pool, range.end) {
             @let day = visit.zone.date_of(next);
             (parts::empty("There is no class this week.", html! {
@@ -163,9 +196,12 @@ fn week(
         } @else {
             (parts::empty("There is no class this week or later.", "This pool's timetables have ended, or its courses are suspended."))
         }
-        @if !classes.is_empty() || capacity.most() > 0.0 {
+        @if classes.is_empty() && capacity.most() == 0.0 {
+            (maintenance::notes(visit, pool, &range))
+        } @else {
+            @if capacity.is_coarse { p.note { "The ledger has merged this week's hours, so its use is drawn evenly over them." } }
             (plot::legend(&[("planned", "GPUs planned for classes"), ("paid", "Paid for"), ("used", "In use"), ("now", "Now")]))
-            @for day in &days { (day.render(&hours, &capacity)) }
+            @for day in &days { (day.render(pool, &hours, &capacity)) }
         }
     }
 }

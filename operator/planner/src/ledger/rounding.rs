@@ -1,9 +1,9 @@
-//! Rounds the rows of a report so that, as printed, they add up to its total.
+//! Rounds the rows of a table so that, as printed, they add up to its total.
 
 use std::cmp::Reverse;
 
-use schoolbell_planner::Amount;
-use schoolbell_planner::ledger::Tally;
+use super::line::Tally;
+use crate::model::Amount;
 
 /// In steps of so many millionths. The total is rounded by itself, so it is the same however the rows divide it.
 pub fn round(rows: &[Tally], step: u64) -> Vec<Amount> {
