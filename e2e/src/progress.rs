@@ -1,59 +1,37 @@
-//! Progress of a wait: a bar on a terminal, and plain lines anywhere else.
+//! Progress of a wait: a bar on a terminal, and anywhere else one line at its end.
 
 use std::io::IsTerminal;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-const PLAIN_LINE_EVERY: Duration = Duration::from_secs(3);
-
 /// Counts up to a known total, on standard error.
-pub struct Progress {
-    label: String,
-    total: u64,
-    bar: Option<ProgressBar>,
-    printed: Option<(u64, Instant)>,
-}
+pub struct Progress(ProgressBar);
 
 impl Progress {
     pub fn new(label: impl Into<String>, total: u64) -> Self {
-        let label = label.into();
-        let bar = std::io::stderr().is_terminal().then(|| {
-            let template = "  {msg:44} {bar:24.cyan/blue} {pos:>3}/{len:3} {elapsed}";
-            let style = ProgressStyle::with_template(template).expect("a valid template");
-            let bar = ProgressBar::new(total)
-                .with_style(style)
-                .with_message(label.clone());
-            bar.enable_steady_tick(Duration::from_millis(250));
-            bar
-        });
-        Self {
-            label,
-            total,
-            bar,
-            printed: None,
-        }
+        let template = "  {msg:44} {bar:24.cyan/blue} {pos:>3}/{len:3} {elapsed}";
+        let style = ProgressStyle::with_template(template).expect("a valid template");
+        let bar = ProgressBar::new(total)
+            .with_style(style)
+            .with_message(label.into());
+        bar.enable_steady_tick(Duration::from_millis(250));
+        Self(bar)
     }
 
     pub fn set(&mut self, done: u64) {
-        if let Some(bar) = &self.bar {
-            return bar.set_position(done);
-        }
-        let is_due = self.printed.is_none_or(|(printed, at)| {
-            printed != done && (done == self.total || at.elapsed() >= PLAIN_LINE_EVERY)
-        });
-        if is_due {
-            eprintln!("  {}: {done}/{}", self.label, self.total);
-            self.printed = Some((done, Instant::now()));
-        }
+        self.0.set_position(done);
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if let Some(bar) = &self.bar {
-            bar.abandon();
-            eprintln!();
+        let bar = &self.0;
+        bar.abandon();
+        if !std::io::stderr().is_terminal() {
+            let total = bar.length().unwrap_or_default();
+            eprint!("  {}: {}/{total}", bar.message(), bar.position());
         }
+        eprintln!();
     }
 }
