@@ -65,7 +65,7 @@ agent:
   driverRoot: ""
   # Grants it a SecurityContextConstraints of its own. That is done anyway if Helm finds OpenShift's API.
   openshift: false
-  # The XID errors that do not close a node, in place of the usual list in docs/node-agent.md.
+  # The XID errors that do not close a node, in place of the usual list in docs/troubleshooting.md.
   ignoredXids: null
   # A node is a GPU node if it has any one of these labels.
   gpuNodeLabels:

@@ -10,6 +10,7 @@ pub mod cloud;
 pub mod cluster;
 pub mod feed;
 pub mod footprint;
+pub mod manual;
 pub mod monitoring;
 pub mod nvidia;
 pub mod prerequisites;

@@ -1,4 +1,4 @@
-//! How many seats a GPU would bear, from a course's measured use. `docs/plugin.md` has the method.
+//! How many seats a GPU would bear, from a course's measured use. `docs/sharing.md` has the method.
 
 use std::collections::BTreeMap;
 

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod examples;
+mod manual;
 mod platforms;
 mod release;
 mod rendering;

@@ -33,8 +33,7 @@ async fn every_query_finds_its_series_and_none_names_a_student() {
         .await?;
 
         assert!(!scraped.contains("student-"), "{scraped}");
-        let manual = fs::read_to_string(checkout().join("docs/monitoring.md"))?
-            + &fs::read_to_string(checkout().join("docs/node-agent.md"))?;
+        let manual = fs::read_to_string(checkout().join("docs/monitoring.md"))?;
         for family in scraped
             .lines()
             .filter_map(|it| it.strip_prefix("# TYPE schoolbell_"))

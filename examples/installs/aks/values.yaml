@@ -1,5 +1,5 @@
 # Helm values for AKS with NVIDIA's GPU Operator, on node pools made with `--gpu-driver none`. Not tested on AKS.
-# docs/sharing.md has the GPU Operator's own values.
+# docs/install.md has the GPU Operator's own values.
 image:
   repository: registry.example/schoolbell
 nvidia:

@@ -1,5 +1,5 @@
 # Helm values for a campus's own machines, with NVIDIA's GPU Operator and the Prometheus Operator.
-# Not tested on real GPUs. docs/sharing.md has the GPU Operator's own values.
+# Not tested on real GPUs. docs/install.md has the GPU Operator's own values.
 image:
   repository: registry.example/schoolbell
 nvidia:

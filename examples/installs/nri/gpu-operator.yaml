@@ -1,4 +1,4 @@
-# Helm values for NVIDIA's GPU Operator, beside those in docs/sharing.md. Not tested on real GPUs.
+# Helm values for NVIDIA's GPU Operator, beside those in docs/install.md. Not tested on real GPUs.
 cdi: {enabled: true, nriPluginEnabled: true}
 toolkit:
   env:

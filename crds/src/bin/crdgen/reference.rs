@@ -8,7 +8,7 @@ const INTRODUCTION: &str = "\
 # API reference
 
 Every kind is in `schoolbell.dev/v1alpha1`, and `kubectl explain` prints the same text. `[]` stands for each entry of a
-list. A required field is needed only where its parent is set. [For platform teams](platform.md#pods) has the labels and
+list. A required field is needed only where its parent is set. [Running jobs](jobs.md#labels-and-annotations) has the labels and
 annotations of pods.
 ";
 

@@ -233,10 +233,10 @@ fn a_file_with_nothing_in_it_is_not_taken_for_a_calendar() {
 
 #[test]
 fn the_instructors_rules_pick_their_course_out_of_canvas_titles() {
-    let page = include_str!("../../../../docs/instructors.md");
+    let page = include_str!("../../../../docs/courses.md");
     let rules: Vec<_> = page
         .lines()
-        .filter(|line| line.contains("- {match:"))
+        .filter(|line| line.contains("- {match:") && line.contains("[CS231]"))
         .collect();
     let course = course_with_calendar(FEED);
     let (head, _) = course.split_once("events:").unwrap();
