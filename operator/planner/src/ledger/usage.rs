@@ -7,7 +7,7 @@ use jiff::{Timestamp, civil::Date};
 
 use super::{
     Rules,
-    line::{Class, DAY, Line, Second, Tally},
+    line::{DAY, Line, Second, Tally},
     rules::timestamp,
 };
 use crate::model::{Budget, Recent, Spent, Usage, UserSpent};
@@ -82,7 +82,7 @@ impl<'a> Sums<'a> {
             self.total += used;
             if is_covered {
                 self.granted += used;
-            } else if account.class == Class::Outside {
+            } else if account.class.is_outside() {
                 self.lately += line.used_in(&(now - PACE_OVER.end()..Second::MAX));
                 self.first_outside_class = self.first_outside_class.min(line.span.start);
                 if let Some(by_start) = self.outside_class.as_mut().filter(|_| !used.is_zero()) {
@@ -95,7 +95,7 @@ impl<'a> Sums<'a> {
         {
             let (own, granted) = by_user.entry(user).or_default();
             // Time in class uses up none of a user's own hours.
-            if !is_covered && account.class == Class::Outside {
+            if !is_covered && account.class.is_outside() {
                 *own += used;
             } else if account.grant.as_deref() == Some(budget) {
                 *granted += used;

@@ -146,3 +146,15 @@ fn a_grant_takes_over_a_running_notebook_and_pays_from_then() {
         );
     }
 }
+
+#[test]
+fn homework_that_is_over_still_counts_against_its_user() {
+    let mut campus = with_class("20:00-21:00");
+    campus.budget("art").per_user.gpu = Some(SEAT_HOUR);
+    start(campus.at("10:00"), "first");
+    start(campus.at("10:45").leave("first").at("12:00"), "second");
+    let (_, cause, at) = campus.at("14:00").evictions[0];
+    assert!(cause == OutOfHours && at <= time("12:15"), "{at}");
+    start(&mut campus, "third");
+    assert_eq!(campus.wait("third").unwrap().code(), "BudgetSpent");
+}
