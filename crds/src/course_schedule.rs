@@ -59,7 +59,8 @@ pub struct CourseScheduleSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 63))]
     pub pool: Option<String>,
-    /// The Budget to charge. Default: the namespace's schoolbell.dev/budget label, else "default".
+    /// The Budget to charge. Default: the namespace's schoolbell.dev/budget label, else the nearest common ancestor of the
+    /// budgets that list the namespace, else "default".
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
     pub budget: Option<String>,
@@ -232,7 +233,7 @@ pub struct CourseScheduleStatus {
     /// That class's seats on nodes that are up, cut the right way and hold its images, counting those in use.
     #[serde(default)]
     pub seats_ready: u32,
-    /// The seats that its students hold.
+    /// The seats that students hold in that class. Homework does not count.
     #[serde(default)]
     pub seats_in_use: u32,
     /// The seats on each GPU, if GPUs ran out and that class has more than its profile's seatsPerGpu.

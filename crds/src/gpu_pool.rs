@@ -71,7 +71,7 @@ pub struct GpuPoolSpec {
     /// How time between classes is shared.
     #[serde(default)]
     pub fair_share: FairShare,
-    /// When a running pod loses its seat. Left out, none ever does.
+    /// How long before an eviction a pod is warned, and rules for pods that are idle, overstay or hold too much memory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reclaim: Option<Reclaim>,
     /// Plan, meter and report, and change no pod or node. Pods in its namespaces are then neither gated nor refused.

@@ -77,7 +77,7 @@ spec:
             description: The course's timetable, and what each seat needs.
             properties:
               budget:
-                description: "The Budget to charge. Default: the namespace's schoolbell.dev/budget label, else \"default\"."
+                description: "The Budget to charge. Default: the namespace's schoolbell.dev/budget label, else the nearest common ancestor of the budgets that list the namespace, else \"default\"."
                 maxLength: 253
                 minLength: 1
                 type: string
@@ -789,7 +789,7 @@ spec:
                 type: string
               seatsInUse:
                 default: 0
-                description: The seats that its students hold.
+                description: The seats that students hold in that class. Homework does not count.
                 format: int32
                 minimum: 0.0
                 type: integer

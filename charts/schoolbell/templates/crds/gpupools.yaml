@@ -401,7 +401,9 @@ spec:
                 - message: each profile needs a name of its own
                   rule: self.all(a, self.exists_one(b, a.name == b.name))
               reclaim:
-                description: When a running pod loses its seat. Left out, none ever does.
+                description: >-
+                  How long before an eviction a pod is warned, and rules for pods that are idle,
+                  overstay or hold too much memory.
                 properties:
                   idleAfter:
                     description: >-
