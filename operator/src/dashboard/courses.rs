@@ -54,7 +54,7 @@ pub fn page(visit: &Visit<'_>) -> Response {
         Text("Next class"),
         Figure("Seats ready"),
         Text("Timetable"),
-        Figure("In use"),
+        Figure("In class"),
         Figure("Waiting"),
     ];
     let content = html! {

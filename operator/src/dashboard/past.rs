@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use schoolbell_crds::{convert::as_number, homework::Attendance};
 use schoolbell_planner::{
     ObjectName,
-    ledger::{Class, Tally},
+    ledger::{Class, Kind, Tally},
 };
 
 use super::{visit::Visit, words};
@@ -23,7 +23,7 @@ pub struct Past<'a> {
     pub pool: &'a str,
     /// It goes with its course, and after 120 later ones.
     pub record: Option<&'a Attendance>,
-    /// `None` if compaction has merged its charges with others, and for a deadline.
+    /// For its seats. `None` if compaction has merged its charges with others, and for a deadline.
     charged: Option<Tally>,
     users: BTreeSet<&'a str>,
 }
@@ -40,7 +40,7 @@ pub fn all<'a>(
         .seen
         .ledger
         .lines()
-        .filter(|it| it.account.in_totals())
+        .filter(|it| it.account.in_totals() && it.account.kind != Kind::Idle)
     {
         let Class::Window { course, start } = &line.account.class else {
             continue;

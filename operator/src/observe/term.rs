@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use jiff::Timestamp;
 use schoolbell_planner::{
     Course, CourseState, ObjectName, Plan, Pool, Shortfall,
-    forecast::{Forecast, Step, crushes},
+    forecast::{Forecast, Short, Step, crushes},
 };
 use schoolbell_timetable::Zone;
 
@@ -17,7 +17,7 @@ pub struct Term {
     pub misfits: BTreeMap<ObjectName, Vec<Misfit>>,
 }
 
-/// A class, or the students before a deadline, for which the pool has too little room.
+/// A class with the sections that share its bell, or the students before a deadline, for which the pool has too little room.
 pub struct Misfit {
     /// A deadline's is empty, at its due time.
     pub span: Range<Timestamp>,
@@ -31,25 +31,12 @@ impl Term {
     pub fn of(pool: &Pool, courses: &[&Course], forecast: Forecast) -> Self {
         let own = courses.iter().filter(|it| it.service.is_none());
         let mut misfits: BTreeMap<_, _> = own.map(|it| (it.name.clone(), Vec::new())).collect();
-        for it in forecast.short {
-            let service = courses.iter().find(|course| course.name == it.course);
-            let (course, cause) = match service.and_then(|it| it.service.as_ref()) {
-                None => (it.course, it.cause),
-                Some(service) => {
-                    let (deployment, cause) =
-                        (service.deployment.name.clone(), Some(it.cause.into()));
-                    (
-                        service.course.clone(),
-                        Shortfall::ServiceNotReady { deployment, cause },
-                    )
-                }
-            };
-            misfits.entry(course).or_default().push(Misfit {
-                span: it.span,
-                seats: it.seats,
-                lacking: it.seats.saturating_sub(it.booked),
-                cause: Some(cause),
-            });
+        let by_name: BTreeMap<_, _> = courses.iter().map(|it| (&it.name, *it)).collect();
+        let is_together =
+            |a: &Short, b: &Short| (&a.course, a.span.start) == (&b.course, b.span.start);
+        for sections in forecast.short.chunk_by(is_together) {
+            let (course, misfit) = Misfit::of(by_name[&sections[0].course], sections);
+            misfits.entry(course).or_default().push(misfit);
         }
         let no_time = Timestamp::UNIX_EPOCH..Timestamp::UNIX_EPOCH;
         for it in crushes(pool, courses, &no_time) {
@@ -107,7 +94,38 @@ impl Term {
 }
 
 impl Misfit {
-    pub fn is_of_service(&self) -> bool {
+    /// With the course that it counts for, which for a service is the one that it serves.
+    fn of(course: &Course, short: &[Short]) -> (ObjectName, Self) {
+        let (start, cause) = (short[0].span.start, short[0].cause.clone());
+        let sections = course.windows.iter().filter(|it| it.start == start);
+        let (name, cause) = match &course.service {
+            None => (&course.name, cause),
+            Some(it) => {
+                let (deployment, cause) = (it.deployment.name.clone(), Some(cause.into()));
+                (&it.course, Shortfall::ServiceNotReady { deployment, cause })
+            }
+        };
+        let misfit = Self {
+            span: start
+                ..short
+                    .iter()
+                    .map(|it| it.span.end)
+                    .fold(start, Timestamp::max),
+            seats: sections.map(|it| it.seats).sum(),
+            lacking: short
+                .iter()
+                .map(|it| it.seats.saturating_sub(it.booked))
+                .sum(),
+            cause: Some(cause),
+        };
+        (name.clone(), misfit)
+    }
+
+    pub fn is_at(&self, bell: Timestamp) -> bool {
+        self.cause.is_some() && self.span.start == bell
+    }
+
+    fn is_of_service(&self) -> bool {
         matches!(self.cause, Some(Shortfall::ServiceNotReady { .. }))
     }
 
@@ -123,7 +141,7 @@ impl Misfit {
             Some(cause) if self.is_of_service() => format!("{class} lacks a service: {cause}"),
             Some(cause) => format!(
                 "{class} can have only {} of {seats} seats: {cause}",
-                seats - lacking
+                seats.saturating_sub(*lacking)
             ),
             None => format!(
                 "{class} has a deadline, and the pool lacks {lacking} seats for the {seats} students who are expected then. Add nodes, or move a deadline."

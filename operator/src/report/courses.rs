@@ -286,7 +286,7 @@ fn about_seats(course: &SeenCourse, report: &CourseReport, zone: &Zone, now: Tim
     let Some(next) = &report.next else {
         let spec = &course.object.spec;
         let message = if spec.meetings.is_empty() && spec.homework.is_some() {
-            "It has homework, and no class to come."
+            "The course has homework, and no class to come."
         } else {
             "No class is coming within 400 days. If one should be, check spec.term, spec.skip and the dates."
         };

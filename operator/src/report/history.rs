@@ -24,9 +24,16 @@ struct Sitting {
     end: Timestamp,
     seats: u32,
     seats_short: u32,
-    /// By user, or by pod where none is named: the longest wait for a notebook that ran.
-    students: HashMap<String, Option<SignedDuration>>,
+    /// Each one's longest wait for a notebook that ran.
+    students: HashMap<Student, Option<SignedDuration>>,
     at_once: u32,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Student {
+    User(String),
+    /// Where no user is named. A pod often has the name of some user.
+    Pod(String),
 }
 
 impl Roll {
@@ -138,10 +145,10 @@ impl Sitting {
         let (mut present, mut users) = (0, HashSet::new());
         for pod in pods {
             // Under one login, each notebook that is open beside another is somebody else's.
-            let (user, own) = (&pod.work.user, &pod.id.name.name);
-            let is_named = !user.is_empty() && !self.students.contains_key(own);
-            let name = if is_named && users.insert(user) {
-                user
+            let (user, own) = (&pod.work.user, Student::Pod(pod.id.name.name.clone()));
+            let is_named = !user.is_empty() && !self.students.contains_key(&own);
+            let student = if is_named && users.insert(user) {
+                Student::User(user.clone())
             } else {
                 own
             };
@@ -150,10 +157,8 @@ impl Sitting {
                 at.duration_since(pod.created.max(start))
                     .max(SignedDuration::ZERO)
             });
-            match self.students.get_mut(name) {
-                Some(longest) => *longest = wait.max(*longest),
-                None => drop(self.students.insert(name.clone(), wait)),
-            }
+            let longest = self.students.entry(student).or_default();
+            *longest = wait.max(*longest);
             present += 1;
         }
         self.at_once = self.at_once.max(present);

@@ -121,17 +121,17 @@ impl Reporter {
             return due;
         }
 
-        let mut is_done = writes.len() < WRITES_AT_A_TIME;
+        let is_done = writes.len() < WRITES_AT_A_TIME;
         let mut pause = if is_done { INTERVAL } else { Duration::ZERO };
         let mut outcomes = stream::iter(writes).buffer_unordered(WIDTH);
         while let Some(outcome) = outcomes.next().await {
-            is_done &= outcome.is_ok();
             if let Some(error) = (outcome.err()).filter(|it| !matches!(it, WriteError::Outdated)) {
                 tracing::warn!(%error, "cannot write a status");
                 pause = AFTER_FAILURE;
             }
         }
         self.quiet_until = Instant::now() + pause;
-        if is_done { due } else { Some(self.quiet_until) }
+        // Pages show the statuses that the last pass saw, so another follows even if nothing is left to write.
+        Some(self.quiet_until)
     }
 }

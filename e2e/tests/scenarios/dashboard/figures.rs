@@ -147,7 +147,7 @@ pub async fn of_the_course(browser: &Browser, site: &str, lesson: &Lesson<'_>) -
     assert_eq!(
         tiles(
             browser,
-            ["In use", "Waiting", "Events read", "Taken as classes"]
+            ["In class", "Waiting", "Events read", "Taken as classes"]
         )
         .await?,
         counts.map(|it| it.to_string())

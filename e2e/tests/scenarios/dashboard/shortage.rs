@@ -63,7 +63,7 @@ pub async fn the_line_has_each_place_once(
 pub async fn stays_on_record(browser: &Browser, site: &str, lesson: &Lesson<'_>) -> Result<()> {
     let report = json_of(lesson.cluster, &["schoolbell", "report", "--by=window"]).await?;
     let rows = report["rows"].as_array().into_iter().flatten();
-    let of_class = rows.filter(|it| it["course"] == "vision/vision");
+    let of_class = rows.filter(|it| it["course"] == "vision/vision" && it["kind"] != "idle");
     let cost: f64 = of_class.filter_map(|it| it["cost"].as_f64()).sum();
     let cost = format!("${cost:.2}");
 
@@ -74,7 +74,12 @@ pub async fn stays_on_record(browser: &Browser, site: &str, lesson: &Lesson<'_>)
         &["▲ 4 short 6 9 0 5", &cost],
     )?;
     browser.client.goto(site).await?;
-    showing(browser, ".over.short", &format!("6 seats 9 came {cost}")).await?;
+    showing(
+        browser,
+        ".over.short",
+        &format!("6 seats 9 came cost {cost}"),
+    )
+    .await?;
     showing(
         browser,
         ".day .trouble",
@@ -82,7 +87,7 @@ pub async fn stays_on_record(browser: &Browser, site: &str, lesson: &Lesson<'_>)
     )
     .await?;
     lesson.course.delete().await?;
-    showing(browser, ".over", &format!("4 seated {cost} deleted")).await?;
+    showing(browser, ".over", &format!("4 seated cost {cost} deleted")).await?;
 
     // No test can wait a week, so this one writes the record of last week's class.
     let class = later(lesson.class, -7, "09:00")?;

@@ -50,7 +50,7 @@ pub struct Args {
     #[arg(long)]
     tree: bool,
 
-    /// Write courses' notebooks outside class as CSV, for `simulate --sessions`. A date is in the zone that most courses have
+    /// Write courses' notebooks outside class as CSV, for `simulate --sessions`. It needs --from, and a date is in the zone that most courses have
     #[arg(long, requires = "from", conflicts_with_all = ["by", "tree"])]
     sessions: bool,
 
@@ -116,7 +116,7 @@ fn print_sessions(
         Ok(cluster::list(&Api::<CourseSchedule>::all(client), &ListParams::default()).await?)
     })?;
     let timetables = schedules.iter().filter_map(|it| it.timetable(None).ok());
-    let zone = commonest_zone(&Vec::from_iter(timetables));
+    let zone = commonest_zone(&timetables.collect::<Vec<_>>());
     let instant = |edge: Edge| When::from(edge).in_zone(&zone);
     let range = when::range(instant(from), args.to.map_or(Timestamp::MAX, instant))?;
     let (pool, budget) = (args.pool.as_deref(), args.budget.as_deref());

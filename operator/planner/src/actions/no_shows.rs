@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use crate::{
     demand::{Class, Stage},
     model::Cut,
-    timeline::{Delivery, Holder, Machine, MachineId, Timeline},
+    timeline::{Delivery, Holder, Machine, MachineId, Reservation, Timeline},
 };
 
 /// Seats that a running class will give back, unless their students come first.
@@ -29,7 +29,7 @@ pub(super) fn put_off(timeline: &Timeline<'_>, classes: &[Class<'_>]) -> HashSet
     let mut surpluses = surpluses(timeline);
     let new = timeline.machines().skip(timeline.inventory.nodes.len());
     let mut new: Vec<_> = new
-        .filter_map(|(id, it)| Some((it.seats_of(|it| it.is_live()), id, latest(timeline, it)?)))
+        .filter_map(|(id, it)| Some((it.seats_of(Reservation::is_live), id, latest(timeline, it)?)))
         .collect();
     new.sort_unstable();
     new.retain(|&(mut seats, id, latest)| {

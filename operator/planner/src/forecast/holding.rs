@@ -1,12 +1,12 @@
 //! What a pool holds for its classes from one instant on, and who pays for it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use jiff::Timestamp;
 
 use crate::{
-    demand::{Demand, Stage},
-    model::{Amount, Charge, Node, ObjectName, Shortfall, Window},
+    demand::{Class, Demand, Stage},
+    model::{Amount, Charge, Node, ObjectName, Shortfall},
     reserve::Seating,
     status::Causes,
     timeline::Machine,
@@ -15,12 +15,23 @@ use crate::{
 /// By course and bell.
 pub(super) type Charges = BTreeMap<(ObjectName, Timestamp), Charge>;
 
+#[derive(Debug, Clone)]
+pub struct Short {
+    pub course: ObjectName,
+    pub span: Range<Timestamp>,
+    pub seats: u32,
+    pub booked: u32,
+    pub cause: Shortfall,
+    /// Tells apart a course's sections that have the same hours and seats.
+    pub(super) twins_before: usize,
+}
+
 #[derive(Default)]
 pub(super) struct Holding {
     /// By group, the nodes that classes need, and those that are up.
     pub nodes: Vec<(u32, u32)>,
     /// Classes that are running without all their seats, with those that they have.
-    pub short: Vec<(ObjectName, Window, u32, Shortfall)>,
+    pub short: Vec<Short>,
     /// The courses whose running classes are packed, with their seats a GPU.
     pub packed: Vec<(ObjectName, u32)>,
 }
@@ -45,7 +56,18 @@ impl Holding {
             // Nodes that are back only in the warm-up may not be ready by the bell.
             let counts =
                 it.stage == Stage::Running || matches!(cause, Shortfall::Maintenance { .. });
-            counts.then(|| (it.course.name.clone(), it.window.clone(), booked, cause))
+            let is_twin = |other: &&Class<'_>| {
+                let size = |it: &Class<'_>| (it.window.start, it.window.end, it.window.seats);
+                other.course.name == it.course.name && size(other) == size(it)
+            };
+            counts.then(|| Short {
+                course: it.course.name.clone(),
+                span: it.window.start..it.window.end,
+                seats: it.window.seats,
+                booked,
+                cause,
+                twins_before: demand.classes[..it.id].iter().filter(is_twin).count(),
+            })
         });
         let running = (demand.classes.iter()).filter(|it| it.stage == Stage::Running);
         let packed = running.filter_map(|it| {

@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, ops::Range, rc::Rc};
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
-pub use self::deadlines::Crush;
+pub use self::{deadlines::Crush, holding::Short};
 use self::{
     holding::Holding,
     rehearsal::{rehearse, standing},
@@ -19,7 +19,7 @@ use crate::{
     ledger::Tally,
     model::{
         Amount, Commitments, Course, Homework, Node, NodeTimes, ObjectName, Pool, Scaling, Shape,
-        Shortfall, Window,
+        Window,
     },
 };
 
@@ -34,15 +34,6 @@ pub struct Step {
     pub rate: Amount,
     /// Whether a class that is running lacks seats.
     pub short: bool,
-}
-
-#[derive(Debug, Clone)]
-pub struct Short {
-    pub course: ObjectName,
-    pub span: Range<Timestamp>,
-    pub seats: u32,
-    pub booked: u32,
-    pub cause: Shortfall,
 }
 
 #[derive(Debug, Default)]
@@ -131,7 +122,15 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
     for ((from, (later, holding)), to) in changes.iter().zip(changes.keys().skip(1)) {
         forecast.add(pool, holding, *later, *from..*to);
     }
-    let class = |it: &Short| (it.span.start, it.course.clone(), it.span.end, it.seats);
+    let class = |it: &Short| {
+        (
+            it.span.start,
+            it.course.clone(),
+            it.span.end,
+            it.seats,
+            it.twins_before,
+        )
+    };
     forecast.short.sort_by_key(|it| (class(it), it.booked));
     forecast.short.dedup_by_key(|it| class(it));
     forecast
@@ -188,15 +187,10 @@ impl Forecast {
             rate += group.rate(each) * up;
         }
         self.spend += Tally::of(rate, seconds);
-        for (course, window, booked, cause) in &holding.short {
-            self.short.push(Short {
-                course: course.clone(),
-                span: window.start + later..window.end + later,
-                seats: window.seats,
-                booked: *booked,
-                cause: cause.clone(),
-            });
-        }
+        self.short.extend(holding.short.iter().map(|it| Short {
+            span: it.span.start + later..it.span.end + later,
+            ..it.clone()
+        }));
         for (course, seats) in &holding.packed {
             let (most, _) = self.packed.entry(course.clone()).or_insert((0, span.start));
             *most = (*most).max(*seats);

@@ -144,7 +144,7 @@ fn a_longer_gap_is_bridged_after_a_stockout() {
 fn beside_no_shows(no_show_after: i64) -> Campus {
     let campus = after_one_class(Campus::with_t4s(20)).class("art", "12:00-14:00", 10);
     let mut campus = campus.class("bio", "12:30-14:00", 8);
-    campus.course("bio").images = campus.course("art").images.clone();
+    campus.course("bio").images = vec!["labs/art".into()];
     campus.course("art").windows[1].no_show_after = Some(minutes(no_show_after));
     campus.at("12:00").students("art", 1..=2);
     campus

@@ -95,7 +95,7 @@ fn next_class(visit: &Visit<'_>, course: &SeenCourse, status: &CourseScheduleSta
         h2 { @if next.start.0 <= visit.now { "In class: " } @else { "Next class: " } (visit.span(next.start.0, next.end.0)) }
         (parts::tiles([
             ("Seats ready", html! { (status.seats_ready) " of " (next.seats) (parts::bar(status.seats_ready.into(), next.seats.into())) }),
-            ("In use", cell(status.seats_in_use)),
+            ("In class", cell(status.seats_in_use)),
             ("Waiting", cell(status.pods_waiting)),
             ("Warm-up from", cell(visit.on_day(next.warm_from.0, visit.zone.date_of(next.start.0)))),
         ]))

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use maud::{Markup, html};
-use schoolbell_crds::course_schedule::CourseScheduleStatus;
+use schoolbell_crds::{course_schedule::CourseScheduleStatus, scalars::Duration};
 use schoolbell_planner::Course;
 
 use crate::{
@@ -60,10 +60,8 @@ fn listed<const N: usize>(
 pub fn classes(visit: &Visit<'_>, course: &SeenCourse, served: &Course) -> Markup {
     let all = course.timetable.iter().flat_map(|it| it.iter());
     let rows = all.filter(|it| it.end > visit.now).map(|it| {
-        let (span, seating) = (it.start..it.end, &it.seating);
-        let (fits, room) = room(visit, course, |it| {
-            it.span == span && (it.seats == seating.seats || it.is_of_service())
-        });
+        let (fits, room) = room(visit, course, |misfit| misfit.is_at(it.start));
+        let seating = &it.seating;
         let class = html! {
             (visit.span(it.start, it.end))
             @if let Some(section) = &seating.section { " " small { "section " (section) } }
@@ -130,7 +128,7 @@ pub fn history(visit: &Visit<'_>, course: &SeenCourse) -> Markup {
             cell(it.came),
             cell(it.waited),
             cell(it.never_seated),
-            html! { @if let Some(it) = it.slowest_start.as_ref().and_then(|it| it.read()) { (it.as_secs()) " s" } },
+            html! { @if let Some(it) = it.slowest_start.as_ref().and_then(Duration::read) { (it.as_secs()) " s" } },
             html! { @if let Some(cost) = past.cost() { (visit.money(cost)) } },
         ])
     });

@@ -205,12 +205,13 @@ impl<'a> Run<'a> {
             Some(_) => format!(" Grants paid for {} more.", write(figure(status.granted))),
             None => String::new(),
         };
-        let by = if self.report.period.ends.is_some() || self.runs_out.is_some() {
-            format!("By {last}, the forecast uses")
+        let forecast_uses = write(forecast);
+        let outlook = if self.report.period.ends.is_some() || self.runs_out.is_some() {
+            format!("By {last}, the forecast uses {forecast_uses} in all.")
         } else {
-            "With the classes that are booked, that comes to".into()
+            format!("Its use and its booked classes come to {forecast_uses}.")
         };
-        let summary = format!("{spent} {by} {} in all.{granted}", write(forecast));
+        let summary = format!("{spent} {outlook}{granted}");
         html! { p { (summary) } div.tall { (plot::plot(&summary, &write(top), &ticks, &drawing)) } }
     }
 }

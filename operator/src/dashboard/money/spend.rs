@@ -23,6 +23,7 @@ use crate::dashboard::{
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Subject<'a> {
     Course(&'a str),
+    Homework(&'a str),
     /// Each of these three has the budget.
     OutsideClass(&'a str),
     OldClasses(&'a str),
@@ -39,7 +40,8 @@ impl<'a> Subject<'a> {
             }
             _ if account.kind == Kind::Idle => Self::Idle(&account.budget),
             Class::Window { course, .. } => Self::Course(course),
-            Class::Session { .. } | Class::Outside => Self::OutsideClass(&account.budget),
+            Class::Session { course, .. } => Self::Homework(course),
+            Class::Outside => Self::OutsideClass(&account.budget),
             Class::Merged => Self::OldClasses(&account.budget),
         }
     }
@@ -47,8 +49,9 @@ impl<'a> Subject<'a> {
     fn render(self, visit: &Visit<'_>) -> Markup {
         html! {
             @match self {
-                Self::Course(name) => @if let Some((namespace, name)) = name.split_once('/') {
+                Self::Course(name) | Self::Homework(name) => @if let Some((namespace, name)) = name.split_once('/') {
                     (visit.course_link(&ObjectName::new(namespace, name)))
+                    @if matches!(self, Self::Homework(_)) { " " small { "homework" } }
                 },
                 Self::OutsideClass(budget) => { "Outside class " small { (budget) } }
                 Self::OldClasses(budget) => { "Earlier classes " small { (budget) } }

@@ -89,7 +89,7 @@ impl<'a> Class<'a> {
             .flat_map(|it| it.iter());
         let window = windows.find(|it| it.start == start && !is_deadline);
         let mut details = past.attendance();
-        details.extend(past.cost().map(|it| visit.money(it)));
+        details.extend(past.cost().map(|it| format!("cost {}", visit.money(it))));
         details.extend(seen.is_none().then(|| "deleted".into()));
         Self {
             course,
@@ -141,9 +141,7 @@ impl<'a> Class<'a> {
             details: seats.into_iter().chain(section).chain(services).collect(),
             trouble: None,
         };
-        let is_ours =
-            |it: &Misfit| it.span == class.span && (it.seats == window.seats || it.is_of_service());
-        let forecast = misfit(visit, seen, is_ours);
+        let forecast = misfit(visit, seen, |it| it.is_at(window.start));
         // The status of the class that is running or next outranks the forecast.
         class.trouble = match (class.short_now(seen), forecast) {
             (Some(why), Some((mark, same))) if why == same => Some((mark, why)),

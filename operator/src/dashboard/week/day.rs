@@ -103,12 +103,21 @@ impl<'a> Day<'a> {
                 (maintenance::notes(visit, pool, &self.span))
                 @if !self.classes.is_empty() { (self.lanes(hours)) }
                 @if !totals.is_empty() { (self.plot(hours, capacity, &summary)) }
-                @for class in &self.classes {
+                @for class in self.classes.chunk_by(|a, b| a.trouble == b.trouble && a.course == b.course).map(|it| it[0]) {
                     @if let Some((_, why)) = &class.trouble {
-                        (parts::trouble(visit.about(&class.course, &format!(" at {}", visit.on_day(class.span.start, self.date)), why)))
+                        (parts::trouble(visit.about(&class.course, &format!(" {}", self.when(class)), why)))
                     }
                 }
             }
+        }
+    }
+
+    fn when(&self, class: &Class<'_>) -> String {
+        let (visit, Range { start, end }) = (self.visit, class.span.clone());
+        if class.is_deadline {
+            format!("due {}", visit.on_day(end, self.date))
+        } else {
+            format!("{}–{}", visit.on_day(start, self.date), visit.clock(end))
         }
     }
 
@@ -136,12 +145,7 @@ impl<'a> Day<'a> {
         html! {
             ol.classes {
                 @for class in &self.classes {
-                    @let (name, Range { start, end }) = (visit.course_name(&class.course), class.span.clone());
-                    @let when = if class.is_deadline {
-                        format!("due {}", visit.on_day(end, self.date))
-                    } else {
-                        format!("{}–{}", visit.on_day(start, self.date), visit.clock(end))
-                    };
+                    @let (name, when) = (visit.course_name(&class.course), self.when(class));
                     @let address = visit.seen.course(&class.course).map(|it| visit.course_address(&it.name));
                     li.short[class.trouble.is_some()].over[class.is_over].deadline[class.is_deadline] style=(place(class)) {
                         a href=[address] title=([&name, class.title.unwrap_or_default(), &when, &class.details.join(", ")].join(" ")) {

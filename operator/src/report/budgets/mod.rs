@@ -2,7 +2,7 @@
 
 mod status;
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
@@ -20,9 +20,13 @@ use crate::observe::{Seen, is_deleted};
 /// The forecast and the standings move with the clock alone. Less than this is not worth a write.
 const DRIFT_PERCENT: f64 = 1.0;
 
-/// When each budget's figures may next be written, by name.
+/// New figures are written in rounds, so that a parent's are as fresh as its children's.
 #[derive(Default)]
-pub(super) struct Throttle(HashMap<String, Instant>);
+pub(super) struct Throttle {
+    next_round: Option<Instant>,
+    /// In a round that takes several reports.
+    written: HashSet<String>,
+}
 
 impl Throttle {
     /// The writes that are due, and when the next will be.
@@ -36,11 +40,11 @@ impl Throttle {
         now: Timestamp,
     ) -> (Vec<Write<'a>>, Option<Instant>) {
         let instant = Instant::now();
-        self.0.retain(|_, until| *until > instant);
+        self.next_round.take_if(|it| *it <= instant);
         let tree = &seen.budgets.tree;
         // While anything runs, the figures differ at every pass.
         let pause = pause_for_figures(seen.budgets.objects.len());
-        let (mut writes, mut due) = (Vec::new(), None);
+        let (mut writes, mut is_any_waiting) = (Vec::new(), false);
         for object in seen
             .budgets
             .objects
@@ -72,15 +76,20 @@ impl Throttle {
             if !is_news && !has_new_figures(&before, &status) {
                 continue;
             }
-            if let Some(until) = self.0.get(&name).filter(|_| !is_news) {
-                due = due.into_iter().chain([*until]).min();
+            if !is_news && (self.next_round.is_some() || self.written.contains(&name)) {
+                is_any_waiting = true;
             } else if writes.len() < WRITES_AT_A_TIME {
-                self.0.insert(name, instant + pause);
+                self.written
+                    .extend(self.next_round.is_none().then_some(name));
                 let (api, store) = (outlet.writer.cluster(), &outlet.cache.budgets);
                 writes.push(outlet.status(api, store, object, &status, notes));
             }
         }
-        (writes, due)
+        if !self.written.is_empty() && writes.len() < WRITES_AT_A_TIME {
+            self.written.clear();
+            self.next_round = Some(instant + pause);
+        }
+        (writes, self.next_round.filter(|_| is_any_waiting))
     }
 }
 

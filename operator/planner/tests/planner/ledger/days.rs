@@ -298,7 +298,7 @@ fn each_notebook_of_a_course_outside_class_is_a_session_of_its_own() {
             _ => None,
         });
     assert_eq!(
-        Vec::from_iter(sessions),
+        sessions.collect::<Vec<_>>(),
         [
             (at("09:10"), at("09:10")..at("09:20")),
             (at("09:40"), at("09:40")..at("10:00")),
