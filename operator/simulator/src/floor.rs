@@ -8,7 +8,7 @@ use crate::{
     Role, Scenario, Seconds,
     level::Level,
     scenario::usable_seats,
-    workload::{Task, Workload},
+    workload::{Need, Workload},
 };
 
 /// One node, in parts so small that seats rounded down to them never add up to a node too few.
@@ -26,17 +26,23 @@ pub(crate) fn node_seconds(scenario: &Scenario, workload: &Workload<'_>) -> Seco
 fn of_elastic(scenario: &Scenario, workload: &Workload<'_>, group: &NodeGroup) -> Seconds {
     let mut by_cut: BTreeMap<String, Vec<(Range<Seconds>, u64)>> = BTreeMap::new();
     let mut fewest_images = usize::MAX;
-    for task in &workload.tasks {
-        let Some((_, part)) = first_choice(task).filter(|(it, _)| std::ptr::eq(*it, group)) else {
-            continue;
-        };
+    let tasks = workload.tasks.iter().map(|task| {
         let end = match task.role {
             Role::Student { class_ends, .. } => class_ends,
             Role::Homework { duration, .. } | Role::Job { duration, .. } => task.arrival + duration,
         };
-        let spans = by_cut.entry(task.need.profile.cut.to_string()).or_default();
-        spans.push((task.arrival..end.min(scenario.length()), part));
-        fewest_images = fewest_images.min(task.need.images.len());
+        (task.need, task.pods.clone(), task.arrival..end)
+    });
+    let services = workload.classes.iter().filter(|it| it.is_service);
+    let services = services.map(|it| (it.need, vec![1; it.seats as usize], it.span.clone()));
+    for (need, pods, span) in tasks.chain(services) {
+        let Some((_, part)) = first_choice(need, &pods).filter(|(it, _)| std::ptr::eq(*it, group))
+        else {
+            continue;
+        };
+        let spans = by_cut.entry(need.profile.cut.to_string()).or_default();
+        spans.push((span.start..span.end.min(scenario.length()), part));
+        fewest_images = fewest_images.min(need.images.len());
     }
     // A node is cut one way at a time.
     let levels: Vec<_> = by_cut.into_values().map(Level::of).collect();
@@ -48,13 +54,17 @@ fn of_elastic(scenario: &Scenario, workload: &Workload<'_>, group: &NodeGroup) -
     paid_for(&nodes, conditions.start_up() + pulls)
 }
 
-/// The first group that can seat the task, and the parts of a node that it takes there.
-fn first_choice<'a>(task: &Task<'a>) -> Option<(&'a NodeGroup, u64)> {
-    let need = task.need;
+/// The first group that can seat these pods, and the parts of a node that they take there.
+fn first_choice<'a>(need: Need<'a>, pods: &[u32]) -> Option<(&'a NodeGroup, u64)> {
     need.pool.groups.iter().find_map(|group| {
         let seats = usable_seats(need.pool, need.profile, group, need.resources);
-        let fits = group.max_nodes > 0 && task.pods.iter().all(|pod| *pod <= seats);
-        fits.then(|| (group, NODE / u64::from(seats) * u64::from(task.seats())))
+        let fits = group.max_nodes > 0 && pods.iter().all(|pod| *pod <= seats);
+        fits.then(|| {
+            (
+                group,
+                NODE / u64::from(seats) * u64::from(pods.iter().sum::<u32>()),
+            )
+        })
     })
 }
 

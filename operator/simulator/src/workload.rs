@@ -37,6 +37,8 @@ pub(crate) struct Class<'a> {
     pub need: Need<'a>,
     pub span: Range<Seconds>,
     pub seats: u32,
+    /// Its seats are a model server's, and no task stands for that.
+    pub is_service: bool,
 }
 
 /// A student's notebook in one class or outside class, or a job.
@@ -193,6 +195,7 @@ impl<'a> Workload<'a> {
                 need,
                 span,
                 seats: window.seats,
+                is_service: course.service.is_some(),
             });
         }
         Ok(())

@@ -314,3 +314,18 @@ fn the_research_lab_delivers_more_of_what_is_owed_than_a_plain_queue() {
     assert_eq!(reports[0]["contractsBroken"], 0);
     assert!(number(&reports[0]["deliveredOfOwed"]) > number(&reports[1]["deliveredOfOwed"]));
 }
+
+#[test]
+fn every_policy_and_the_floor_pay_for_a_courses_model_server() {
+    let course = "apiVersion: schoolbell.dev/v1alpha1\nkind: CourseSchedule\nmetadata: {name: nlp, namespace: cs}\n\
+        spec: {seats: 1, timeZone: UTC, meetings: [{date: 2027-01-11, start: '10:00', end: '12:00'}], services: [{deployment: llm, replicas: 4}]}\n";
+    let server = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: llm, namespace: cs, labels: {schoolbell.dev/course: nlp}}\n\
+        spec: {selector: {}, template: {spec: {containers: [{name: llm, image: llm, resources: {limits: {nvidia.com/gpu: 1}}}]}}}\n";
+    let folder = Folder::new().with("term.yaml", crate::together(&[crate::POOL, course, server]));
+    let run = "simulate -f term.yaml --from 2027-01-11 --to 2027-01-12 --attendance 1 --policy all -o json";
+    // Five seats take three nodes, for two hours.
+    for report in folder.run(run).json().as_array().unwrap() {
+        assert_eq!(report["peakNodes"], 3, "{report}");
+        assert!(report["floorNodeHours"].as_f64() > Some(6.0), "{report}");
+    }
+}

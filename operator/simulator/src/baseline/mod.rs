@@ -95,7 +95,7 @@ impl<'a> Baseline<'a> {
             events.insert((task.arrival, Event::Arrive(id)));
         }
         for (id, class) in workload.classes.iter().enumerate() {
-            if let Some(lead) = lead {
+            if let Some(lead) = lead.or(class.is_service.then_some(0)) {
                 events.insert((class.span.start - lead, Event::Book(id)));
                 events.insert((class.span.end, Event::Unbook(id)));
             }
