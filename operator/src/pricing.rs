@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, thread, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
 use schoolbell_planner::{
-    Commitments, Course, Homework, ObjectName, Pool, Resources, forecast::forecast,
+    Budget, Commitments, Course, Homework, ObjectName, Pool, Resources, forecast::forecast,
 };
 use schoolbell_timetable::Window;
 use tokio::sync::{Notify, oneshot};
@@ -38,6 +38,7 @@ struct Basis {
     /// With nothing learnt, as that matters only through `times`.
     pool: Pool,
     courses: Vec<CourseBasis>,
+    budgets: Vec<Budget>,
     /// Each group's tail, and the lead of each course's next class.
     times: Vec<SignedDuration>,
 }
@@ -110,11 +111,17 @@ impl PoolPricing {
         let mut courses: Vec<_> = classes.map(|it| seen.with_all_windows(it, &pool)).collect();
         let services = courses.iter().flat_map(|it| seen.services_of(it, &pool));
         courses.extend(services.filter(|it| !it.suspended).collect::<Vec<_>>());
+        let budgets = basis.budgets.clone();
         let ((answer, coming), changed) = (oneshot::channel(), changed.clone());
         // The runtime would wait for a blocking task of its own before it let the process stop.
         thread::spawn(move || {
             let courses = Vec::from_iter(&courses);
-            let mut all = forecast(&pool, &courses, &(Timestamp::UNIX_EPOCH..Timestamp::MAX));
+            let mut all = forecast(
+                &pool,
+                &courses,
+                &budgets,
+                &(Timestamp::UNIX_EPOCH..Timestamp::MAX),
+            );
             let prices = std::mem::take(&mut all.commitments).into_iter();
             let prices = prices.map(|(name, it)| (name, Arc::new(it))).collect();
             answer.send((prices, Term::of(&pool, &courses, all))).ok();
@@ -172,6 +179,12 @@ impl Basis {
         };
         Self {
             courses: courses.iter().map(course).collect(),
+            budgets: seen
+                .snapshot
+                .budgets
+                .iter()
+                .map(Budget::for_seating)
+                .collect(),
             times: (pool.groups.iter().map(|it| pool.tail(it)))
                 .chain(leads)
                 .collect(),

@@ -225,7 +225,13 @@ impl Scenario {
         let courses: Vec<Course> = self.courses.iter().map(as_held).collect();
         let of_pool = |pool: &Pool| {
             let own: Vec<_> = courses.iter().filter(|it| it.pool == pool.name).collect();
-            forecast(&pool.once_measured(&own, &times), &own, &self.range).commitments
+            forecast(
+                &pool.once_measured(&own, &times),
+                &own,
+                &self.budgets,
+                &self.range,
+            )
+            .commitments
         };
         self.pools.iter().flat_map(of_pool).collect()
     }

@@ -115,7 +115,7 @@ impl Preview {
             }
             let courses = checked.courses.iter().filter_map(|it| it.course.as_ref());
             let courses: Vec<_> = courses.filter(|course| course.pool == pool.name).collect();
-            let mut forecast = forecast(pool, &courses, &range);
+            let mut forecast = forecast(pool, &courses, &charged.budgets, &range);
             let crushes = schoolbell_planner::forecast::crushes(pool, &courses, &range);
             (preview.warnings).extend(
                 crushes

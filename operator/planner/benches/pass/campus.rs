@@ -51,7 +51,12 @@ pub fn in_term(scale: u32) -> Moment {
     }
     // A pass reads only the totals, so one course's term can stand for all.
     let Snapshot { pools, courses, .. } = &mut campus.snapshot;
-    let priced = forecast(&pools[0], &[&courses[0]], &(time("08:00")..time("08:00")));
+    let priced = forecast(
+        &pools[0],
+        &[&courses[0]],
+        &[],
+        &(time("08:00")..time("08:00")),
+    );
     let commitments = priced.commitments.into_values().next().map(Into::into);
     for course in courses {
         course.commitments.clone_from(&commitments);

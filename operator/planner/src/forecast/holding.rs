@@ -49,26 +49,29 @@ impl Holding {
             let (needed, up) = &mut nodes[machine.info.preference];
             (*needed, *up) = (*needed + u32::from(machine.is_live()), *up + 1);
         }
-        let short = (demand.classes.iter()).filter(|it| it.is_active() && seating.lack(it) > 0);
-        let short = short.filter_map(|it| {
-            let cause = causes.why_short(seating, it);
-            let booked = seating.seats[it.id];
-            // Nodes that are back only in the warm-up may not be ready by the bell.
-            let counts =
-                it.stage == Stage::Running || matches!(cause, Shortfall::Maintenance { .. });
-            let is_twin = |other: &&Class<'_>| {
-                let size = |it: &Class<'_>| (it.window.start, it.window.end, it.window.seats);
-                other.course.name == it.course.name && size(other) == size(it)
-            };
-            counts.then(|| Short {
-                course: it.course.name.clone(),
-                span: it.window.start..it.window.end,
-                seats: it.window.seats,
-                booked,
-                cause,
-                twins_before: demand.classes[..it.id].iter().filter(is_twin).count(),
-            })
-        });
+        let short = (demand.classes.iter())
+            .filter(|it| it.is_active())
+            .filter_map(|it| {
+                let unpaid = it.unpaid.clone().map(Box::new).map(Shortfall::Unpaid);
+                let cause = unpaid
+                    .or_else(|| (seating.lack(it) > 0).then(|| causes.why_short(seating, it)))?;
+                let booked = seating.seats[it.id];
+                // Nodes that are back only in the warm-up may not be ready by the bell.
+                let counts =
+                    it.stage == Stage::Running || matches!(cause, Shortfall::Maintenance { .. });
+                let is_twin = |other: &&Class<'_>| {
+                    let size = |it: &Class<'_>| (it.window.start, it.window.end, it.window.seats);
+                    other.course.name == it.course.name && size(other) == size(it)
+                };
+                counts.then(|| Short {
+                    course: it.course.name.clone(),
+                    span: it.window.start..it.window.end,
+                    seats: it.window.seats,
+                    booked,
+                    cause,
+                    twins_before: demand.classes[..it.id].iter().filter(is_twin).count(),
+                })
+            });
         let running = (demand.classes.iter()).filter(|it| it.stage == Stage::Running);
         let packed = running.filter_map(|it| {
             Some((

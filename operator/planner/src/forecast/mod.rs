@@ -18,8 +18,8 @@ use crate::{
     inventory::shape_of,
     ledger::Tally,
     model::{
-        Amount, Commitments, Course, Homework, Node, NodeTimes, ObjectName, Pool, Scaling, Shape,
-        Window,
+        Amount, Budget, Commitments, Course, Homework, Node, NodeTimes, ObjectName, Pool, Scaling,
+        Shape, Window,
     },
 };
 
@@ -53,7 +53,13 @@ pub struct Forecast {
 /// A window, with when it is warmed and the index of its course.
 type Class<'a> = (Timestamp, usize, &'a Window);
 
-pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> Forecast {
+/// Of the `budgets`, only the shares and `maxGpus` count.
+pub fn forecast(
+    pool: &Pool,
+    courses: &[&Course],
+    budgets: &[Budget],
+    range: &Range<Timestamp>,
+) -> Forecast {
     let pool = &pool.once_measured(courses, &NodeTimes::USUAL);
     let tail = (pool.groups.iter().map(|it| pool.tail(it)).max()).unwrap_or_default();
     let windows = (courses.iter().enumerate()).flat_map(|(index, course)| {
@@ -90,7 +96,7 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
         let is_unique = absences.any(|it| it.span.start < until && from < it.span.end);
         let key = (pattern.collect::<Vec<_>>(), is_unique.then_some(from));
         let (then, holdings, costs) = known.entry(key).or_insert_with(|| {
-            let (holdings, costs) = rehearse(pool, &with_windows(courses, run));
+            let (holdings, costs) = rehearse(pool, &with_windows(courses, run), budgets);
             let shared: Vec<_> = holdings
                 .into_iter()
                 .map(|(at, it)| (at, Rc::new(it)))
@@ -139,7 +145,7 @@ pub fn forecast(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> F
 /// By time. Each rush is seated as if it were a class.
 pub fn crushes(pool: &Pool, courses: &[&Course], range: &Range<Timestamp>) -> Vec<Crush> {
     let all = deadlines::as_classes(courses);
-    let short = forecast(pool, &Vec::from_iter(&all), range)
+    let short = forecast(pool, &Vec::from_iter(&all), &[], range)
         .short
         .into_iter();
     deadlines::crushes(

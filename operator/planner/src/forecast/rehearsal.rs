@@ -1,6 +1,10 @@
 //! Plays a run of classes through the planner's own stages, on nodes that come at once.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    iter::successors,
+    ops::Range,
+};
 
 use jiff::Timestamp;
 
@@ -13,7 +17,7 @@ use crate::{
     fair_share::Ranking,
     inventory::Inventory,
     model::{
-        AgentReport, Booking, Charge, Course, Labels, Marks, Node, NodeGroup, NodeRecord,
+        AgentReport, Booking, Budget, Charge, Course, Labels, Marks, Node, NodeGroup, NodeRecord,
         Placement, Pod, PodId, PodState, Pool, Resources, Scaling, Seat, Snapshot, Terms, Work,
     },
     quota::{Quotas, Tree},
@@ -21,9 +25,35 @@ use crate::{
     timeline::{Machine, Reservation, occupy},
 };
 
+type Rehearsal = (Vec<(Timestamp, Holding)>, Charges);
+
 /// Every student attends, leaves at the bell, and nothing is out of stock. A fixed group counts as
 /// `max_nodes` nodes of its shape.
-pub(super) fn rehearse(pool: &Pool, courses: &[Course]) -> (Vec<(Timestamp, Holding)>, Charges) {
+pub(super) fn rehearse(pool: &Pool, courses: &[Course], budgets: &[Budget]) -> Rehearsal {
+    let budgets = above(courses, budgets);
+    // Shares matter only in a shortage, and each step is quicker without them.
+    if budgets.iter().all(|it| it.max_gpus.is_none()) {
+        let (holdings, charges) = play(pool, courses, Vec::new());
+        if budgets.is_empty() || holdings.iter().all(|(_, it)| it.short.is_empty()) {
+            return (holdings, charges);
+        }
+    }
+    play(pool, courses, budgets)
+}
+
+/// The courses' budgets and those above them, with only what bears on who is seated.
+fn above(courses: &[Course], budgets: &[Budget]) -> Vec<Budget> {
+    let find = |name: &String| budgets.iter().find(|it| it.name == *name);
+    let chain = |course: &Course| successors(find(&course.budget), |it| find(it.parent.as_ref()?));
+    let by_name: BTreeMap<_, _> = courses
+        .iter()
+        .flat_map(chain)
+        .map(|it| (&it.name, it))
+        .collect();
+    by_name.into_values().map(Budget::for_seating).collect()
+}
+
+fn play(pool: &Pool, courses: &[Course], budgets: Vec<Budget>) -> Rehearsal {
     let edges = |it: &Course| -> Vec<_> {
         let windows = it.windows.iter();
         windows
@@ -34,6 +64,7 @@ pub(super) fn rehearse(pool: &Pool, courses: &[Course]) -> (Vec<(Timestamp, Hold
     let mut snapshot = Snapshot {
         pools: vec![pool.clone()],
         courses: courses.to_vec(),
+        budgets,
         nodes: (pool.groups.iter())
             .flat_map(|it| (0..standing(it)).map(|number| node(pool, it, number)))
             .collect(),
@@ -203,7 +234,10 @@ fn students_on(
         profile: None,
         notebook: true,
         has_owner: false,
-        work: Work::default(),
+        work: Work {
+            budget: course.budget.clone(),
+            ..Work::default()
+        },
         gpus: seats.seats / pods,
         requests: Resources {
             pods: 1,

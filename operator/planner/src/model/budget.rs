@@ -117,6 +117,17 @@ impl Period {
 }
 
 impl Budget {
+    /// With only what a forecast goes by.
+    #[must_use]
+    pub fn for_seating(&self) -> Self {
+        Self {
+            parent: self.parent.clone(),
+            share: self.share,
+            max_gpus: self.max_gpus,
+            ..Self::unlimited(&self.name)
+        }
+    }
+
     /// One with no parent and no limit, as `default` is until someone creates it.
     pub fn unlimited(name: impl Into<String>) -> Self {
         Self {

@@ -91,7 +91,7 @@ fn a_class_is_not_warmed_on_nodes_that_are_out() {
 
     campus.pool().groups.pop();
     let (pool, course) = (campus.pool().clone(), campus.course("cs231").clone());
-    let short = forecast(&pool, &[&course], &(time("00:00")..time("24:00"))).short;
+    let short = forecast(&pool, &[&course], &[], &(time("00:00")..time("24:00"))).short;
     assert_eq!(short[0].cause.code(), "Maintenance");
 }
 

@@ -291,7 +291,7 @@ fn a_forecast_books_as_the_day_itself_does() {
             .class("bio", "10:00-11:00", 4);
     let courses: Vec<_> = campus.courses.iter().collect();
     let day = time("00:00")..time("24:00");
-    let ahead = forecast(&campus.snapshot.pools[0], &courses, &day);
+    let ahead = forecast(&campus.snapshot.pools[0], &courses, &[], &day);
     let costs: Vec<_> = (ahead
         .commitments
         .values()

@@ -151,7 +151,8 @@ fn the_forecast_has_each_of_two_like_sections_that_are_short() {
     let campus = Campus::with_t4s(1).class("cs", "10:00-11:00", 3);
     let mut campus = campus.class("cs", "10:00-11:00", 3);
     let (pool, day) = (campus.pool().clone(), time("00:00")..time("24:00"));
-    let short = schoolbell_planner::forecast::forecast(&pool, &[campus.course("cs")], &day).short;
+    let short =
+        schoolbell_planner::forecast::forecast(&pool, &[campus.course("cs")], &[], &day).short;
     let lacking = short.iter().map(|it| it.seats - it.booked);
     assert_eq!((short.len(), lacking.sum::<u32>()), (2, 4));
 }

@@ -1,12 +1,13 @@
 //! A shortfall names what would bring the missing seats, and nothing that would not.
 
 use schoolbell_planner::{
-    Cordon,
+    Amount, Cordon,
     CourseState::{Idle, Ready, Short},
     PodState, Shortfall, Wait,
+    forecast::forecast,
 };
 
-use crate::campus::{Campus, a100, asking, l4, minutes, only_where, t4};
+use crate::campus::{Campus, a100, asking, l4, minutes, only_where, t4, time};
 
 #[test]
 fn a_pod_that_cannot_be_stopped_before_an_exam_is_named() {
@@ -108,5 +109,25 @@ fn a_later_class_is_not_short_while_nodes_are_removed() {
             assert_eq!(campus.settle().state("later").0, state, "{hours}");
             assert_eq!(campus.report("later").seats_booked, 4, "{hours}");
         }
+    }
+}
+
+#[test]
+fn the_forecast_gives_each_class_the_seats_that_its_budget_then_does() {
+    for (shares, max_gpus, seats) in [
+        ([1, 2], None, [2, 4]),
+        ([2, 1], None, [4, 2]),
+        ([1, 1], Some(1), [2, 4]),
+    ] {
+        let campus = Campus::with_t4s(3).class("art", "10:00-11:00", 6);
+        let mut campus = campus.class("bio", "10:00-11:00", 6);
+        (campus.budget("art").share, campus.budget("bio").share) = shares.into();
+        campus.budget("art").max_gpus = max_gpus.map(|it| it * Amount::ONE);
+        let (snapshot, day) = (&campus.snapshot, time("00:00")..time("24:00"));
+        let courses = Vec::from_iter(&campus.courses);
+        let short = forecast(&snapshot.pools[0], &courses, &snapshot.budgets, &day).short;
+        assert!(short.iter().map(|it| it.booked).eq(seats), "{short:?}");
+        campus.at("10:00");
+        assert_eq!(["art", "bio"].map(|it| campus.state(it).1), seats);
     }
 }

@@ -355,8 +355,13 @@ impl Campus {
             .as_ref()
             .is_none_or(|it| it.0 != pool || it.1 != self.courses)
         {
-            let mut priced =
-                forecast(&pool, &Vec::from_iter(&self.courses), &(self.now..self.now)).commitments;
+            let mut priced = forecast(
+                &pool,
+                &Vec::from_iter(&self.courses),
+                &self.snapshot.budgets,
+                &(self.now..self.now),
+            )
+            .commitments;
             for course in &mut self.courses {
                 course.commitments = priced.remove(&course.name).map(Into::into);
             }

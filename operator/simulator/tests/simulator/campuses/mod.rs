@@ -69,7 +69,13 @@ fn gives_one_answer(campus: &Campus) -> Result<(), Fault> {
     let scenario = campus.scenario();
     let slowest = slowest_start(&scenario, Policy::Schoolbell)?;
     let courses: Vec<_> = scenario.courses.iter().collect();
-    let short = forecast(&scenario.pools[0], &courses, &scenario.range).short;
+    let short = forecast(
+        &scenario.pools[0],
+        &courses,
+        &scenario.budgets,
+        &scenario.range,
+    )
+    .short;
     let kind = match (slowest <= 60, short.is_empty()) {
         (true, false) => "PlanFailsInVain",
         (false, true) => "PlanPassesInVain",
