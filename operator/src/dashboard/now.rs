@@ -50,7 +50,7 @@ fn pool(visit: &Visit<'_>, object: &GpuPool) -> Markup {
         section id=(format!("pool-{name}")) {
             h2 { "Pool " (name) @if object.spec.observe_only { " " (badge(Mood::Quiet, "Observing only")) } }
             @if let Some(problem) = &status.problem { (parts::trouble(visit.sentence(problem))) }
-            @if let Some(pool) = visit.seen.snapshot.pools.iter().find(|it| it.name == name) {
+            @if let Some(pool) = visit.seen.snapshot.pool(&name) {
                 (maintenance::notes(visit, pool, &(visit.now..Timestamp::MAX)))
             }
             (parts::tiles([
@@ -142,12 +142,7 @@ fn state(visit: &Visit<'_>, node: &Node) -> Markup {
 }
 
 fn mode(visit: &Visit<'_>, node: &Node) -> Markup {
-    let pool = visit
-        .seen
-        .snapshot
-        .pools
-        .iter()
-        .find(|it| it.name == node.pool);
+    let pool = visit.seen.snapshot.pool(&node.pool);
     let fixed = || pool?.fixed_cut(pool?.groups.iter().find(|it| it.name == node.group)?);
     let limit = |name: &String| {
         pool?

@@ -42,7 +42,7 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub(crate) fn pool(&self, name: &str) -> Option<&Pool> {
+    pub fn pool(&self, name: &str) -> Option<&Pool> {
         self.pools.iter().find(|pool| pool.name == name)
     }
 

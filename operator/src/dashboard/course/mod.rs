@@ -125,12 +125,7 @@ fn services(status: &CourseScheduleStatus, course: &SeenCourse) -> Markup {
 }
 
 fn memory_limit(visit: &Visit<'_>, course: &Course) -> Option<u64> {
-    let pool = visit
-        .seen
-        .snapshot
-        .pools
-        .iter()
-        .find(|it| it.name == course.pool)?;
+    let pool = visit.seen.snapshot.pool(&course.pool)?;
     pool.profile(Some(&course.profile))?.memory_limit
 }
 

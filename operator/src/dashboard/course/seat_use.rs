@@ -120,12 +120,7 @@ fn right_size(visit: &Visit<'_>, course: &SeenCourse, served: &Course, totals: &
         );
     }
     let nodes: Vec<_> = visit.seen.gpu_nodes.iter().map(Arc::as_ref).collect();
-    let pool = visit
-        .seen
-        .snapshot
-        .pools
-        .iter()
-        .find(|it| it.name == served.pool);
+    let pool = visit.seen.snapshot.pool(&served.pool);
     let seats = course.object.spec.seats.unsigned_abs();
     let advice = pool
         .map(|pool| totals.advise(pool, served, seats, &nodes))
