@@ -4,6 +4,7 @@
 
 mod course;
 mod courses;
+mod funding;
 mod grants;
 mod guard;
 mod maintenance;

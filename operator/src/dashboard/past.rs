@@ -98,8 +98,9 @@ impl Past<'_> {
     /// Who came, and who waited.
     pub fn attendance(&self) -> Vec<String> {
         let Some(it) = self.record else {
-            let seated = self.users.len();
-            return Vec::from_iter((seated > 0).then(|| format!("{seated} seated")));
+            // The ledger knows logins, which students may share.
+            let users: u32 = self.users.iter().map(|_| 1).sum();
+            return Vec::from_iter((users > 0).then(|| words::count(users, "user")));
         };
         let waited = (it.waited > 0).then(|| format!("{} waited", it.waited));
         let came = [words::count(it.seats, "seat"), format!("{} came", it.came)];

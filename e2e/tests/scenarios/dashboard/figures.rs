@@ -8,7 +8,7 @@ use schoolbell_e2e::wait;
 use super::{COURSE_PAGE, Lesson, TITLE, local, showing, tiles, week};
 use schoolbell_e2e::checks::{json_of, says};
 
-fn amount(text: &str) -> Result<f64> {
+pub fn amount(text: &str) -> Result<f64> {
     let first = text.split(' ').next().unwrap_or_default();
     first
         .replace(['$', ','], "")

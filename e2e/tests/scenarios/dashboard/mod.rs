@@ -2,6 +2,7 @@
 
 mod ahead;
 mod figures;
+mod funding;
 mod shortage;
 mod viewing;
 
@@ -80,6 +81,7 @@ async fn every_page_agrees_with_the_api_on_the_leader_and_on_a_standby() -> Resu
             figures::of_money(&browser, site, &lesson).await?;
         }
         shortage::stays_on_record(&browser, &sites[0], &lesson).await?;
+        funding::has_one_answer(&browser, &sites[0], &lesson).await?;
         viewing::a_lost_operator_is_told_of(&browser, &cluster.operators()[1]).await
     })
     .await;

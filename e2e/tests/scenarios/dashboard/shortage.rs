@@ -1,6 +1,6 @@
 //! The lesson grows to six seats, of which four fit.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use fantoccini::Locator;
 use schoolbell_e2e::campus::Student;
 use schoolbell_e2e::checks::{json_of, says};
@@ -59,25 +59,42 @@ pub async fn the_line_has_each_place_once(
     recorded.await.map(drop)
 }
 
+/// The ledger may still be catching up, so each try asks it anew what to put for `COST` in `words`.
+async fn showing_cost(
+    browser: &Browser,
+    lesson: &Lesson<'_>,
+    selector: &str,
+    words: &[&str],
+) -> Result<()> {
+    wait::until(&format!("the class's cost in {selector}"), async || {
+        let report = json_of(lesson.cluster, &["schoolbell", "report", "--by=window"]).await?;
+        let rows = report["rows"].as_array().into_iter().flatten();
+        let of_class = rows.filter(|it| it["course"] == "vision/vision" && it["kind"] != "idle");
+        let cost: f64 = of_class.filter_map(|it| it["cost"].as_f64()).sum();
+        let shown = browser.text(selector).await?;
+        let shown = shown.replace(&format!("${cost:.2}"), "COST");
+        says(&shown, words).with_context(|| format!("the report has {cost}"))
+    })
+    .await
+}
+
 /// Once the course is suspended, and its nodes have gone.
 pub async fn stays_on_record(browser: &Browser, site: &str, lesson: &Lesson<'_>) -> Result<()> {
-    let report = json_of(lesson.cluster, &["schoolbell", "report", "--by=window"]).await?;
-    let rows = report["rows"].as_array().into_iter().flatten();
-    let of_class = rows.filter(|it| it["course"] == "vision/vision" && it["kind"] != "idle");
-    let cost: f64 = of_class.filter_map(|it| it["cost"].as_f64()).sum();
-    let cost = format!("${cost:.2}");
-
     browser.client.goto(&format!("{site}{COURSE_PAGE}")).await?;
     assert_eq!(browser.texts("#classes").await?, [""; 0]);
-    says(
-        &browser.text("#history tbody").await?,
-        &["▲ 4 short 6 9 0 5", &cost],
-    )?;
-    browser.client.goto(site).await?;
-    showing(
+    showing_cost(
         browser,
+        lesson,
+        "#history tbody",
+        &["▲ 4 short 6 9 0 5", "COST"],
+    )
+    .await?;
+    browser.client.goto(site).await?;
+    showing_cost(
+        browser,
+        lesson,
         ".over.short",
-        &format!("6 seats 9 came cost {cost}"),
+        &["6 seats 9 came cost COST"],
     )
     .await?;
     showing(
@@ -87,7 +104,7 @@ pub async fn stays_on_record(browser: &Browser, site: &str, lesson: &Lesson<'_>)
     )
     .await?;
     lesson.course.delete().await?;
-    showing(browser, ".over", &format!("4 seated cost {cost} deleted")).await?;
+    showing_cost(browser, lesson, ".over", &["4 users cost COST deleted"]).await?;
 
     // No test can wait a week, so this one writes the record of last week's class.
     let class = later(lesson.class, -7, "09:00")?;

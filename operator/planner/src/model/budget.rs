@@ -46,7 +46,7 @@ impl Limit {
         (limits.into_iter()).filter_map(|(unit, limit)| Some((unit, limit?)))
     }
 
-    pub(crate) fn is_passed_by(self, amount: Amount) -> bool {
+    pub fn is_passed_by(self, amount: Amount) -> bool {
         self.each().any(|(unit, limit)| amount.of(unit) > limit)
     }
 }

@@ -75,6 +75,7 @@ fn outlook(visit: &Visit<'_>, course: &SeenCourse, status: &CourseScheduleStatus
         .into_iter()
         .filter_map(|it| conditions::find(&status.conditions, it));
     let (well, mut amiss): (Vec<_>, Vec<_>) = told.partition(|it| it.status == "True");
+    let is_funded = amiss.iter().all(|it| it.type_ != FUNDED);
     amiss.retain(|it| problem != Some(&it.message));
     // The one on its fit may begin with the problem, and go on to later classes.
     let problem = problem.filter(|it| !amiss.iter().any(|other| other.message.starts_with(it)));
@@ -82,7 +83,9 @@ fn outlook(visit: &Visit<'_>, course: &SeenCourse, status: &CourseScheduleStatus
         @for it in problem.into_iter().chain(amiss.iter().map(|it| &*it.message)) {
             (parts::trouble(visit.of_course(&course.name, it)))
         }
-        @if let Some(it) = well.iter().find(|it| it.type_ == FITS) { p #fits { (badge(Mood::Good, "Fits")) " " (it.message) } }
+        @if let Some(it) = well.iter().find(|it| it.type_ == FITS) {
+            p #fits { @if is_funded { (badge(Mood::Good, "Fits")) " " } (it.message) }
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use schoolbell_planner::Course;
 
 use crate::{
     dashboard::{
+        funding::Funding,
         parts::{
             self,
             Column::{Figure, Text},
@@ -59,8 +60,18 @@ fn listed<const N: usize>(
 
 pub fn classes(visit: &Visit<'_>, course: &SeenCourse, served: &Course) -> Markup {
     let all = course.timetable.iter().flat_map(|it| it.iter());
+    let funding = Funding::of(visit);
     let rows = all.filter(|it| it.end > visit.now).map(|it| {
-        let (fits, room) = room(visit, course, |misfit| misfit.is_at(it.start));
+        let (fits, room) = match (
+            room(visit, course, |misfit| misfit.is_at(it.start)),
+            funding.refusal(served, it.start),
+        ) {
+            ((true, _), Some(why)) => (
+                false,
+                html! { (badge(Mood::Bad, "Budget")) " " small { (why) } },
+            ),
+            (room, _) => room,
+        };
         let seating = &it.seating;
         let class = html! {
             (visit.span(it.start, it.end))
@@ -137,7 +148,7 @@ pub fn history(visit: &Visit<'_>, course: &SeenCourse) -> Markup {
         Text("Class"),
         Figure("Seats"),
         Figure("Came"),
-        Figure("Waited over a minute"),
+        Figure("Seated after over a minute"),
         Figure("Never seated"),
         Figure("Slowest start"),
         Figure("Cost"),

@@ -193,10 +193,14 @@ impl<'a> Run<'a> {
             .unwrap_or_default();
         let spent = match limit.zip(limited(status.left)) {
             Some((limit, left)) => {
-                let [limit, used, booked, left] =
-                    [limit, used, figure(status.committed), left].map(write);
+                let booked = figure(status.committed);
+                let over = used + booked - limit;
+                let over =
+                    (over >= 0.005).then(|| format!(" That is {} past the limit.", write(over)));
+                let [limit, used, booked, left] = [limit, used, booked, left].map(write);
                 format!(
-                    "Of {limit}, {used} is used, {booked} is booked for classes, and {left} is left."
+                    "Of {limit}, {used} is used, {booked} is booked for classes, and {left} is left.{}",
+                    over.unwrap_or_default()
                 )
             }
             None => format!("{} is spent, with no limit.", write(used)),

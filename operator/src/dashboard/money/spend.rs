@@ -152,7 +152,7 @@ pub fn sheet(scope: &Scope<'_>) -> io::Result<Vec<u8>> {
     for line in scope.lines.iter().filter(|it| it.account.in_totals()) {
         let (account, used) = (&line.account, line.used_on(&days));
         let course = match Subject::of(account) {
-            Subject::Course(course) => course,
+            Subject::Course(course) | Subject::Homework(course) => course,
             _ => "",
         };
         let (first, last) = (

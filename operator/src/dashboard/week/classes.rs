@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use jiff::{SignedDuration, Timestamp};
 use schoolbell_crds::{convert::to_window, course_schedule::State};
-use schoolbell_planner::{Course, Deadline, ObjectName, Pool, WhenSpent, Window};
+use schoolbell_planner::{Course, Deadline, ObjectName, Pool, Window};
 
 use crate::{
-    dashboard::{past, visit::Visit, words},
+    dashboard::{funding::Funding, past, visit::Visit, words},
     observe::{Misfit, SeenCourse},
 };
 
@@ -47,7 +47,7 @@ impl<'a> Class<'a> {
     /// By start. Those that are over come from the records, and never from today's timetable.
     pub fn all(visit: &Visit<'a>, pool: &Pool, range: &Range<Timestamp>) -> Vec<Self> {
         let is_to_come = |start, end| start < range.end && range.start.max(visit.now) < end;
-        let mut all = Vec::new();
+        let (mut all, funding) = (Vec::new(), Funding::of(visit));
         for (course, seen) in courses(visit, pool) {
             let windows: Vec<_> = match &seen.timetable {
                 Some(all) => (all.iter().filter(|it| it.overlaps(range)))
@@ -59,7 +59,10 @@ impl<'a> Class<'a> {
             let windows = windows
                 .into_iter()
                 .filter(|(it, _)| is_to_come(it.start, it.end));
-            all.extend(windows.map(|(it, title)| Self::coming(visit, (course, seen), &it, title)));
+            all.extend(
+                windows
+                    .map(|(it, title)| Self::coming((visit, &funding), (course, seen), &it, title)),
+            );
             let rushes = course.homework.rushes().into_iter();
             let rushes = rushes.filter(|(it, _)| is_to_come(it.start, it.end));
             all.extend(rushes.map(|it| Self::deadline(visit, seen, it)));
@@ -121,7 +124,7 @@ impl<'a> Class<'a> {
     }
 
     fn coming(
-        visit: &Visit<'_>,
+        (visit, funding): (&Visit<'_>, &Funding<'_>),
         (course, seen): (&Course, &SeenCourse),
         window: &Window,
         title: Option<&'a str>,
@@ -146,7 +149,9 @@ impl<'a> Class<'a> {
         class.trouble = match (class.short_now(seen), forecast) {
             (Some(why), Some((mark, same))) if why == same => Some((mark, why)),
             (Some(why), _) => Some(("Short".into(), why)),
-            (None, forecast) => forecast.or_else(|| class.unfunded(visit, course)),
+            (None, forecast) => {
+                forecast.or_else(|| Some(("Budget".into(), funding.refusal(course, window.start)?)))
+            }
         };
         class
     }
@@ -155,43 +160,6 @@ impl<'a> Class<'a> {
         let status = course.object.status.as_ref()?;
         let is_next = status.next.as_ref()?.start.0 == self.span.start;
         (status.problem.clone()).filter(|_| is_next && status.state == Some(State::Short))
-    }
-
-    fn unfunded(&self, visit: &Visit<'_>, course: &Course) -> Option<(String, String)> {
-        let find = |name: &str| {
-            visit
-                .seen
-                .snapshot
-                .budgets
-                .iter()
-                .find(|it| it.name == name)
-        };
-        let chain = std::iter::successors(find(&course.budget), |it| find(it.parent.as_ref()?));
-        let mut limited = chain.filter(|it| it.when_spent != WhenSpent::Warn && it.has_limit());
-        let why = limited.find_map(|budget| {
-            let (report, name) = (visit.plan.budgets.get(&budget.name)?, &budget.name);
-            let period = budget.period_at(self.span.start);
-            if self.span.start <= visit.now {
-                None
-            } else if period.is_gap {
-                Some(format!(
-                    "Budget {name} has no period that includes this day."
-                ))
-            } else if period != report.period {
-                None
-            } else if report.is_spent {
-                Some(format!("Budget {name} is spent."))
-            } else {
-                let day = report
-                    .runs_out
-                    .filter(|day| *day <= budget.day_of(self.span.start))?;
-                Some(format!(
-                    "Budget {name} is forecast to run out on {}.",
-                    visit.day(day)
-                ))
-            }
-        })?;
-        Some(("Budget".into(), why))
     }
 }
 

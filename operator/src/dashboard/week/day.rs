@@ -82,8 +82,12 @@ impl<'a> Day<'a> {
 
     pub fn render(&self, pool: &Pool, hours: &Range<f64>, capacity: &Capacity) -> Markup {
         let visit = self.visit;
+        let is_today = self.date == visit.today();
         let totals = [
-            ("planned", &capacity.planned),
+            (
+                if is_today { "still planned" } else { "planned" },
+                &capacity.planned,
+            ),
             ("paid for", &capacity.paid),
             ("in use", &capacity.used),
         ]
@@ -93,7 +97,6 @@ impl<'a> Day<'a> {
             .map(|(name, hours)| format!("{} {name}", words::number(*hours)))
             .collect();
         let summary = format!("GPU-hours: {}", totals.join(", "));
-        let is_today = self.date == visit.today();
         html! {
             section.day.today[is_today] {
                 div.heading {
