@@ -24,16 +24,31 @@ struct Sitting {
     end: Timestamp,
     seats: u32,
     seats_short: u32,
-    /// Each one's longest wait for a notebook that ran.
-    students: HashMap<Student, Option<SignedDuration>>,
+    /// By student, the longest wait for a notebook that ran.
+    waits: Vec<Option<SignedDuration>>,
+    /// The student of each pod, by its name.
+    pods: HashMap<String, usize>,
+    /// The same for each login. `None` if several share it.
+    users: HashMap<String, Option<usize>>,
     at_once: u32,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Student {
-    User(String),
-    /// Where no user is named. A pod often has the name of some user.
-    Pod(String),
+struct Notebook<'a> {
+    pod: &'a str,
+    user: &'a str,
+    /// `None` until it runs.
+    wait: Option<SignedDuration>,
+}
+
+/// One who comes early waits only from the `start`.
+fn notebooks<'a>(pods: impl Iterator<Item = &'a &'a Pod>, start: Timestamp) -> Vec<Notebook<'a>> {
+    let notebook = |pod: &'a &Pod| Notebook {
+        pod: &pod.id.name.name,
+        user: &pod.work.user,
+        wait: (pod.seat().and_then(|it| it.started))
+            .map(|at| (at.duration_since(pod.created.max(start))).max(SignedDuration::ZERO)),
+    };
+    pods.map(notebook).collect()
 }
 
 impl Roll {
@@ -89,14 +104,16 @@ impl Roll {
             );
             sitting.end = sections.iter().map(|it| it.end).fold(start, Timestamp::max);
             sitting.seats = sitting.seats.max(sections.iter().map(|it| it.seats).sum());
-            sitting.count(pods.iter().filter(|it| class_of(it) == Some(start)), start);
+            let own = pods.iter().filter(|it| class_of(it) == Some(start));
+            sitting.count(&notebooks(own, start));
         }
         for (span, seats) in
             (course.homework.rushes().into_iter()).filter(|(it, _)| it.contains(&now))
         {
             let sitting = all.entry((span.start, true)).or_default();
             (sitting.end, sitting.seats) = (span.end, seats);
-            sitting.count(pods.iter().filter(|it| class_of(it).is_none()), span.start);
+            let own = pods.iter().filter(|it| class_of(it).is_none());
+            sitting.count(&notebooks(own, span.start));
         }
     }
 
@@ -112,8 +129,8 @@ impl Roll {
                     .unwrap_or(u32::MAX)
                     .max(stored.as_ref().map_or(0, read))
             };
-            let waits = || sitting.students.values().flatten().copied();
-            let came = most(sitting.students.len(), |it| it.came);
+            let waits = || sitting.waits.iter().flatten().copied();
+            let came = most(sitting.waits.len(), |it| it.came);
             let slowest = stored
                 .as_ref()
                 .and_then(|it| it.slowest_start.as_ref()?.read());
@@ -140,27 +157,60 @@ impl Roll {
 }
 
 impl Sitting {
-    /// One who comes early waits only from the `start`.
-    fn count<'a>(&mut self, pods: impl Iterator<Item = &'a &'a Pod>, start: Timestamp) {
-        let (mut present, mut users) = (0, HashSet::new());
-        for pod in pods {
-            // Under one login, each notebook that is open beside another is somebody else's.
-            let (user, own) = (&pod.work.user, Student::Pod(pod.id.name.name.clone()));
-            let is_named = !user.is_empty() && !self.students.contains_key(&own);
-            let student = if is_named && users.insert(user) {
-                Student::User(user.clone())
-            } else {
-                own
-            };
-            let started = pod.seat().and_then(|it| it.started);
-            let wait = started.map(|at| {
-                at.duration_since(pod.created.max(start))
-                    .max(SignedDuration::ZERO)
-            });
-            let longest = self.students.entry(student).or_default();
-            *longest = wait.max(*longest);
-            present += 1;
+    fn count(&mut self, open: &[Notebook<'_>]) {
+        let known = open.iter().filter_map(|it| self.pods.get(it.pod));
+        let mut present: HashSet<usize> = known.copied().collect();
+        for notebook in open {
+            let known = self.pods.get(notebook.pod).copied();
+            let student = known.unwrap_or_else(|| self.identify(notebook, &present));
+            present.insert(student);
+            self.waits[student] = self.waits[student].max(notebook.wait);
         }
-        self.at_once = self.at_once.max(present);
+        self.at_once = self.at_once.max(open.iter().map(|_| 1).sum());
+    }
+
+    /// A login is one student's, until it has two notebooks open at once.
+    fn identify(&mut self, new: &Notebook<'_>, present: &HashSet<usize>) -> usize {
+        let next = self.waits.len();
+        let user = self.users.entry(new.user.to_owned()).or_insert(Some(next));
+        user.take_if(|it| new.user.is_empty() || present.contains(it));
+        let student = user.unwrap_or(next);
+        self.waits.resize(next.max(student + 1), None);
+        self.pods.insert(new.pod.to_owned(), student);
+        student
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each look lists the pods there are, as `user/pod`, with a `*` if it runs. Returns who came, and who of them ran.
+    fn came_and_ran(looks: &[&str]) -> (usize, usize) {
+        let mut sitting = Sitting::default();
+        for look in looks {
+            let notebooks = look.split(' ').map(|it| {
+                let (user, pod) = it.trim_end_matches('*').split_once('/').unwrap();
+                let wait = it.ends_with('*').then_some(SignedDuration::ZERO);
+                Notebook { pod, user, wait }
+            });
+            sitting.count(&notebooks.collect::<Vec<_>>());
+        }
+        let ran = sitting.waits.iter().flatten();
+        (sitting.waits.len(), ran.count())
+    }
+
+    #[test]
+    fn under_one_login_each_notebook_is_somebody_elses() {
+        assert_eq!(came_and_ran(&["u/b*", "u/a u/b*"]), (2, 1));
+        assert_eq!(came_and_ran(&["u/a* u/b", "u/b* u/c"]), (3, 2));
+        assert_eq!(came_and_ran(&["u/a* u/b*", "u/c"]), (3, 2));
+    }
+
+    #[test]
+    fn a_student_who_comes_back_is_counted_once() {
+        assert_eq!(came_and_ran(&["u/a* v/b", "v/b", "u/c v/b"]), (2, 1));
+        assert_eq!(came_and_ran(&["u/a u/b*", "u/b*", "u/a* u/b*"]), (2, 2));
+        assert_eq!(came_and_ran(&["/a*", "/b", "/a /b"]), (2, 1));
     }
 }
