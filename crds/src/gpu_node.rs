@@ -57,6 +57,9 @@ pub struct GpuNodeSpec {
     /// The classes that have seats on this node, soonest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub bookings: Vec<Booking>,
+    /// The seats that are kept here for students who have just left a class.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<KeptSeat>,
     /// By Budget, the empty seats that are kept warm here for homework.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub standby: BTreeMap<String, u32>,
@@ -126,6 +129,26 @@ pub struct Booking {
     /// The seats a GPU that the class has been packed to, as GPUs ran out.
     #[serde(default, rename = "packedTo", skip_serializing_if = "Option::is_none")]
     pub packed_to: Option<u32>,
+}
+
+/// A seat that its student can have back for 5 minutes.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+pub struct KeptSeat {
+    /// The CourseSchedule, as namespace/name.
+    pub course: String,
+    /// When the class started.
+    pub start: Time,
+    /// The pod's section, if it had one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub section: Option<String>,
+    /// A digest of the course and the student's name.
+    pub student: String,
+    /// The UID of the pod that left.
+    pub uid: String,
+    /// How many seats the pod had.
+    pub seats: u32,
+    /// When it left.
+    pub since: Time,
 }
 
 /// A waiting pod for which room is being made.

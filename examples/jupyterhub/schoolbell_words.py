@@ -99,7 +99,7 @@ def wait_sentence(pod: Json) -> str | None:
     estimate = expected and f"about {expected}"
     if reason is None:
         words = "Looking for a GPU for you"
-    elif reason == "NoSeat":
+    elif reason == "NoSeat" or "position" in place:
         position = f"{ordinal(place['position'])} " if "position" in place else ""
         words = f"You are {position}in line for a GPU"
     elif reason == "NodeStarting":

@@ -35,7 +35,7 @@ struct PoolPricing {
 
 #[derive(PartialEq)]
 struct Basis {
-    /// With nothing learnt, as that matters only through `times`.
+    /// With nothing learnt and no crowds, as those follow from the rest.
     pool: Pool,
     courses: Vec<CourseBasis>,
     budgets: Vec<Budget>,
@@ -190,6 +190,7 @@ impl Basis {
                 .collect(),
             pool: Pool {
                 learnt: Arc::default(),
+                crowds: Arc::default(),
                 ..pool.clone()
             },
         }

@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schoolbell_planner as planner;
 
 use crate::{
-    gpu_node::{Booking, GpuNodeSpec, GpuNodeStatus, Mode, Phase, PodUse, Request},
+    gpu_node::{Booking, GpuNodeSpec, GpuNodeStatus, KeptSeat, Mode, Phase, PodUse, Request},
     quantity,
 };
 
@@ -19,6 +19,32 @@ pub(super) fn to_cut(
         Mode::Mps => planner::Cut::Mps(seats_per_gpu?),
         Mode::Mig => planner::Cut::Mig(mig_profile?.to_owned()),
     })
+}
+
+impl KeptSeat {
+    fn of(departure: &planner::Departure) -> Self {
+        Self {
+            course: departure.course.to_string(),
+            start: Time(departure.class),
+            section: departure.section.clone(),
+            student: format!("{:016x}", departure.member.0),
+            uid: departure.uid.clone(),
+            seats: departure.gpus,
+            since: Time(departure.at),
+        }
+    }
+
+    fn read(&self) -> Option<planner::Departure> {
+        Some(planner::Departure {
+            uid: self.uid.clone(),
+            course: course_named(&self.course)?,
+            section: self.section.clone(),
+            class: self.start.0,
+            member: planner::Member(u64::from_str_radix(&self.student, 16).ok()?),
+            gpus: self.seats,
+            at: self.since.0,
+        })
+    }
 }
 
 impl GpuNodeSpec {
@@ -52,6 +78,7 @@ impl GpuNodeSpec {
             group: self.node_group.clone(),
             request,
             bookings: self.bookings.iter().filter_map(booking).collect(),
+            kept: self.kept.iter().filter_map(KeptSeat::read).collect(),
             standby: (self.standby.iter())
                 .map(|(budget, seats)| planner::Standby {
                     budget: budget.clone(),
@@ -102,6 +129,7 @@ impl GpuNodeSpec {
             request,
             requested_at: record.request.as_ref().map(|request| Time(request.at)),
             bookings: record.bookings.iter().map(booking).collect(),
+            kept: record.kept.iter().map(KeptSeat::of).collect(),
             standby: record
                 .standby
                 .iter()

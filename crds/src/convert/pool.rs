@@ -75,6 +75,7 @@ impl GpuPool {
             )?,
             reclaim: to_reclaim(spec.reclaim.as_ref(), lead.unwrap_or(DEFAULT_LEAD))?,
             learnt: std::sync::Arc::default(),
+            crowds: std::sync::Arc::default(),
         })
     }
 }

@@ -129,7 +129,10 @@ async fn two_courses_at_once_keep_their_own_seats(cluster: &Cluster) -> Result<(
     let booked = crowded.students(5).await?;
     seated_warm(cluster, &booked).await?;
     let extra = crowded.student("extra").await?;
-    says(&extra.waiting("ClassDue").await?, &["quiet/quiet"])?;
+    says(
+        &extra.waiting("ClassDue").await?,
+        &["quiet/quiet", "number 1 in line"],
+    )?;
     let late = quiet.students(3).await?;
     seated_warm(cluster, &late).await?;
     extra.waiting("NoSeat").await?;

@@ -135,6 +135,7 @@ fn bare_record(node: &Node) -> Option<Action> {
         group: node.group.clone(),
         request: None,
         bookings: Vec::new(),
+        kept: Vec::new(),
         standby: Vec::new(),
         held_for: Vec::new(),
         idle_since: None,

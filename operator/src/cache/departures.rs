@@ -7,13 +7,14 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{ResourceExt, runtime::watcher::Event};
 use schoolbell_crds::{names, terms};
-use schoolbell_planner::{Departure, ObjectName, PodId, Tier};
+use schoolbell_planner::{Departure, Member, ObjectName, Tier};
 
 use super::{pod::Amounts, work};
 use crate::clock;
 
+/// Each with its node.
 #[derive(Default)]
-pub struct Departures(Mutex<Vec<Departure>>);
+pub struct Departures(Mutex<Vec<(String, Departure)>>);
 
 impl Departures {
     pub(super) fn watched(&self, event: &Event<Pod>) {
@@ -25,36 +26,34 @@ impl Departures {
             || pod.metadata.deletion_timestamp.is_some()
             || matches!(phase, Some("Succeeded" | "Failed"));
         if let Some(new) = is_leaving.then(|| departure(pod, clock::now())).flatten() {
-            let mut all = self.recent(new.at);
-            if all.iter().all(|it| it.pod.uid != new.pod.uid) {
+            let mut all = self.recent(new.1.at);
+            if all.iter().all(|it| it.1.uid != new.1.uid) {
                 all.push(new);
             }
         }
     }
 
-    pub fn recent(&self, now: Timestamp) -> MutexGuard<'_, Vec<Departure>> {
+    pub fn recent(&self, now: Timestamp) -> MutexGuard<'_, Vec<(String, Departure)>> {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        all.retain(|it| now < it.at + Departure::SEAT_KEPT_FOR);
+        all.retain(|it| now < it.1.kept_until());
         all
     }
 }
 
-fn departure(pod: &Pod, at: Timestamp) -> Option<Departure> {
+fn departure(pod: &Pod, at: Timestamp) -> Option<(String, Departure)> {
     let (spec, namespace) = (pod.spec.as_ref()?, pod.namespace()?);
     let class = terms::read(pod.annotations())?.class?;
     let work =
         Some(work::of(pod, spec)).filter(|it| it.tier == Tier::Interactive && it.job.is_none())?;
-    Some(Departure {
-        course: ObjectName::new(&namespace, pod.labels().get(names::COURSE_LABEL)?),
-        pod: PodId {
-            name: ObjectName::new(namespace, pod.name_any()),
-            uid: pod.uid()?,
-        },
+    let course = ObjectName::new(namespace, pod.labels().get(names::COURSE_LABEL)?);
+    let departure = Departure {
+        uid: pod.uid()?,
+        member: Member::of(&course, Some(&work.user).filter(|it| !it.is_empty())?),
+        course,
         section: pod.labels().get(names::SECTION_LABEL).cloned(),
         class,
-        user: Some(work.user).filter(|it| !it.is_empty())?,
-        node: spec.node_name.clone()?,
         gpus: Amounts::of_pod(spec).gpus,
-        at,
-    })
+        at: Timestamp::from_second(at.as_second()).ok()?,
+    };
+    Some((spec.node_name.clone()?, departure))
 }

@@ -181,13 +181,6 @@ fn images(warmers: &[&Warmer]) -> Markup {
     }
 }
 
-fn position(wait: &Wait) -> Option<u32> {
-    match wait {
-        Wait::NoSeat { position, .. } => Some(*position),
-        _ => None,
-    }
-}
-
 /// Those with a seat on its way, then the line in order, then those that something else holds back.
 fn waiting<'a>(visit: &Visit<'a>, is_own: impl Fn(&Pod) -> bool) -> Vec<(&'a Pod, &'a Wait)> {
     let pods = visit.seen.snapshot.pods.iter().filter(|pod| is_own(pod));
@@ -197,7 +190,7 @@ fn waiting<'a>(visit: &Visit<'a>, is_own: impl Fn(&Pod) -> bool) -> Vec<(&'a Pod
     waiting.sort_by_key(|(pod, wait)| {
         (
             !wait.seat_is_coming(),
-            position(wait).unwrap_or(u32::MAX),
+            wait.position().unwrap_or(u32::MAX),
             pod.created,
         )
     });
@@ -216,7 +209,7 @@ fn line(visit: &Visit<'_>, id: &str, waiting: &[(&Pod, &Wait)]) -> Markup {
         [
             who,
             html! { @match &pod.course { Some(course) => (visit.course_link(course)), None => { "budget " (pod.work.budget) } } },
-            html! { @if let Some(position) = position(wait) { (position) } },
+            html! { @if let Some(position) = wait.position() { (position) } },
             html! { @if minutes == 0 { "under 1" } @else { (minutes) } " min" },
             cell(visit.sentence(&why)),
         ]

@@ -138,6 +138,7 @@ impl Observer {
         homework::add_deadlines(&mut seen, now);
         services::add_services(&mut seen, now);
         limiter::add_image(&mut seen, &self.limiter_image);
+        seen.snapshot.note_crowds();
         pods::add_gpu_pods(&mut seen, earlier, now);
         pods::add_own_pods(&mut seen, earlier, &self.namespace);
         if cfg!(debug_assertions) {

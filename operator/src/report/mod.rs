@@ -10,6 +10,7 @@ mod grants;
 mod history;
 mod homework;
 mod outlet;
+mod pacing;
 mod pods;
 mod pools;
 mod services;

@@ -1,9 +1,6 @@
 //! Tells each waiting pod why it waits, as a condition and an event.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    time::Duration,
-};
+use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 use k8s_openapi::{
@@ -19,7 +16,10 @@ use schoolbell_planner::{EvictionCause, Plan, PodId, Wait};
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::outlet::{Outlet, WRITES_AT_A_TIME, Write};
+use super::{
+    outlet::{Outlet, WRITES_AT_A_TIME, Write},
+    pacing::{Audience, Pacing},
+};
 use crate::{
     api::{self, WriteError},
     cache::GpuPod,
@@ -27,15 +27,9 @@ use crate::{
     observe::Seen,
 };
 
-/// Most waits are over sooner, and not worth two writes.
-const BEFORE_A_NEW_REASON: Duration = Duration::from_secs(1);
-/// Each seat given changes the place in line of everyone behind.
-const BEFORE_NEW_DETAILS: Duration = Duration::from_secs(10);
-
 #[derive(Default)]
 pub(super) struct Told {
-    /// When each waiting pod was last told something, or first seen to wait.
-    last: HashMap<String, Instant>,
+    pacing: Pacing,
     over_memory: BTreeSet<PodId>,
 }
 
@@ -70,29 +64,17 @@ impl Told {
         }
         self.over_memory.clone_from(&plan.over_memory);
 
-        let (instant, mut due) = (Instant::now(), None);
-        let earlier = std::mem::take(&mut self.last);
+        let mut news = HashMap::<_, Vec<_>>::new();
         for facts in seen.pods.iter() {
             let Some(pod) = facts.gpu().filter(|pod| pod.gone_by.is_none()) else {
                 continue;
             };
-            let has_room = writes.len() < WRITES_AT_A_TIME;
             if let Some(wait) = plan.waits.get(&facts.id) {
-                let last = self
-                    .last
-                    .entry(facts.id.uid.clone())
-                    .or_insert_with_key(|uid| earlier.get(uid).copied().unwrap_or(instant));
-                let Some((note, pause)) = news_of(wait, hint(&facts.id, seen), pod) else {
-                    continue;
-                };
-                if has_room && *last + pause <= instant {
-                    *last = instant;
-                    let place = place_of(&facts.id, wait, seen);
-                    writes.push(tell(outlet, &facts.id, pod, note, Some(&place), now));
-                } else {
-                    due = due.into_iter().chain([*last + pause]).min();
+                if let Some((audience, note)) = news_of(&facts.id, pod, wait, seen) {
+                    let own = (&facts.id, pod, wait, note);
+                    news.entry(audience).or_default().push(own);
                 }
-            } else if has_room
+            } else if writes.len() < WRITES_AT_A_TIME
                 && !pod.gated
                 && pod.told.as_ref().is_some_and(|told| told.status == "False")
             {
@@ -110,27 +92,35 @@ impl Told {
                 ));
             }
         }
+        let room = WRITES_AT_A_TIME.saturating_sub(writes.len());
+        let (news, due) = self.pacing.release(news, room, Instant::now());
+        for (id, pod, wait, note) in news {
+            let place = place_of(id, wait, seen);
+            writes.push(tell(outlet, id, pod, note, Some(&place), now));
+        }
         (writes, due)
     }
 }
 
-/// What the pod does not know yet, and how long to leave between that and the last news.
-fn news_of(wait: &Wait, hint: &str, pod: &GpuPod) -> Option<(Note, Duration)> {
+/// What the pod does not know yet.
+fn news_of(id: &PodId, pod: &GpuPod, wait: &Wait, seen: &Seen) -> Option<(Audience, Note)> {
+    let warning = !wait.seat_is_coming();
     let note = Note {
-        warning: !wait.seat_is_coming(),
+        warning,
         reason: wait.code(),
-        message: format!("{wait}{}", if wait.seat_is_coming() { "" } else { hint }),
+        message: format!("{wait}{}", if warning { hint(id, seen) } else { "" }),
     };
-    match pod
-        .told
-        .as_ref()
-        .filter(|told| told.reason.as_deref() == Some(note.reason))
-    {
-        None => Some((note, BEFORE_A_NEW_REASON)),
-        Some(told) => {
-            (told.message.as_ref() != Some(&note.message)).then_some((note, BEFORE_NEW_DETAILS))
-        }
+    let told = (pod.told.as_ref()).filter(|told| told.reason.as_deref() == Some(note.reason));
+    if told.is_some_and(|told| told.message.as_ref() == Some(&note.message)) {
+        return None;
     }
+    let line = wait.position().and_then(|_| seen.planned(id)?.pool.clone());
+    let audience = match (line, told) {
+        (Some(pool), _) => Audience::Line(pool),
+        (None, None) => Audience::NewReason(id.uid.clone()),
+        (None, Some(_)) => Audience::NewDetails(id.uid.clone()),
+    };
+    Some((audience, note))
 }
 
 /// What a disruption budget adds to a server's wait.
@@ -150,15 +140,13 @@ fn hint(id: &PodId, seen: &Seen) -> &'static str {
 
 fn place_of(id: &PodId, wait: &Wait, seen: &Seen) -> Place {
     let pod = seen.planned(id);
-    let (position, expected_start) = match *wait {
-        Wait::NoSeat {
-            position, expected, ..
-        } => (Some(position), expected),
+    let expected_start = match *wait {
+        Wait::NoSeat { expected, .. } => expected,
         Wait::MakingRoom { by: time }
         | Wait::NodeStarting { ready_by: time, .. }
         | Wait::ClassNotStarted { at: time }
-        | Wait::ClassDue { until: time, .. } => (None, Some(time)),
-        _ => (None, None),
+        | Wait::ClassDue { until: time, .. } => Some(time),
+        _ => None,
     };
     let pool = pod.and_then(|pod| pod.pool.clone());
     let usual_start = match wait {
@@ -174,7 +162,7 @@ fn place_of(id: &PodId, wait: &Wait, seen: &Seen) -> Place {
     Place {
         pool,
         budget: pod.map(|pod| pod.work.budget.clone()),
-        position,
+        position: wait.position(),
         expected_start,
         usual_start,
         own_limit: unpaid.is_some_and(|it| it.user.is_some()),

@@ -107,6 +107,45 @@ spec:
                 description: Since when the node has had neither work nor a booking.
                 format: date-time
                 type: string
+              kept:
+                description: The seats that are kept here for students who have just left a class.
+                items:
+                  description: A seat that its student can have back for 5 minutes.
+                  properties:
+                    course:
+                      description: The CourseSchedule, as namespace/name.
+                      type: string
+                    seats:
+                      description: How many seats the pod had.
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    section:
+                      description: The pod's section, if it had one.
+                      type: string
+                    since:
+                      description: When it left.
+                      format: date-time
+                      type: string
+                    start:
+                      description: When the class started.
+                      format: date-time
+                      type: string
+                    student:
+                      description: A digest of the course and the student's name.
+                      type: string
+                    uid:
+                      description: The UID of the pod that left.
+                      type: string
+                  required:
+                  - course
+                  - seats
+                  - since
+                  - start
+                  - student
+                  - uid
+                  type: object
+                type: array
               nodeGroup:
                 description: The node group of that pool whose selector matches the node.
                 type: string

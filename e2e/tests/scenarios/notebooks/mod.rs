@@ -13,7 +13,7 @@ use schoolbell_crds::names::{
 use schoolbell_e2e::campus::{Class, Course, Pool, Student, gpu_pod};
 use schoolbell_e2e::checks::{all_is_in_order, says};
 use schoolbell_e2e::cloud::Group;
-use schoolbell_e2e::{Cluster, Options};
+use schoolbell_e2e::{Cluster, Options, wait};
 use serde_json::{Value, json};
 
 use crate::tell;
@@ -81,7 +81,7 @@ async fn a_class_gets_its_seats_from_notebooks_of_every_kind() {
             try_join_all(["dee", "eve", "fay", "gus"].map(|it| student(&course, it, "a"))).await?;
         try_join_all(class.iter().map(Student::running)).await?;
 
-        a_restart_keeps_the_seat(&course, &class[0]).await?;
+        a_restart_keeps_the_seat(cluster, &course, &class[0]).await?;
         all_is_in_order(cluster).await
     })
     .await;
@@ -147,11 +147,20 @@ async fn labels_that_do_nothing_draw_warnings(cluster: &Cluster) -> Result<()> {
     )
 }
 
-async fn a_restart_keeps_the_seat(course: &Course<'_>, first: &Student<'_>) -> Result<()> {
+async fn a_restart_keeps_the_seat(
+    cluster: &Cluster,
+    course: &Course<'_>,
+    first: &Student<'_>,
+) -> Result<()> {
     let extra = student(course, "hal", "a").await?;
     extra.waiting("NoSeat").await?;
     first.delete().await?;
     first.gone().await?;
+    wait::until("the reason", async || {
+        says(&extra.waiting("NoSeat").await?, &["has the seat kept"])
+    })
+    .await?;
+    cluster.operator().restart().await?;
     student(course, &first.name, "a").await?.running().await?;
     ensure!(
         extra.is_gated().await?,

@@ -82,6 +82,9 @@ pub(crate) fn write_records(
             group: node.group.clone(),
             request,
             bookings,
+            kept: (demand.kept.iter().filter(|it| it.node == id))
+                .map(|it| it.departure.clone())
+                .collect(),
             standby: standby(machine),
             held_for: held_for.clone(),
             idle_since: keep.idle_since,

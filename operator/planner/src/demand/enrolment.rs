@@ -7,11 +7,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     class::{Class, ClassId, Stage},
-    kept::{KeptSeat, Member, class_left, member, present},
+    kept::{Kept, KeptSeat, class_left, member, present},
 };
 use crate::{
     inventory::{Inventory, NodeId, Standing},
-    model::{Course, Departure, Pod, Seat, ZONE_LABEL},
+    model::{Course, Departure, Member, Pod, Seat, ZONE_LABEL},
     quota::Quotas,
 };
 
@@ -74,7 +74,7 @@ struct Sitter<'o, 'a> {
 pub(super) struct Enrolment<'e, 'a> {
     pub inventory: &'e Inventory<'a>,
     pub classes: &'e mut [Class<'a>],
-    pub kept: Vec<KeptSeat>,
+    pub kept: Vec<KeptSeat<'a>>,
 }
 
 impl<'a> Enrolment<'_, 'a> {
@@ -83,7 +83,7 @@ impl<'a> Enrolment<'_, 'a> {
     pub fn enrol<'o>(
         &mut self,
         seated: impl Iterator<Item = (&'o mut Occupant<'a>, &'o CourseInfo<'a>)>,
-        departures: impl Iterator<Item = (&'a Departure, &'o CourseInfo<'a>)>,
+        departures: impl Iterator<Item = (NodeId, &'a Departure, &'o CourseInfo<'a>)>,
         mut waiting: Vec<(&'a Pod, Option<&CourseInfo<'a>>)>,
         quotas: &mut Quotas<'a>,
     ) -> Vec<(&'a Pod, Option<ClassId>)>
@@ -139,45 +139,46 @@ impl<'a> Enrolment<'_, 'a> {
     /// Returns the users who have lately left a running class.
     fn keep_seats<'o>(
         &mut self,
-        departures: impl Iterator<Item = (&'a Departure, &'o CourseInfo<'a>)>,
+        departures: impl Iterator<Item = (NodeId, &'a Departure, &'o CourseInfo<'a>)>,
         mut leaving: Vec<&mut Occupant<'a>>,
-    ) -> HashSet<Member<'a>>
+    ) -> HashSet<Member>
     where
         'a: 'o,
     {
-        let in_class = departures.filter_map(|(it, course)| {
+        let in_class = departures.filter_map(|(node, it, course)| {
             let classes = course.active.iter().map(|id| &self.classes[*id]);
-            Some((it, class_left(it, classes, self.inventory)?))
+            Some((it, node, class_left(it, classes, self.inventory)?))
         });
         let (mut in_class, mut have_left): (Vec<_>, _) = (in_class.collect(), HashSet::default());
-        in_class.sort_by_key(|(it, _)| (Reverse(it.at), &it.pod));
+        in_class.sort_by_key(|(it, ..)| (Reverse(it.at), &it.uid));
         let present = if in_class.is_empty() {
             HashSet::default()
         } else {
             present(self.inventory)
         };
-        for (it, id) in in_class {
-            let (user, seats) = ((&it.course, it.user.as_str()), it.gpus);
-            if !have_left.insert(user)
-                || present.contains(&user)
-                || self.classes[id].unclaimed() < seats
-            {
+        for (departure, node, class) in in_class {
+            let Departure { member, gpus, .. } = *departure;
+            if !have_left.insert(member) {
                 continue;
             }
-            let is_open =
-                |id: &NodeId| matches!(self.inventory.nodes[*id].standing, Standing::Open(_));
-            let Some(node) = self.inventory.id_of(&it.node).filter(is_open) else {
-                continue;
+            let has_seat = !present.contains(&member)
+                && self.classes[class].unclaimed() >= gpus
+                && matches!(self.inventory.nodes[node].standing, Standing::Open(_));
+            let own = leaving.iter_mut().find(|it| it.pod.id.uid == departure.uid);
+            let state = match own {
+                Some(occupant) if has_seat => {
+                    self.seat(occupant, class);
+                    Kept::Taken
+                }
+                None if has_seat && self.take(class, Some(node), gpus) => Kept::Empty,
+                _ => Kept::PlaceOnly,
             };
-            if let Some(occupant) = leaving.iter_mut().find(|other| other.pod.id == it.pod) {
-                self.seat(occupant, id);
-            } else if self.take(id, Some(node), seats) {
-                self.kept.push(KeptSeat {
-                    class: id,
-                    node,
-                    seats,
-                });
-            }
+            self.kept.push(KeptSeat {
+                departure,
+                class,
+                node,
+                state,
+            });
         }
         have_left
     }

@@ -15,7 +15,7 @@ pub(crate) use self::{
     class::{Class, ClassBooking, ClassId, Stage},
     enrolment::{CourseInfo, Membership, Occupant},
     homework::Assignments,
-    kept::KeptSeat,
+    kept::{Kept, KeptSeat},
     workload::{Kind, Workload},
 };
 use self::{enrolment::Enrolment, workload::Gathering};
@@ -34,7 +34,8 @@ pub(crate) struct Demand<'a> {
     pub bookings: Vec<ClassBooking>,
     /// In no order.
     pub occupants: Vec<Occupant<'a>>,
-    pub kept: Vec<KeptSeat>,
+    /// The latest first.
+    pub kept: Vec<KeptSeat<'a>>,
     /// Every pod behind the gate, oldest first.
     pub gated: Vec<&'a Pod>,
     /// Those with no booked seat: students beyond their class's seats, then the rest.
@@ -75,8 +76,8 @@ impl<'a> Demand<'a> {
             classes: &mut classes,
             kept: Vec::new(),
         };
-        let departures = (inventory.snapshot.departures.iter())
-            .filter_map(|it| Some((it, &courses[*ids.get(&it.course)?])));
+        let departures = kept::departures(inventory)
+            .filter_map(|(node, it)| Some((node, it, &courses[*ids.get(&it.course)?])));
         let mut rest = enrolment.enrol(seated, departures, waiting.collect(), quotas);
         let kept = enrolment.kept;
         for it in &occupants {

@@ -194,6 +194,7 @@ fn write_down<'s, 'a>(
             group: node.group.clone(),
             request: None,
             bookings,
+            kept: Vec::new(),
             standby: Vec::new(),
             held_for: Vec::new(),
             idle_since,

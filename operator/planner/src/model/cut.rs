@@ -1,7 +1,7 @@
 //! The ways to share a GPU.
 
 /// How each GPU of a node is divided into seats.
-#[derive(Debug, Clone, PartialEq, Eq, strum::Display)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
 pub enum Cut {
     #[strum(to_string = "whole GPUs")]
     Whole,

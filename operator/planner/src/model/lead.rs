@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Course, GroupTimes, NodeGroup, NodeTimes, Pool, Profile, RefusalCause, Sample, Samples,
+    Course, Crowds, GroupTimes, NodeGroup, NodeTimes, Pool, Profile, RefusalCause, Sample, Samples,
     Scaling, Window,
     learnt::{LONGEST_BRIDGE, LONGEST_LEAD},
 };
@@ -20,19 +20,23 @@ const SHORTEST_LEAD: SignedDuration = SignedDuration::from_mins(5);
 
 impl GroupTimes {
     /// From asking for a node to its seats being ready, going by what was first measured by `time`.
+    /// The node may have to pull a `crowd` of images in all.
     fn preparation(
         &self,
         group: &NodeGroup,
-        images: &[String],
+        (images, crowd): (&[String], usize),
         time: Timestamp,
     ) -> Option<SignedDuration> {
         let slowest = |samples: &Samples| samples.slowest_if_known_by(time);
         let own = images.iter().map(|image| slowest(self.pulls.get(image)?));
         let own: SignedDuration = own.sum::<Option<_>>()?;
-        // A kubelet pulls one image at a time, and a class that shares the node may be first.
-        let others = self.pulls.iter().filter(|(it, _)| !images.contains(it));
-        let others = others.filter_map(|(_, samples)| samples.slowest()).max();
-        let pulls = own + others.filter(|_| !images.is_empty()).unwrap_or_default();
+        // A kubelet pulls one image at a time, and the classes that share the node may be first.
+        let others =
+            (self.pulls.iter()).filter(|(it, _)| !images.is_empty() && !images.contains(it));
+        let mut others: Vec<_> = others.filter_map(|(_, it)| it.slowest()).collect();
+        others.sort_unstable();
+        let ahead = crowd.saturating_sub(images.len()).max(1);
+        let pulls = own + others.into_iter().rev().take(ahead).sum::<SignedDuration>();
         let boot = match group.scaling {
             Scaling::Placeholder => slowest(&self.boots)?,
             Scaling::Fixed => SignedDuration::ZERO,
@@ -78,14 +82,14 @@ impl Pool {
     /// When a node that is given up on at `due` should be up and cut, if that has been measured.
     pub fn usually_ready(&self, group: &str, due: Timestamp) -> Option<Timestamp> {
         let group = self.groups.iter().find(|it| it.name == group)?;
-        let took = (self.learnt.get(&group.name)?).preparation(group, &[], Timestamp::MAX)?;
+        let took = (self.learnt.get(&group.name)?).preparation(group, (&[], 0), Timestamp::MAX)?;
         Some(due - self.timing.provision_timeout + took)
     }
 
     /// How long a new node of the group is paid for before it can take a pod.
     pub(crate) fn start_up(&self, group: &NodeGroup) -> SignedDuration {
         let times = self.learnt.get(&group.name);
-        let measured = times.and_then(|it| it.preparation(group, &[], Timestamp::MAX));
+        let measured = times.and_then(|it| it.preparation(group, (&[], 0), Timestamp::MAX));
         measured.unwrap_or(self.timing.provision_timeout)
     }
 
@@ -107,6 +111,7 @@ impl Pool {
             .collect();
         firsts.sort_unstable();
         let mut pool = self.clone();
+        pool.crowds = Crowds::of(self, courses.iter().copied()).into();
         for group in &self.groups {
             let times = (Arc::make_mut(&mut pool.learnt).entry(group.name.clone())).or_default();
             for (warm_from, images) in &firsts {
@@ -127,7 +132,7 @@ impl Pool {
 
     /// The lead of a class with these images, on the group alone and with nothing out of stock.
     pub fn lead_on(&self, group: &NodeGroup, images: &[String]) -> SignedDuration {
-        let measured = self.measured_lead(group, images, Timestamp::MAX);
+        let measured = self.measured_lead(group, (images, 0), Timestamp::MAX);
         (measured.unwrap_or(self.timing.lead)).clamp(SHORTEST_LEAD, LONGEST_LEAD)
     }
 
@@ -138,16 +143,17 @@ impl Pool {
             let pull = times.pulls.values().filter_map(Samples::slowest).max()?;
             let pulls = images.iter().map(|_| pull).sum::<SignedDuration>();
             Some(with_margin(
-                times.preparation(group, &[], Timestamp::MAX)? + pulls,
+                times.preparation(group, (&[], 0), Timestamp::MAX)? + pulls,
             ))
         };
-        let measured = self.measured_lead(group, images, Timestamp::MAX);
+        let measured = self.measured_lead(group, (images, 0), Timestamp::MAX);
         measured.or_else(guess).unwrap_or(self.timing.lead)
     }
 
     /// The part of a learnt lead that the group's slowest node so far would not have needed.
     pub(crate) fn slack(&self, group: &NodeGroup, images: &[String]) -> Option<SignedDuration> {
-        let took = (self.learnt.get(&group.name)?).preparation(group, images, Timestamp::MAX)?;
+        let took =
+            (self.learnt.get(&group.name)?).preparation(group, (images, 0), Timestamp::MAX)?;
         (self.timing.learns_lead).then(|| with_margin(took).min(LONGEST_LEAD) - took)
     }
 
@@ -165,10 +171,12 @@ impl Pool {
         let (mut lead, mut waited) = (SignedDuration::ZERO, SignedDuration::ZERO);
         // Once a group with no stockout has come before, one that was never measured is taken to be as quick.
         let mut sound = None;
-        for group in self.groups.iter().filter(|it| self.can_run(profile, it)) {
+        let groups = self.groups.iter().enumerate();
+        for (place, group) in groups.filter(|(_, it)| self.can_run(profile, it)) {
+            let crowd = self.crowds.images(bell, place, &profile.cut);
             // What is first measured in a class's own warm-up must not end that warm-up.
             let known_by = bell - waited - self.timing.lead;
-            let own = match self.measured_lead(group, images, known_by) {
+            let own = match self.measured_lead(group, (images, crowd), known_by) {
                 Some(measured) => measured,
                 None => sound.unwrap_or_else(|| self.lead_on(group, images).max(self.timing.lead)),
             };
@@ -199,7 +207,7 @@ impl Pool {
     fn measured_lead(
         &self,
         group: &NodeGroup,
-        images: &[String],
+        images: (&[String], usize),
         time: Timestamp,
     ) -> Option<SignedDuration> {
         let took = (self.learnt.get(&group.name)?).preparation(group, images, time)?;

@@ -5,7 +5,9 @@ mod budget;
 mod card_name;
 mod cards;
 mod commitments;
+mod crowd;
 mod cut;
+mod departure;
 mod grant;
 mod homework;
 mod lead;
@@ -38,7 +40,9 @@ pub use budget::{
 };
 pub use cards::{CutError, Gpus};
 pub use commitments::{Charge, Commitments};
+pub use crowd::Crowds;
 pub use cut::Cut;
+pub use departure::{Departure, Member};
 pub use grant::{Acceptance, CourseGrant, GrantReport};
 pub use homework::{Deadline, Homework, Standby, StandbyReport};
 pub use learnt::{FoundShape, GroupTimes, Learnt, NodeTimes, Sample, Samples, Setback};
@@ -63,7 +67,7 @@ pub use resources::Resources;
 pub use service::{Deployment, Service};
 pub use shape::Shape;
 pub use shortfall::{Shortfall, Stockout};
-pub use snapshot::{Course, Departure, Placeholder, Snapshot, Warmer, Warmth};
+pub use snapshot::{Course, Placeholder, Snapshot, Warmer, Warmth};
 pub use unpaid::{Lack, Unpaid};
 pub(crate) use upgrade::is_deferred_as;
 pub use upgrade::{

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Cut, Gpus, Labels, NAME_FIELD, ObjectName, Resources, Standby};
+use super::{Cut, Departure, Gpus, Labels, NAME_FIELD, ObjectName, Resources, Standby};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Node {
@@ -74,6 +74,8 @@ pub struct NodeRecord {
     pub group: String,
     pub request: Option<CutRequest>,
     pub bookings: Vec<Booking>,
+    /// Those who have lately left a class here, the latest first.
+    pub kept: Vec<Departure>,
     pub standby: Vec<Standby>,
     pub held_for: Vec<HeldFor>,
     pub idle_since: Option<Timestamp>,

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Amount, Cut, Labels, Learnt, Shape,
+    Amount, Crowds, Cut, Labels, Learnt, Shape,
     learnt::{LONGEST_BRIDGE, LONGEST_LEAD},
 };
 
@@ -26,6 +26,8 @@ pub struct Pool {
     pub reclaim: Reclaim,
     /// Kept by a [`crate::Learner`].
     pub learnt: Arc<Learnt>,
+    /// Follows from its courses.
+    pub crowds: Arc<Crowds>,
 }
 
 impl Pool {

@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{
-    Answer, Budget, Commitments, CourseGrant, Deployment, Homework, JobId, LastEnded, Node,
-    ObjectName, Placement, Pod, PodId, Pool, Resources, Service, Usage, Window, Zone,
+    Answer, Budget, Commitments, CourseGrant, Departure, Deployment, Homework, JobId, LastEnded,
+    Node, ObjectName, Placement, Pod, PodId, Pool, Resources, Service, Usage, Window, Zone,
 };
 
 /// The order of each list makes no difference to the plan.
@@ -26,8 +26,8 @@ pub struct Snapshot {
     /// Every unfinished pod that is gated, or has a GPU.
     pub pods: Vec<Pod>,
     pub grants: Vec<CourseGrant>,
-    /// Students who have lately left a class. Older ones do no harm.
-    pub departures: Vec<Departure>,
+    /// Students who have lately left a class, each with the node. Older ones do no harm.
+    pub departures: Vec<(String, Departure)>,
     /// The Jobs that were suspended to preempt them, once their controller has acted on that.
     pub suspended_jobs: Vec<JobId>,
     pub deployments: Vec<Deployment>,
@@ -84,25 +84,6 @@ pub struct Course {
     pub service: Option<Service>,
     /// Of all its windows, near and far. `None` until a forecast has priced them.
     pub commitments: Option<Arc<Commitments>>,
-}
-
-/// A named user's notebook that was seated for a class has ended, or is being deleted.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Departure {
-    pub pod: PodId,
-    pub course: ObjectName,
-    pub section: Option<String>,
-    /// The start of its class.
-    pub class: Timestamp,
-    pub user: String,
-    pub node: String,
-    pub gpus: u32,
-    pub at: Timestamp,
-}
-
-impl Departure {
-    /// Long enough to restart a server.
-    pub const SEAT_KEPT_FOR: SignedDuration = SignedDuration::from_mins(5);
 }
 
 /// A pod of ours that asks for a node, or keeps one.

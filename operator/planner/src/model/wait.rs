@@ -140,6 +140,8 @@ pub enum KeptOut {
     Early,
     /// It is a notebook, which must be promised this long.
     TooShort(SignedDuration),
+    /// It came for another class, and has this place in line.
+    InLine(u32),
     Other,
 }
 
@@ -162,6 +164,9 @@ impl KeptOut {
             Self::TooShort(stretch) => {
                 format!("This pod gets one that no class needs within {stretch:#}.")
             }
+            Self::InLine(position) => {
+                format!("This pod gets one that no class needs. It is number {position} in line.")
+            }
             Self::Other => "This pod gets one that no class needs.".into(),
         }
     }
@@ -173,6 +178,18 @@ impl Wait {
         match self {
             Self::Unpaid(unpaid) => unpaid.code(),
             _ => self.into(),
+        }
+    }
+
+    /// Its place in the pool's line, from 1.
+    pub fn position(&self) -> Option<u32> {
+        match self {
+            Self::NoSeat { position, .. }
+            | Self::ClassDue {
+                kept_out: KeptOut::InLine(position),
+                ..
+            } => Some(*position),
+            _ => None,
         }
     }
 

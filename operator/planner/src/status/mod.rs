@@ -39,8 +39,9 @@ pub(crate) fn report<'a>(
     for (pod, obstacle) in &demand.obstacles {
         plan.waits.insert(pod.id.clone(), obstacle.clone());
     }
-    let ahead = waits::tell_students(&seating.students, causes, plan);
-    waits::tell_places(unseated, ahead, causes, ranking, plan);
+    let mut line = waits::Line::new(causes, demand);
+    line.tell_students(&seating.students, plan);
+    line.tell_rest(unseated, ranking, plan);
 
     let mut pool = pool_report(&seating.timeline, keeping);
     let mut waiting = HashMap::default();

@@ -10,93 +10,130 @@ use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
 
 use super::causes::Causes;
 use crate::{
-    demand::Kind,
+    demand::{Demand, Kept, KeptSeat},
     fair_share::{Order, Ranking},
     inventory::Inventory,
-    model::{KeptOut, Plan, Pod, Pool, Profile, Wait},
+    model::{KeptOut, Plan, Pod, Pool, Profile, Shortfall, Wait},
     queue::{Request, Unseated},
     reserve::Student,
-    timeline::{Delay, GangId, Holder, Reservation, Timeline},
+    timeline::{Delay, Delivery, GangId, Holder, Reservation, Timeline, Want},
 };
 
-/// Students with a right to a seat head the pool's line. Returns how many of them stand in it.
-pub(super) fn tell_students<'a>(
-    students: &[Student<'a>],
-    causes: &mut Causes<'a, '_>,
-    plan: &mut Plan,
-) -> u32 {
-    let mut position = 0;
-    for Student { pod, want, seat } in students {
-        let told = match seat.as_ref().map(|(_, delay)| delay.clone()) {
-            Some(None) => continue,
-            Some(Some(Delay::Until(wait))) => Ok(wait),
-            Some(Some(Delay::Hopeless(cause))) => Err(cause),
-            None => causes.why_refused(want),
-        };
-        let wait = told.unwrap_or_else(|cause| {
-            position += 1;
-            Wait::NoSeat {
-                position,
-                cause,
-                expected: None,
-            }
-        });
-        plan.waits.insert(pod.id.clone(), wait);
-    }
-    position
+/// The pool's line, played forward: each takes the next seats to come free.
+pub(super) struct Line<'a, 't, 'c> {
+    causes: &'c mut Causes<'a, 't>,
+    length: u32,
+    /// By profile.
+    seats: BTreeMap<&'a str, BinaryHeap<Reverse<Timestamp>>>,
+    /// Those that nobody in line counts on yet, the first to be given up first.
+    kept: Vec<&'a KeptSeat<'a>>,
 }
 
-/// Plays the line forward from behind `position`: each takes the next seats to come free, and is charged for them.
-pub(super) fn tell_places<'a>(
-    unseated: Vec<Unseated<'a>>,
-    mut position: u32,
-    causes: &mut Causes<'a, '_>,
-    mut ranking: Ranking<'a>,
-    plan: &mut Plan,
-) {
-    let (timeline, mut in_class, mut by_share) = (causes.timeline, Vec::new(), Vec::new());
-    for (it, cause) in unseated {
-        if let Some(wait) = too_large(&it, timeline.inventory) {
-            plan.tell(it.workload.members(), &wait);
-            continue;
-        }
-        match cause.map_or_else(|| causes.why_refused(&it.wants[0].1), Err) {
-            // One that its class has no seat for is not early.
-            Ok(wait) if it.wants[0].1.class.is_some() => plan.tell(it.workload.members(), &wait),
-            Ok(wait) => {
-                let Inventory { pool, clock, .. } = timeline.inventory;
-                plan.tell(
-                    it.workload.members(),
-                    &for_pod(wait, it.wants[0].0, pool, clock.now),
-                );
-            }
-            Err(cause) if it.wants[0].1.class.is_some() => in_class.push((it, cause)),
-            Err(cause) => by_share.push((it.workload.work(), (it, cause))),
+impl<'a, 't, 'c> Line<'a, 't, 'c> {
+    pub fn new(causes: &'c mut Causes<'a, 't>, demand: &'a Demand<'a>) -> Self {
+        Self {
+            causes,
+            length: 0,
+            seats: BTreeMap::new(),
+            kept: (demand
+                .kept
+                .iter()
+                .rev()
+                .filter(|it| it.state != Kept::PlaceOnly))
+            .collect(),
         }
     }
-    let is_quick = |(it, _): &(Request<'_>, _)| it.workload.is_quick(timeline.inventory.pool);
-    let mut order = Order::of(by_share, is_quick, &ranking);
-    let (mut in_class, mut seats) = (in_class.into_iter(), BTreeMap::new());
-    let to_the_minute = (TimestampRound::new().smallest(Unit::Minute)).mode(RoundMode::Ceil);
-    while let Some((it, cause)) = in_class.next().or_else(|| order.next(&ranking)) {
-        ranking.charge(it.workload.work(), it.least.firm);
-        position += 1;
-        let (want, count) = (&it.wants[0].1, it.workload.seats() as usize);
-        let to_come = || seats_to_come(timeline, want.profile);
-        let free = seats.entry(&want.profile.name).or_insert_with(to_come);
-        let taken = if free.len() >= count { count } else { 0 };
-        let start = (0..taken).filter_map(|_| free.pop()).map(|it| it.0).max();
-        if let Some(start) = start.filter(|_| it.workload.kind != Kind::Notebook) {
-            let end = want.starting_at(start).span.end;
+
+    /// Students with a right to a seat head the line.
+    pub fn tell_students(&mut self, students: &[Student<'a>], plan: &mut Plan) {
+        for Student { pod, want, seat } in students {
+            let wait = match seat.as_ref().map(|(_, delay)| delay.clone()) {
+                Some(None) => continue,
+                Some(Some(Delay::Until(wait))) => wait,
+                Some(Some(Delay::Hopeless(cause))) => self.join_in_class(pod, want, Some(cause)),
+                None => self.join_in_class(pod, want, None),
+            };
+            plan.waits.insert(pod.id.clone(), wait);
+        }
+    }
+
+    /// Then come those beyond their class's seats, and the rest by fair share, each charged for its seats.
+    pub fn tell_rest(
+        mut self,
+        unseated: Vec<Unseated<'a>>,
+        mut ranking: Ranking<'a>,
+        plan: &mut Plan,
+    ) {
+        let (inventory, mut by_share) = (self.causes.timeline.inventory, Vec::new());
+        for (it, cause) in unseated {
+            let (pod, want) = &it.wants[0];
+            let wait = if let Some(wait) = too_large(&it, inventory) {
+                wait
+            } else if want.class.is_some() {
+                ranking.charge(it.workload.work(), it.least.firm);
+                self.join_in_class(pod, want, cause)
+            } else {
+                match cause.map_or_else(|| self.causes.why_refused(want), Err) {
+                    Ok(wait) => for_pod(wait, pod, inventory.pool, inventory.clock.now),
+                    Err(cause) => {
+                        by_share.push((it.workload.work(), (it, cause)));
+                        continue;
+                    }
+                }
+            };
+            plan.tell(it.workload.members(), &wait);
+        }
+        let is_quick = |(it, _): &(Request<'_>, _)| it.workload.is_quick(inventory.pool);
+        let mut order = Order::of(by_share, is_quick, &ranking);
+        while let Some((it, cause)) = order.next(&ranking) {
+            ranking.charge(it.workload.work(), it.least.firm);
+            let (pod, want) = &it.wants[0];
+            let start = self.take(pod, want, it.workload.seats());
+            plan.tell(it.workload.members(), &self.join(cause, start));
+        }
+    }
+
+    fn join_in_class(&mut self, pod: &Pod, want: &Want<'a>, cause: Option<Shortfall>) -> Wait {
+        let mut kept = self.kept.iter();
+        if let Some(at) = kept.position(|it| Some(it.class) == want.class_id()) {
+            let until = self.kept.remove(at).departure.kept_until();
+            return self.join(Shortfall::SeatKept, Some(until.min(want.span.end)));
+        }
+        let mut wait = match cause.map_or_else(|| self.causes.why_refused(want), Err) {
+            Ok(wait) => wait,
+            Err(cause) => {
+                let start = self.take(pod, want, pod.gpus);
+                return self.join(cause, start);
+            }
+        };
+        if let Wait::ClassDue { kept_out, .. } = &mut wait {
+            self.length += 1;
+            *kept_out = KeptOut::InLine(self.length);
+        }
+        wait
+    }
+
+    fn join(&mut self, cause: Shortfall, start: Option<Timestamp>) -> Wait {
+        let to_the_minute = (TimestampRound::new().smallest(Unit::Minute)).mode(RoundMode::Ceil);
+        self.length += 1;
+        Wait::NoSeat {
+            position: self.length,
+            cause,
+            expected: start.and_then(|start| start.round(to_the_minute).ok()),
+        }
+    }
+
+    /// When so many seats are free, if that is known.
+    fn take(&mut self, pod: &Pod, want: &Want<'a>, seats: u32) -> Option<Timestamp> {
+        let to_come = || seats_to_come(self.causes.timeline, want.profile);
+        let free = self.seats.entry(&want.profile.name).or_insert_with(to_come);
+        let count = Some(seats as usize).filter(|it| *it <= free.len())?;
+        let start = (0..count).filter_map(|_| free.pop()).map(|it| it.0).max()?;
+        if !pod.notebook {
+            let end = want.starting_at(start).span.end.max(start);
             free.extend(iter::repeat_n(Reverse(end), count));
         }
-        let expected = start.and_then(|start| start.round(to_the_minute).ok());
-        let place = Wait::NoSeat {
-            position,
-            cause,
-            expected,
-        };
-        plan.tell(it.workload.members(), &place);
+        Some(start)
     }
 }
 
@@ -158,8 +195,8 @@ fn seats_to_come(timeline: &Timeline<'_>, profile: &Profile) -> BinaryHeap<Rever
         _ => it.end_if(it.class.is_some() && it.holder != Holder::Foreseen),
     };
     let machines = timeline.machines().map(|(_, machine)| machine);
-    let able =
-        machines.filter(|it| pool.offers(profile, it.info.group) && it.info.seats_for(profile) > 0);
+    let able = (machines.filter(|it| it.delivery != Delivery::Refused))
+        .filter(|it| pool.offers(profile, it.info.group) && it.info.seats_for(profile) > 0);
     let reservations = able.flat_map(|machine| &machine.reservations);
     let seats =
         reservations.filter_map(|it| Some(iter::repeat_n(Reverse(end(it)?), it.seats as usize)));

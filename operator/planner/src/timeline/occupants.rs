@@ -10,7 +10,7 @@ use super::{
     reservation::{Holder, Outlook, Reservation, Want},
 };
 use crate::{
-    demand::{Demand, Occupant},
+    demand::{Demand, Kept, Occupant},
     fair_share::Ranking,
     inventory::Inventory,
     quota::Quotas,
@@ -96,13 +96,13 @@ pub(crate) fn occupy<'a>(
             )
         });
     }
-    for it in &demand.kept {
+    for it in demand.kept.iter().filter(|it| it.state == Kept::Empty) {
         let (machine, class) = (&mut machines[it.node], &demand.classes[it.class]);
         let seat = Want::in_class(class, class.profile, inventory);
         machine.reservations.push(Reservation {
             profile: None,
             cut: machine.info.present_cut(),
-            ..Reservation::of(&seat, it.seats.div_ceil(seat.unit), Holder::Kept)
+            ..Reservation::of(&seat, it.departure.gpus.div_ceil(seat.unit), Holder::Kept)
         });
     }
     Timeline::of(inventory, machines, gangs, notebooks)

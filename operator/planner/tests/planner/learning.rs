@@ -7,7 +7,7 @@ use schoolbell_planner::{
     GroupTimes, Samples, Wait,
 };
 
-use crate::campus::{Campus, l4, minutes, t4, time};
+use crate::campus::{Campus, a100, l4, minutes, t4, time};
 
 fn learning(mut campus: Campus) -> Campus {
     campus.pool().timing.learns_lead = true;
@@ -75,6 +75,23 @@ fn a_measured_image_gets_a_short_lead_and_a_new_one_the_default() {
     assert_eq!(lead(&mut campus, "bio"), minutes(30));
     assert!(campus.at("11:49").is_bare());
     assert_eq!(campus.at("11:58").state("art"), (Ready, 4));
+}
+
+#[test]
+fn a_lead_allows_for_all_the_images_that_one_node_may_have_to_pull() {
+    let courses = ["art", "bio", "chem", "dance"];
+    // A node has 8 seats. Classes of 7 leave room for one other, and those of 2 for three.
+    for (seats, expected) in [(7, 14), (2, 22)] {
+        let mut campus = learning(Campus::with([a100(4)]));
+        for (course, hour) in courses.iter().zip(9..) {
+            campus = campus.class(course, &format!("{hour:02}:00-{hour:02}:10"), 2);
+            campus = campus.class(course, "16:00-17:00", seats);
+        }
+        assert!(campus.at("15:00").is_bare());
+        assert_eq!(lead(&mut campus, "art"), minutes(expected));
+        campus.at("16:00");
+        assert_eq!(courses.map(|it| campus.state(it).1), [seats; 4]);
+    }
 }
 
 #[test]

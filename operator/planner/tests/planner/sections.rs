@@ -81,14 +81,42 @@ fn extending_a_class_withdraws_its_warnings() {
 
 #[test]
 fn a_student_who_restarts_has_the_seat_back_for_five_minutes() {
-    for (back, seated) in [("10:20:05", "a1"), ("10:24:59", "a1"), ("10:25:01", "a3")] {
+    let returns = [("10:20:05", "a1"), ("10:24:59", "a1"), ("10:25:01", "a3")];
+    for ((back, seated), restarts) in returns.into_iter().flat_map(|it| [(it, false), (it, true)]) {
         let mut campus = in_sections(1, &["10:00-11:00"], 2);
         come(&mut campus, "10:00", &["a1", "a2", "a3"]);
         campus.at("10:20").pod("a1").id.name.name = "old".into();
         campus.leave("old");
+        if restarts {
+            campus.snapshot.departures.clear();
+        }
         come(&mut campus, back, &["a1"]);
         campus.at("10:30").seat(seated);
         assert_eq!(campus.report("intro").pods_waiting, 1);
+    }
+}
+
+#[test]
+fn whoever_waits_for_a_kept_seat_is_told_so_and_when_it_is_given_up() {
+    for (seats, left, free) in [
+        (2, "10:20", "10:25"),
+        (4, "10:20", "10:25"),
+        (4, "10:58", "11:00"),
+    ] {
+        let mut campus = in_sections(1, &["10:00-11:00"], seats);
+        come(&mut campus, "10:00", &["a1", "a2", "a3"]);
+        campus
+            .at(left)
+            .leave("a1")
+            .run_until(time(left) + minutes(1));
+        assert_eq!(
+            campus.wait("a3").unwrap().to_string(),
+            format!(
+                "No seat is free, and this pod is number 1 in line: a student who leaves in class has the seat kept for 5 minutes, \
+                 and others have just left. It may start at about 2027-01-11T{free}:00Z."
+            )
+        );
+        campus.at(free).seat("a3");
     }
 }
 

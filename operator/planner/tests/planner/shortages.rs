@@ -100,6 +100,34 @@ fn a_pool_has_one_line_in_the_order_of_seating() {
 }
 
 #[test]
+fn nobody_is_given_a_start_while_one_ahead_has_none() {
+    let mut campus = Campus::with_t4s(2).class("cs", "10:00-12:00", 6);
+    campus.at("10:00").students("cs", 1..=9);
+    let starts = (5..=9).map(|it| match campus.wait(&format!("cs-0{it}")) {
+        Some(Wait::NoSeat { expected, .. }) => *expected,
+        other => panic!("{other:?}"),
+    });
+    let noon = Some(time("12:00"));
+    assert_eq!(Vec::from_iter(starts), [noon, noon, noon, noon, None]);
+}
+
+#[test]
+fn a_student_beyond_the_seats_has_a_place_though_another_class_has_empty_ones() {
+    let campus = Campus::with_t4s(2).class("cs", "10:00-12:00", 2);
+    let mut campus = campus.class("art", "10:00-12:00", 2);
+    campus.at("10:00").students("cs", 1..=4);
+    for (pod, place) in [("cs-03", 1), ("cs-04", 2)] {
+        let wait = campus.wait(pod).unwrap();
+        assert_eq!(wait.code(), "ClassDue");
+        assert!(
+            wait.to_string()
+                .ends_with(&format!("It is number {place} in line.")),
+            "{wait}"
+        );
+    }
+}
+
+#[test]
 fn a_later_class_is_not_short_while_nodes_are_removed() {
     for (seats, state) in [(4, Idle), (5, Short)] {
         for hours in ["15:00-16:00", "178:00-179:00"] {

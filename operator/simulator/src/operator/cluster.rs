@@ -1,7 +1,7 @@
 //! What the parts of a simulation all work on.
 
 use jiff::Timestamp;
-use schoolbell_planner::{Action, Pool, Scaling, Snapshot};
+use schoolbell_planner::{Action, Crowds, Pool, Scaling, Snapshot};
 use schoolbell_world::{Delays, World, ZONES};
 
 use crate::{Log, Scenario, Seconds, log::Recorder, workload::Task};
@@ -42,6 +42,10 @@ impl<'a> Cluster<'a> {
             budgets: scenario.budgets.clone(),
             ..Snapshot::default()
         };
+        // The snapshot will have too few of the courses to tell.
+        for pool in &mut snapshot.pools {
+            pool.crowds = Crowds::of(pool, &scenario.courses).into();
+        }
         for pool in &scenario.pools {
             for group in pool.groups.iter().filter(|it| it.scaling == Scaling::Fixed) {
                 let taken = snapshot.nodes.iter().filter(|it| it.group == group.name);

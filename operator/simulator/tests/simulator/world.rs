@@ -72,6 +72,7 @@ pub fn pool(name: &str, group: NodeGroup) -> Pool {
             ..Reclaim::default()
         },
         learnt: Arc::default(),
+        crowds: Arc::default(),
     }
 }
 

@@ -13,8 +13,8 @@ use jiff::{SignedDuration, Timestamp};
 pub use schoolbell_planner::ZONE_LABEL;
 use schoolbell_planner::{
     Action, Course, CourseReport, CourseState, Departure, EvictionCause, GroupTimes, HoldTarget,
-    LastEnded, Learner, Node, NodeGroup, Plan, Pod, PodId, PodState, Pool, PoolReport, Profile,
-    Seat, Snapshot, Step, Wait, check, forecast::forecast, ledger::Line, plan,
+    LastEnded, Learner, Member, Node, NodeGroup, Plan, Pod, PodId, PodState, Pool, PoolReport,
+    Profile, Seat, Snapshot, Step, Wait, check, forecast::forecast, ledger::Line, plan,
 };
 pub use schoolbell_world::NOT_READY;
 use schoolbell_world::{Accounts, Delays, World};
@@ -266,6 +266,7 @@ impl Campus {
         let horizon = self.snapshot.pools.first().map(Pool::horizon);
         let seen = |course: &Course| Some(as_seen(course, self.now, horizon?));
         self.snapshot.courses = self.courses.iter().filter_map(seen).collect();
+        self.snapshot.note_crowds();
         plan(&self.snapshot, self.now)
     }
 
@@ -423,18 +424,19 @@ impl Campus {
     }
 }
 
-fn departure(pod: &Pod, at: Timestamp) -> Option<Departure> {
+fn departure(pod: &Pod, at: Timestamp) -> Option<(String, Departure)> {
     let seat = pod.seat().filter(|_| !pod.work.user.is_empty())?;
-    Some(Departure {
-        pod: pod.id.clone(),
-        course: pod.course.clone()?,
+    let course = pod.course.clone()?;
+    let departure = Departure {
+        uid: pod.id.uid.clone(),
+        member: Member::of(&course, &pod.work.user),
+        course,
         section: pod.section.clone(),
         class: seat.terms.class?,
-        user: pod.work.user.clone(),
-        node: seat.node.clone(),
         gpus: pod.gpus,
         at,
-    })
+    };
+    Some((seat.node.clone(), departure))
 }
 
 /// A course as the operator puts it into a snapshot.

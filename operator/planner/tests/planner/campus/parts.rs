@@ -115,6 +115,7 @@ pub fn pool(groups: Vec<NodeGroup>) -> Pool {
             ..Reclaim::default()
         },
         learnt: std::sync::Arc::default(),
+        crowds: std::sync::Arc::default(),
     }
 }
 

@@ -174,6 +174,7 @@ impl Truth {
                 request: None,
                 booted_at: None,
                 bookings: booked.map(booking).collect(),
+                kept: Vec::new(),
                 standby: Vec::new(),
                 held_for: Vec::new(),
                 idle_since: None,

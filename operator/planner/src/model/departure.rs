@@ -1,0 +1,42 @@
+//! A student who has left a running class, as when restarting a server.
+
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+use jiff::{SignedDuration, Timestamp};
+
+use super::ObjectName;
+
+/// A digest of a course and one of its users, so that a node's record names nobody.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Member(pub u64);
+
+impl Member {
+    pub fn of(course: &ObjectName, user: &str) -> Self {
+        Self(FixedState::default().hash_one((course, user)))
+    }
+}
+
+/// A named user's notebook that was seated for a class has ended, or is being deleted.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Departure {
+    /// The pod's.
+    pub uid: String,
+    pub course: ObjectName,
+    pub section: Option<String>,
+    /// The start of its class.
+    pub class: Timestamp,
+    pub member: Member,
+    pub gpus: u32,
+    /// In whole seconds, as it is recorded.
+    pub at: Timestamp,
+}
+
+impl Departure {
+    /// Long enough to restart a server.
+    pub const SEAT_KEPT_FOR: SignedDuration = SignedDuration::from_mins(5);
+
+    pub fn kept_until(&self) -> Timestamp {
+        self.at + Self::SEAT_KEPT_FOR
+    }
+}
