@@ -11,7 +11,8 @@ use crate::{
     demand::{ClassBooking, Demand},
     fair_share::Ranking,
     inventory::Inventory,
-    model::{Action, HeldFor, Plan, PodState, Pool, Snapshot, Step, Wait},
+    learning,
+    model::{Action, HeldFor, HoldTarget, Plan, PodId, PodState, Pool, Snapshot, Step, Wait, Why},
     queue::{self, Served},
     quota::Quotas,
     setbacks, status, timeline,
@@ -30,13 +31,15 @@ struct Draft {
 
 /// Decides what to do now, and when to look again.
 ///
-/// A seat that is given, room that is held, or a booking that takes part of `maxGpus` can change where all
-/// else goes. So the rest is planned again around those, and the next plan has nothing to take back.
+/// A seat that is given, room that is held, a request that is withdrawn, or a booking that takes part of `maxGpus`
+/// can change where all else goes. So the rest is planned again around those, and the next plan has nothing to take back.
 pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
     let (mut snapshot, mut seated, clock) = (Cow::Borrowed(snapshot), 0, Clock::at(now));
     let kept_off = setbacks::heed(&mut snapshot, &clock);
     let (mut plan, mut drafts) = pass(&snapshot, now, Vec::new(), &[]);
+    let mut withdrawn = HashSet::default();
     for _ in 1..MOST_PASSES {
+        let replaced = replaced_requests(&plan, &snapshot);
         let admitted: HashMap<_, _> = plan.admissions().map(|it| (&it.pod, it)).collect();
         if seated < admitted.len() && admitted.len() < plan.steps.len() {
             for pod in &mut snapshot.to_mut().pods {
@@ -45,10 +48,19 @@ pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
                 }
             }
             seated = admitted.len();
-        } else if seated < admitted.len() || !drafts.iter().any(|it| it.is_news) {
+        } else if seated < admitted.len()
+            || (replaced.is_empty() && !drafts.iter().any(|it| it.is_news))
+        {
             break;
         }
-        (plan.steps).retain(|it| matches!(it.action, Action::Admit(_)));
+        if !replaced.is_empty() {
+            learning::withdraw(snapshot.to_mut(), &replaced, now);
+            withdrawn.extend(replaced);
+        }
+        plan.steps.retain(|it| match &it.action {
+            Action::Remove { pod } => withdrawn.contains(pod),
+            action => matches!(action, Action::Admit(_)),
+        });
         (plan, drafts) = pass(&snapshot, now, plan.steps, &drafts);
     }
     // A pod can be warned only once it has its seat.
@@ -65,16 +77,42 @@ pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
     plan
 }
 
-/// The `admissions` are in the snapshot already, and the `earlier` drafts stand for its records.
+/// The requests for nodes that the plan withdraws, if it makes others.
+fn replaced_requests(plan: &Plan, snapshot: &Snapshot) -> HashSet<PodId> {
+    let asks = |it: &Action| {
+        matches!(
+            it,
+            Action::Hold {
+                target: HoldTarget::NewNode(_),
+                ..
+            }
+        )
+    };
+    if !plan.actions().any(asks) {
+        return HashSet::default();
+    }
+    let removed = plan.steps.iter().filter_map(|it| match &it.action {
+        Action::Remove { pod } if it.why == Why::Unneeded => Some(pod),
+        _ => None,
+    });
+    let removed: HashSet<_> = removed.collect();
+    let requests = snapshot.placeholders.iter().filter(|it| it.node.is_none());
+    (requests
+        .filter(|it| removed.contains(&it.id))
+        .map(|it| it.id.clone()))
+    .collect()
+}
+
+/// The steps that are `decided` are in the snapshot already, and the `earlier` drafts stand for its records.
 fn pass(
     snapshot: &Snapshot,
     now: Timestamp,
-    admissions: Vec<Step>,
+    decided: Vec<Step>,
     earlier: &[Draft],
 ) -> (Plan, Vec<Draft>) {
     let (clock, mut plan) = (&Clock::at(now), Plan::default());
     actions::collect_garbage(snapshot, &mut plan);
-    plan.steps.extend(admissions);
+    plan.steps.extend(decided);
 
     let mut pools: Vec<&Pool> = snapshot.pools.iter().collect();
     pools.sort_by_key(|pool| &pool.name);

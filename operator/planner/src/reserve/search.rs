@@ -67,6 +67,8 @@ pub(super) struct Search<'a> {
     pub is_last_resort: bool,
     candidates: HashMap<(WantKey<'a>, Resources, Way), Candidates<Rank>>,
     vacancies: HashMap<(WantKey<'a>, Resources), Candidates<()>>,
+    /// Those that would have room if all that can be stopped were.
+    possibilities: HashMap<(WantKey<'a>, Resources), Candidates<()>>,
 }
 
 impl<'a> Search<'a> {
@@ -87,9 +89,19 @@ impl<'a> Search<'a> {
     ) -> Option<(MachineId, View)> {
         let class = want.class?;
         let time = time_left(class, timeline.inventory);
+        let views = views(timeline, class, want);
+        // In a shortage most searches fail, and the harshest view tells that for all the others.
+        let harshest =
+            View::taking_back(TakesBack::Late, SignedDuration::ZERO).ending_notebooks(true);
+        let all = (self.possibilities.entry((want.key(), warmers(want)))).or_default();
+        all.best(
+            timeline,
+            |_| Some(()),
+            |id| timeline.fits(id, want, harshest),
+        )?;
         let is_last_resort = self.is_last_resort;
         let least = choice.overlooks_notebooks && may_end_notebooks && !is_last_resort;
-        let views = (views(timeline, class, want)).filter(|(view, within)| {
+        let views = views.filter(|(view, within)| {
             (least..=may_end_notebooks).contains(&view.ends_notebooks)
                 && (*within == Supply::Scarce) == is_last_resort
         });

@@ -39,7 +39,7 @@ impl<R: Ord + Copy> Candidates<R> {
         }
         loop {
             let &Reverse((known, id)) = self.heap.peek()?;
-            if rank(id) == Some(known) && has_room(id) {
+            if id < count && has_room(id) && rank(id) == Some(known) {
                 return Some((known, id));
             }
             // Each change puts a machine in again, by its new rank.
