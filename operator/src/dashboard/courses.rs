@@ -6,7 +6,7 @@ use axum::response::Response;
 use jiff::Timestamp;
 use maud::{Markup, html};
 use schoolbell_crds::{
-    conditions::{self, FITS},
+    conditions::{self, FITS, FUNDED},
     course_schedule::{CourseScheduleStatus, State},
 };
 
@@ -74,7 +74,10 @@ pub fn page(visit: &Visit<'_>) -> Response {
 }
 
 fn fit(status: &CourseScheduleStatus) -> Markup {
+    let is_unfunded =
+        conditions::find(&status.conditions, FUNDED).is_some_and(|it| it.status != "True");
     match conditions::find(&status.conditions, FITS) {
+        Some(it) if it.status == "True" && is_unfunded => badge(Mood::Bad, "Budget"),
         Some(it) if it.status == "True" => badge(Mood::Good, "Fits"),
         Some(_) => badge(Mood::Bad, "Does not fit"),
         None => html! {},

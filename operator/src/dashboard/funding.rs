@@ -1,9 +1,9 @@
-//! The classes that their budgets are not expected to pay for. Every page marks the same ones.
+//! The classes and deadlines that their budgets are not expected to pay for. Every page marks the same ones.
 
 use std::{collections::BTreeMap, iter::successors};
 
 use jiff::{SignedDuration, Timestamp};
-use schoolbell_planner::{Budget, Commitments, Course, Period, WhenSpent};
+use schoolbell_planner::{Amount, Budget, Charge, Commitments, Course, WhenSpent};
 
 use super::visit::Visit;
 
@@ -31,7 +31,7 @@ impl<'a> Funding<'a> {
         funding
     }
 
-    /// Why the course's class at `bell` may not be held. One that has begun is never cut off.
+    /// Why the course's class, or the rush before its deadline, that begins at `bell` is not paid for. One that has begun is never cut off.
     pub fn refusal(&self, course: &Course, bell: Timestamp) -> Option<String> {
         let limits = self.limits(course).into_iter();
         (limits.filter(|_| self.visit.now < bell)).find_map(|it| self.refusal_by(it, bell))
@@ -43,34 +43,36 @@ impl<'a> Funding<'a> {
         (chain.filter(|it| it.when_spent != WhenSpent::Warn && it.has_limit())).collect()
     }
 
+    /// Other work cannot take what is set aside, so only what is used and booked counts.
     fn refusal_by(&self, budget: &Budget, bell: Timestamp) -> Option<String> {
         let (report, period) = (
             self.visit.plan.budgets.get(&budget.name)?,
             budget.period_at(bell),
         );
-        let why = if period.is_gap {
-            "has no period that includes this day".into()
-        } else if period != report.period {
-            self.is_overbooked_by(budget, &period, bell)?
-                .then_some(())?;
-            "cannot pay for that period's classes up to this one".into()
-        } else if report.is_spent {
-            "is spent".into()
+        let is_current = period == report.period;
+        let used = if is_current {
+            report.used - report.granted
         } else {
-            let day = report.runs_out.filter(|day| *day <= budget.day_of(bell))?;
-            format!("is forecast to run out on {}", self.visit.day(day))
+            Amount::default()
+        };
+        let eve = period
+            .first_day()
+            .and_then(|it| budget.end_of(it.yesterday().ok()?));
+        let is_passed_before = |end: Timestamp| {
+            let all = self.commitments.get(&*budget.name).into_iter().flatten();
+            let charges = all.map(|it| it.rest(eve.unwrap_or(Timestamp::MIN)..end, self.visit.now));
+            let booked = charges.sum::<Charge>().for_budget(budget.parent.is_none());
+            period.limit.is_passed_by(used + booked)
+        };
+        let why = match () {
+            () if period.is_gap => "has no period that includes this day",
+            () if is_current && report.is_spent => "is spent",
+            () if is_passed_before(bell) => "will have run out by then",
+            () if is_passed_before(bell + SignedDuration::from_secs(1)) => {
+                "can pay for only part of this"
+            }
+            () => return None,
         };
         Some(format!("Budget {} {why}.", budget.name))
-    }
-
-    fn is_overbooked_by(&self, budget: &Budget, period: &Period, bell: Timestamp) -> Option<bool> {
-        let from = budget.end_of(period.first_day()?.yesterday().ok()?)?;
-        let starts = from..bell + SignedDuration::from_secs(1);
-        let all = self.commitments.get(&*budget.name)?.iter();
-        let charges = all.map(|it| {
-            it.within(starts.clone())
-                .for_budget(budget.parent.is_none())
-        });
-        Some(period.limit.is_passed_by(charges.sum()))
     }
 }

@@ -56,7 +56,7 @@ fn pool(visit: &Visit<'_>, object: &GpuPool) -> Markup {
             (parts::tiles([
                 ("Nodes", html! { (status.nodes) @if status.nodes_requested > 0 { small { " and " (status.nodes_requested) " asked for" } } }),
                 ("Seats in use", cell(status.seats_in_use)),
-                ("Seats free", cell(status.seats_ready)),
+                ("Seats empty", cell(status.seats_ready)),
                 ("Waiting", cell(status.pods_waiting)),
                 ("Cost an hour", cell(visit.money(status.cost_per_hour))),
             ]))

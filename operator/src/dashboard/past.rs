@@ -100,9 +100,11 @@ impl Past<'_> {
         let Some(it) = self.record else {
             // The ledger knows logins, which students may share.
             let users: u32 = self.users.iter().map(|_| 1).sum();
-            return Vec::from_iter((users > 0).then(|| words::count(users, "user")));
+            return Vec::from_iter(
+                (users > 0).then(|| format!("{} seated", words::count(users, "login"))),
+            );
         };
-        let waited = (it.waited > 0).then(|| format!("{} waited", it.waited));
+        let waited = (it.waited > 0).then(|| format!("{} seated late", it.waited));
         let came = [words::count(it.seats, "seat"), format!("{} came", it.came)];
         came.into_iter().chain(waited).collect()
     }

@@ -32,7 +32,10 @@ pub async fn of_the_week(browser: &Browser, site: &str, lesson: &Lesson<'_>) -> 
 
     browser.client.goto(&week(site, lesson, 7)?).await?;
     // Twice two nodes at 360 an hour, for the lead's 10 minutes, the class's 30 and a tail of 10m1s.
-    assert_eq!(tiles(browser, ["Planned cost"]).await?, ["$1,200.40"]);
+    assert_eq!(
+        tiles(browser, ["Classes' planned cost"]).await?,
+        ["$1,200.40"]
+    );
     showing(browser, ".classes .short", "7 seats Exam ▲ 3 short").await?;
     showing(
         browser,
@@ -53,7 +56,7 @@ pub async fn of_now(browser: &Browser, site: &str, lesson: &Lesson<'_>) -> Resul
     showing(browser, "dd[data-label=Waiting]", "1").await?;
     let counts = [pool.nodes, pool.seats_in_use, pool.seats_ready].map(|it| it.to_string());
     assert_eq!(
-        tiles(browser, ["Nodes", "Seats in use", "Seats free"]).await?,
+        tiles(browser, ["Nodes", "Seats in use", "Seats empty"]).await?,
         counts
     );
     assert_eq!(

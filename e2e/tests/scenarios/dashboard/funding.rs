@@ -1,4 +1,4 @@
-//! A course whose budget can pay for the first of its two classes.
+//! A course whose budget can pay for the first of its classes.
 
 use anyhow::{Result, ensure};
 use schoolbell_e2e::campus::{Budget, Course};
@@ -8,14 +8,20 @@ use serde_json::json;
 
 use super::{Lesson, figures::amount, later, local, showing, week};
 
-/// Each class has one node for half an hour, which costs 180.
+/// Each of the day's three classes has one node for half an hour, which costs 180.
 pub async fn has_one_answer(browser: &Browser, site: &str, lesson: &Lesson<'_>) -> Result<()> {
-    let at = |days| later(lesson.class, days, "12:00");
+    let (cluster, at) = (lesson.cluster, |days, time| later(lesson.class, days, time));
     let spec = json!({"parent": "faculty", "namespaces": ["latin"], "limit": {"cost": 250}});
-    let budget = Budget::create(lesson.cluster, "frugal", spec).await?;
-    let spec = json!({"budget": "frugal", "meetings": [at(21)?.meeting(), at(28)?.meeting()]});
-    Course::create(lesson.cluster, "latin", "teaching", 2, at(21)?, spec).await?;
-    only_the_second_is_marked(browser, site, lesson, "is forecast to run out on").await?;
+    let budget = Budget::create(cluster, "frugal", spec).await?;
+    let classes = [at(21, "09:00")?, at(21, "11:00")?, at(21, "13:00")?];
+    let due = at(21, "23:00")?.meeting();
+    let spec = json!({
+        "budget": "frugal",
+        "meetings": classes.map(|it| it.meeting()),
+        "homework": {"deadlines": [{"date": due["date"], "time": due["start"], "seats": 2}]},
+    });
+    let course = Course::create(cluster, "latin", "teaching", 2, classes[0], spec).await?;
+    all_but_the_first_are_marked(browser, site, lesson).await?;
 
     browser
         .client
@@ -37,36 +43,49 @@ pub async fn has_one_answer(browser: &Browser, site: &str, lesson: &Lesson<'_>) 
     })
     .await?;
 
-    let [start, end] = [at(18)?, at(40)?].map(|it| local(it.start, "%F"));
+    let [start, end] = [at(18, "12:00")?, at(40, "12:00")?].map(|it| local(it.start, "%F"));
     let periods = json!([{"start": start?, "end": end?}]);
     budget.patch(json!({"spec": {"periods": periods}})).await?;
-    only_the_second_is_marked(browser, site, lesson, "cannot pay for that period's").await
+    showing(browser, "#budgets", "Closed").await?;
+    all_but_the_first_are_marked(browser, site, lesson).await?;
+
+    // With two budgets to choose from, a pod whose course has gone has none.
+    Budget::create(cluster, "classics", json!({"namespaces": ["latin"]})).await?;
+    let student = course.student("livia").await?;
+    course.delete().await?;
+    student.waiting("UnknownCourse").await.map(drop)
 }
 
-async fn only_the_second_is_marked(
+async fn all_but_the_first_are_marked(
     browser: &Browser,
     site: &str,
     lesson: &Lesson<'_>,
-    why: &str,
 ) -> Result<()> {
-    let why = format!("Budget frugal {why}");
+    const PART: &str = "Budget frugal can pay for only part of this.";
+    const NONE: &str = "Budget frugal will have run out by then.";
     browser
         .client
         .goto(&format!("{site}course?name=latin%2Flatin"))
         .await?;
-    showing(browser, "#classes tr:first-child", "● Fits").await?;
-    showing(
-        browser,
-        "#classes tr:last-child",
-        &format!("▲ Budget {why}"),
-    )
-    .await?;
     showing(browser, ".trouble", "cannot pay for the classes").await?;
-    assert_eq!(browser.texts("#fits .badge").await?, [""; 0]);
-    browser.client.goto(&week(site, lesson, 28)?).await?;
-    showing(browser, ".day .trouble", &why).await?;
+    showing(browser, "#deadlines", NONE).await?;
+    let room = browser.texts("#classes td[data-label=Room]").await?;
+    assert_eq!(
+        room,
+        [
+            "● Fits",
+            &format!("▲ Budget {PART}"),
+            &format!("▲ Budget {NONE}")
+        ]
+    );
+    assert_eq!(browser.texts("#fits .good").await?, [""; 0]);
+
     browser.client.goto(&week(site, lesson, 21)?).await?;
-    showing(browser, ".classes li", "latin").await?;
-    assert_eq!(browser.texts(".day .trouble").await?, [""; 0]);
-    Ok(())
+    assert_eq!(browser.texts(".classes .mark").await?, ["▲ Budget"; 3]);
+    showing(browser, ".day .trouble", &format!("11:00–11:30: {PART}")).await?;
+    browser
+        .client
+        .goto(&format!("{site}courses?q=latin"))
+        .await?;
+    showing(browser, "td[data-label=Timetable]", "▲ Budget").await
 }

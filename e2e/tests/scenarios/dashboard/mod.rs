@@ -137,7 +137,7 @@ fn week(site: &str, lesson: &Lesson<'_>, days: i32) -> Result<String> {
 async fn tiles<const N: usize>(browser: &Browser, names: [&str; N]) -> Result<Vec<String>> {
     let mut values = Vec::new();
     for name in names {
-        values.push(browser.text(&format!("dd[data-label='{name}']")).await?);
+        values.push(browser.text(&format!("dd[data-label={name:?}]")).await?);
     }
     Ok(values)
 }

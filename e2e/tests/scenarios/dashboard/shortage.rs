@@ -104,7 +104,13 @@ pub async fn stays_on_record(browser: &Browser, site: &str, lesson: &Lesson<'_>)
     )
     .await?;
     lesson.course.delete().await?;
-    showing_cost(browser, lesson, ".over", &["4 users cost COST deleted"]).await?;
+    showing_cost(
+        browser,
+        lesson,
+        ".over",
+        &["4 logins seated cost COST deleted"],
+    )
+    .await?;
 
     // No test can wait a week, so this one writes the record of last week's class.
     let class = later(lesson.class, -7, "09:00")?;
@@ -130,7 +136,7 @@ pub async fn stays_on_record(browser: &Browser, site: &str, lesson: &Lesson<'_>)
     showing(
         browser,
         ".over",
-        "optics 09:00–09:30 30 seats 28 came 3 waited",
+        "optics 09:00–09:30 30 seats 28 came 3 seated late",
     )
     .await?;
     assert_eq!(tiles(browser, ["Classes", "In trouble"]).await?, ["1", "0"]);

@@ -101,7 +101,7 @@ impl Commitments {
     }
 
     /// The same, but only what is still to come at `now`. A class that is over has left its tail to its nodes.
-    pub(crate) fn rest(&self, starts: Range<Timestamp>, now: Timestamp) -> Charge {
+    pub fn rest(&self, starts: Range<Timestamp>, now: Timestamp) -> Charge {
         let near = starts.start.max(now - self.longest).min(starts.end);
         let gone = self
             .begun(near..starts.end, now)

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use schoolbell_crds::{
     calendar::{CalendarState, CalendarStatus},
     conditions::{self, FITS, FUNDED, SEATS_READY},
-    course_schedule::CourseScheduleStatus,
+    course_schedule::{CourseScheduleStatus, State},
 };
 use schoolbell_planner::Course;
 
@@ -77,6 +77,13 @@ fn outlook(visit: &Visit<'_>, course: &SeenCourse, status: &CourseScheduleStatus
     let (well, mut amiss): (Vec<_>, Vec<_>) = told.partition(|it| it.status == "True");
     let is_funded = amiss.iter().all(|it| it.type_ != FUNDED);
     amiss.retain(|it| problem != Some(&it.message));
+    // A class that is short now needs no forecast of that as well.
+    let bell = status.next.as_ref().map(|it| it.start.0);
+    let misfits = (visit.seen.term_of(course).into_iter())
+        .flat_map(|it| it.misfits_of(&course.name, visit.plan, visit.now));
+    if status.state == Some(State::Short) && misfits.map(|it| it.span.start).eq(bell) {
+        amiss.retain(|it| it.type_ != FITS);
+    }
     // The one on its fit may begin with the problem, and go on to later classes.
     let problem = problem.filter(|it| !amiss.iter().any(|other| other.message.starts_with(it)));
     html! {

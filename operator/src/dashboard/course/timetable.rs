@@ -1,5 +1,7 @@
 //! A course's classes and deadlines: those to come, and those that are over.
 
+use std::ops::Range;
+
 use jiff::Timestamp;
 use maud::{Markup, html};
 use schoolbell_crds::{course_schedule::CourseScheduleStatus, scalars::Duration};
@@ -27,6 +29,7 @@ fn room(
     visit: &Visit<'_>,
     course: &SeenCourse,
     is_ours: impl Fn(&Misfit) -> bool,
+    unfunded: Option<String>,
 ) -> (bool, Markup) {
     let Some(term) = visit.seen.term_of(course) else {
         return (true, html! {});
@@ -36,7 +39,13 @@ fn room(
         .find(|it| is_ours(it))
     {
         Some(it) => (false, badge(Mood::Bad, &format!("{} short", it.lacking))),
-        None => (true, badge(Mood::Good, "Fits")),
+        None => match unfunded {
+            Some(why) => (
+                false,
+                html! { (badge(Mood::Bad, "Budget")) " " small { (why) } },
+            ),
+            None => (true, badge(Mood::Good, "Fits")),
+        },
     }
 }
 
@@ -62,16 +71,8 @@ pub fn classes(visit: &Visit<'_>, course: &SeenCourse, served: &Course) -> Marku
     let all = course.timetable.iter().flat_map(|it| it.iter());
     let funding = Funding::of(visit);
     let rows = all.filter(|it| it.end > visit.now).map(|it| {
-        let (fits, room) = match (
-            room(visit, course, |misfit| misfit.is_at(it.start)),
-            funding.refusal(served, it.start),
-        ) {
-            ((true, _), Some(why)) => (
-                false,
-                html! { (badge(Mood::Bad, "Budget")) " " small { (why) } },
-            ),
-            (room, _) => room,
-        };
+        let unfunded = funding.refusal(served, it.start);
+        let (fits, room) = room(visit, course, |misfit| misfit.is_at(it.start), unfunded);
         let seating = &it.seating;
         let class = html! {
             (visit.span(it.start, it.end))
@@ -94,6 +95,7 @@ pub fn homework(
     served: &Course,
     status: &CourseScheduleStatus,
 ) -> Markup {
+    let funding = Funding::of(visit);
     let coming = served
         .homework
         .deadlines
@@ -105,8 +107,9 @@ pub fn homework(
             .rushes()
             .into_iter()
             .find(|(span, _)| span.contains(&it.rush().start));
-        let last = rush.map_or(it.due, |(span, _)| span.end);
-        let (fits, room) = room(visit, course, |it| it.span == (last..last));
+        let Range { start, end } = rush.map_or_else(|| it.rush(), |(span, _)| span);
+        let unfunded = funding.refusal(served, start);
+        let (fits, room) = room(visit, course, |it| it.span == (end..end), unfunded);
         (
             fits,
             [
@@ -151,7 +154,7 @@ pub fn history(visit: &Visit<'_>, course: &SeenCourse) -> Markup {
         Figure("Seated after over a minute"),
         Figure("Never seated"),
         Figure("Slowest start"),
-        Figure("Cost"),
+        Figure("Cost of its seats"),
     ];
     html! { @if !rows.is_empty() { h2 { "Past classes" } (parts::table("history", columns, rows)) } }
 }

@@ -51,7 +51,7 @@ pub fn section(visit: &Visit<'_>, top: Option<&str>) -> Markup {
         } @else if rows.is_empty() {
             (parts::empty("There is no budget, so nothing is limited.", html! { "The platform team applies a " code { "Budget" } " to set limits and shares. Until then, work is charged to " code { "default" } "." }))
         } @else {
-            p.note { "Cost and GPU-hours in each budget's current period, with the budgets below it. A top budget also pays for idle nodes. What is left is the limit, less what is used and booked, but for what grants paid. The forecast adds work outside class at its recent pace. These figures are those of kubectl, and can be some seconds behind the spend below." }
+            p.note { "Cost and GPU-hours in each budget's current period, with the budgets below it. A top budget also pays for idle nodes. What is left is the limit, less what is used and booked. What grants paid does not count. The forecast adds work outside class at its recent pace. These figures are those of kubectl, and can be some seconds behind the spend below." }
             (parts::table("budgets", columns, rows))
         }
     }

@@ -65,7 +65,7 @@ impl<'a> Class<'a> {
             );
             let rushes = course.homework.rushes().into_iter();
             let rushes = rushes.filter(|(it, _)| is_to_come(it.start, it.end));
-            all.extend(rushes.map(|it| Self::deadline(visit, seen, it)));
+            all.extend(rushes.map(|it| Self::deadline((visit, &funding), (course, seen), it)));
         }
         let mut past = past::all(visit, &(range.start - LONGEST..range.end), |_| true);
         for it in &all {
@@ -106,15 +106,15 @@ impl<'a> Class<'a> {
     }
 
     fn deadline(
-        visit: &Visit<'_>,
-        seen: &SeenCourse,
+        (visit, funding): (&Visit<'_>, &Funding<'_>),
+        (course, seen): (&Course, &SeenCourse),
         (span, seats): (Range<Timestamp>, u32),
     ) -> Self {
         let is_ours =
             |it: &Misfit| it.cause.is_none() && span.contains(&(it.span.end - Deadline::RUSH));
         Self {
             course: seen.name.clone(),
-            trouble: misfit(visit, seen, is_ours),
+            trouble: misfit(visit, seen, is_ours).or_else(|| unfunded(funding, course, span.start)),
             span,
             is_deadline: true,
             is_over: false,
@@ -149,9 +149,7 @@ impl<'a> Class<'a> {
         class.trouble = match (class.short_now(seen), forecast) {
             (Some(why), Some((mark, same))) if why == same => Some((mark, why)),
             (Some(why), _) => Some(("Short".into(), why)),
-            (None, forecast) => {
-                forecast.or_else(|| Some(("Budget".into(), funding.refusal(course, window.start)?)))
-            }
+            (None, forecast) => forecast.or_else(|| unfunded(funding, course, window.start)),
         };
         class
     }
@@ -174,4 +172,8 @@ fn misfit(
         format!("{} short", it.lacking),
         it.sentence(&course.name, zone),
     ))
+}
+
+fn unfunded(funding: &Funding<'_>, course: &Course, start: Timestamp) -> Option<(String, String)> {
+    Some(("Budget".into(), funding.refusal(course, start)?))
 }

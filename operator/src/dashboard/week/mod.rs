@@ -92,7 +92,12 @@ fn attention(visit: &Visit<'_>, pool: Option<&Pool>, link: impl Fn(&Pool) -> Str
         let told = html! { a href=(visit.link("now", &[])) { "Pool " (name) } ": " (visit.sentence(problem)) };
         Some((seen.pools.refusal(name).is_none().then_some(name), told))
     });
-    let courses = seen.courses.iter().filter_map(|it| {
+    let mut courses = Vec::from_iter(seen.courses.iter());
+    courses.sort_by_key(|it| {
+        let next = it.object.status.as_ref().and_then(|it| it.next.as_ref());
+        next.map_or(Timestamp::MAX, |it| it.start.0)
+    });
+    let courses = courses.into_iter().filter_map(|it| {
         let problem = it.object.status.as_ref()?.problem.as_ref()?;
         let pool = it.verdict.as_ref().ok().map(|(pool, _)| pool);
         Some((pool, visit.about(&it.name, "", problem)))
@@ -103,7 +108,7 @@ fn attention(visit: &Visit<'_>, pool: Option<&Pool>, link: impl Fn(&Pool) -> Str
     html! {
         @for (_, one) in here.iter().take(MOST) { (parts::trouble(one)) }
         @if here.len() > MOST {
-            p { a href=(visit.link("courses", &[])) { (here.len() - MOST) " more need attention" } }
+            p { a href=(visit.link("courses", &[])) { (here.len() - MOST) " more to attend to" } }
         }
         @for other in &seen.snapshot.pools {
             @let count: u32 = elsewhere.iter().filter(|(name, _)| *name == Some(&other.name)).map(|_| 1).sum();
@@ -147,9 +152,9 @@ fn totals(
         ),
         (
             if has_begun {
-                "Planned from now"
+                "Classes' cost from now"
             } else {
-                "Planned cost"
+                "Classes' planned cost"
             },
             money(capacity.to_spend),
             has_rest,
