@@ -15,20 +15,33 @@ pub struct Crush {
     pub lacking: u32,
 }
 
-/// Each rush's start, with its seats for all its hours on the group that is tried first.
-pub(super) fn charges(pool: &Pool, course: &Course) -> Vec<(Timestamp, Charge)> {
-    let rate = |seats: u32| {
-        let profile = pool.profile(Some(&course.profile))?;
-        let mut groups = pool.groups.iter();
-        let group =
-            groups.find(|it| pool.can_run(profile, it) && it.is_among(&course.node_groups))?;
-        let gpus = &group.shape.as_ref()?.gpus;
-        Some(
-            group
-                .rate(gpus.count)
-                .part(1, gpus.seats_for(profile).ok()?.into())
-                * seats,
-        )
+/// Each rush's start, with its seats for all its hours: as many as the groups hold in their order, and `max_gpus` allows.
+pub(super) fn charges(
+    pool: &Pool,
+    course: &Course,
+    max_gpus: Option<u64>,
+) -> Vec<(Timestamp, Charge)> {
+    let rate = |mut seats: u32| {
+        let (profile, mut rate) = (pool.profile(Some(&course.profile))?, Amount::default());
+        for group in (pool.groups.iter())
+            .filter(|it| pool.can_run(profile, it) && it.is_among(&course.node_groups))
+        {
+            let Some(gpus) = group.shape.as_ref().map(|it| &it.gpus) else {
+                continue;
+            };
+            let a_node = gpus.seats_for(profile).ok()?;
+            let each = group.rate(gpus.count).part(1, a_node.into());
+            let allowed = max_gpus.and_then(|it| {
+                it.saturating_sub(rate.gpu)
+                    .checked_div(each.gpu)?
+                    .try_into()
+                    .ok()
+            });
+            let own =
+                (seats.min(a_node.saturating_mul(group.max_nodes))).min(allowed.unwrap_or(seats));
+            (seats, rate) = (seats - own, rate + each * own);
+        }
+        Some(rate)
     };
     let charge = |(span, seats): (Range<Timestamp>, u32)| {
         let seats = rate(seats).map_or_else(Amount::default, |it| {

@@ -12,7 +12,7 @@ use jiff::{SignedDuration, Timestamp};
 pub use self::{deadlines::Crush, holding::Short};
 use self::{
     holding::Holding,
-    rehearsal::{rehearse, standing},
+    rehearsal::{chain, rehearse, standing},
 };
 use crate::{
     inventory::shape_of,
@@ -77,7 +77,8 @@ pub fn forecast(
     let mut forecast = Forecast::default();
     // A deadline's part is released as its rush begins, for its students to draw on.
     let of_deadlines = |it| {
-        deadlines::charges(pool, it)
+        let max_gpus = chain(it, budgets).filter_map(|it| it.max_gpus).min();
+        deadlines::charges(pool, it, max_gpus)
             .into_iter()
             .map(|(at, charge)| (at, at..at, charge))
     };

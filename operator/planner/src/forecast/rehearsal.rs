@@ -41,13 +41,20 @@ pub(super) fn rehearse(pool: &Pool, courses: &[Course], budgets: &[Budget]) -> R
     play(pool, courses, budgets)
 }
 
+/// The course's budget, and those above it.
+pub(super) fn chain<'a>(
+    course: &Course,
+    budgets: &'a [Budget],
+) -> impl Iterator<Item = &'a Budget> + use<'a> {
+    let find = |name: &String| budgets.iter().find(|it| it.name == *name);
+    successors(find(&course.budget), move |it| find(it.parent.as_ref()?))
+}
+
 /// The courses' budgets and those above them, with only what bears on who is seated.
 fn above(courses: &[Course], budgets: &[Budget]) -> Vec<Budget> {
-    let find = |name: &String| budgets.iter().find(|it| it.name == *name);
-    let chain = |course: &Course| successors(find(&course.budget), |it| find(it.parent.as_ref()?));
     let by_name: BTreeMap<_, _> = courses
         .iter()
-        .flat_map(chain)
+        .flat_map(|it| chain(it, budgets))
         .map(|it| (&it.name, it))
         .collect();
     by_name.into_values().map(Budget::for_seating).collect()

@@ -1,11 +1,11 @@
 //! Standby seats, and the hours before a deadline.
 
 use schoolbell_planner::{
-    CourseState, Deadline,
+    Amount, CourseState, Deadline,
     ledger::{Kind, Tally},
 };
 
-use crate::campus::{Campus, course_name, t4, time};
+use crate::campus::{Campus, course_name, l4, t4, time};
 
 /// A course whose only class is days away. A node has two of its seats.
 fn setting_homework(campus: Campus, name: &str, standby: u32) -> Campus {
@@ -141,4 +141,24 @@ fn a_deadline_rents_nothing_before_a_student_comes_and_its_cost_is_committed() {
     assert_eq!(committed, 6 * 2 * 730_000);
     assert_eq!(campus.at("25:00").rented("t4"), 0);
     assert_eq!(campus.plan.budgets["art"].committed.cost, 0);
+}
+
+#[test]
+fn a_deadline_commits_only_the_seats_that_it_can_have() {
+    let (t4s, l4s) = (730_000, 1_000_000);
+    for (groups, max_gpus, hourly) in [
+        (vec![t4(2)], None, 2 * t4s),
+        (vec![t4(2), l4(9)], None, 2 * t4s + 3 * l4s),
+        (vec![t4(2), l4(9)], Some(3), 2 * t4s + l4s),
+    ] {
+        let mut campus = setting_homework(Campus::with(groups), "art", 4);
+        campus.course("art").windows.clear();
+        campus.budget("art").max_gpus = max_gpus.map(|it| it * Amount::ONE);
+        campus.budget("art").limit.cost = Some(100_000_000);
+        due(&mut campus, "art", "24:00", 10);
+        assert_eq!(
+            campus.at("09:00").plan.budgets["art"].committed.cost,
+            6 * hourly
+        );
+    }
 }
