@@ -77,7 +77,7 @@ impl Overview {
         let mut waiting: Vec<Answer> = (pods.iter().filter_map(|pod| Answer::about(pod).ok()))
             .filter(|answer| answer.standing == Standing::Waiting)
             .collect();
-        waiting.sort_by_key(|answer| answer.since);
+        waiting.sort_by_key(|it| (it.place.position.unwrap_or(u32::MAX), it.since));
         Ok(Self {
             pools: (pools.iter())
                 .map(|pool| Reported::of(pool, pool.status.as_ref(), |s| s.observed_generation))

@@ -260,6 +260,8 @@ fn check_standing(
                 course: course.name.clone(),
                 problem: problem.as_sentence(),
             }),
+        // The planner tells it that its course is missing, which is why it may have no budget.
+        None if pod.course.is_some() => Ok(()),
         None => check_budget().map_err(|problem| Wait::BudgetUnusable {
             problem: format!("This pod has no budget to charge. Check {problem}"),
         }),

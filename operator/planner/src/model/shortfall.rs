@@ -145,7 +145,7 @@ impl fmt::Display for Shortfall {
                 f,
                 "pods that are still stopping, that a PodDisruptionBudget protects, or that Schoolbell did not seat, are in the way, such as {pod} on node {node}. Stop them, or make room for another node."
             ),
-            Self::SeatKept => write!(f, "a student who leaves in class has the seat kept for {} minutes, and others have just left.", Departure::SEAT_KEPT_FOR.as_mins()),
+            Self::SeatKept => write!(f, "a student who leaves in class has the seat kept for {} minutes, and one has just left.", Departure::SEAT_KEPT_FOR.as_mins()),
             Self::Maintenance { group, from, to } => write!(f, "nodes of group {group} are unavailable from {from:.0} to {to:.0}. Move that maintenance, or add nodes."),
             Self::KeptApart => f.write_str("host ports or anti-affinity rule out the nodes that have seats. Drop those, or make room for another node."),
             Self::NoGpusInZone { zone } => write!(f, "students have their volumes in zone {zone}, where the pool has no GPUs for them. Add nodes there, or move the volumes."),

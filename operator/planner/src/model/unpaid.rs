@@ -4,7 +4,7 @@ use std::fmt;
 
 use jiff::civil::Date;
 
-use super::{Millionths, Unit};
+use super::{Amount, Millionths, Unit};
 
 const SHORTER: &str = "A Job with a shorter schoolbell.dev/min-runtime takes less.";
 
@@ -88,8 +88,9 @@ impl fmt::Display for Unpaid {
         match self.lack {
             Lack::Gpus { limit, asked } => {
                 let is_too_big = asked > limit;
+                let gpus = if limit == Amount::ONE { "GPU" } else { "GPUs" };
                 let [limit, asked] = [limit, asked].map(Millionths);
-                write!(f, "may hold {limit} GPUs at a time, ")?;
+                write!(f, "may hold {limit} {gpus} at a time, ")?;
                 return if is_too_big {
                     write!(
                         f,

@@ -153,7 +153,7 @@ fn students_beyond_the_seats_wait_in_line_for_the_next_free_one() {
     campus.at("10:02").students("cs231", [3]);
     let cause = Shortfall::AtMaxNodes(vec![("t4".into(), 1)]);
     let second = Wait::NoSeat {
-        expected: Some(time("11:00")),
+        expected: None,
         position: 2,
         cause,
     };

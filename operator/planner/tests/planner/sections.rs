@@ -113,7 +113,7 @@ fn whoever_waits_for_a_kept_seat_is_told_so_and_when_it_is_given_up() {
             campus.wait("a3").unwrap().to_string(),
             format!(
                 "No seat is free, and this pod is number 1 in line: a student who leaves in class has the seat kept for 5 minutes, \
-                 and others have just left. It may start at about 2027-01-11T{free}:00Z."
+                 and one has just left. It may start at about 2027-01-11T{free}:00Z."
             )
         );
         campus.at(free).seat("a3");

@@ -100,15 +100,16 @@ fn a_pool_has_one_line_in_the_order_of_seating() {
 }
 
 #[test]
-fn nobody_is_given_a_start_while_one_ahead_has_none() {
+fn nobody_is_given_a_start_that_rests_on_notebooks_leaving() {
     let mut campus = Campus::with_t4s(2).class("cs", "10:00-12:00", 6);
-    campus.at("10:00").students("cs", 1..=9);
-    let starts = (5..=9).map(|it| match campus.wait(&format!("cs-0{it}")) {
-        Some(Wait::NoSeat { expected, .. }) => *expected,
-        other => panic!("{other:?}"),
-    });
-    let noon = Some(time("12:00"));
-    assert_eq!(Vec::from_iter(starts), [noon, noon, noon, noon, None]);
+    campus.at("10:00").students("cs", 1..=7).visitor("guest");
+    for pod in ["cs-05", "cs-06", "cs-07", "guest"] {
+        let wait = campus.settle().wait(pod);
+        assert!(
+            matches!(wait, Some(Wait::NoSeat { expected: None, .. })),
+            "{pod}: {wait:?}"
+        );
+    }
 }
 
 #[test]
