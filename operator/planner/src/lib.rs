@@ -13,6 +13,7 @@ mod actions;
 mod capacity;
 mod check;
 mod clock;
+mod decided;
 mod demand;
 mod fair_share;
 pub mod forecast;

@@ -2,17 +2,16 @@
 
 use std::borrow::Cow;
 
-use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use crate::{
     actions, capacity,
     clock::Clock,
+    decided::Decided,
     demand::{ClassBooking, Demand},
     fair_share::Ranking,
     inventory::Inventory,
-    learning,
-    model::{Action, HeldFor, HoldTarget, Plan, PodId, PodState, Pool, Snapshot, Step, Wait, Why},
+    model::{HeldFor, Plan, Pool, Snapshot, Wait},
     queue::{self, Served},
     quota::Quotas,
     setbacks, status, timeline,
@@ -31,43 +30,22 @@ struct Draft {
 
 /// Decides what to do now, and when to look again.
 ///
-/// A seat that is given, room that is held, a request that is withdrawn, or a booking that takes part of `maxGpus`
-/// can change where all else goes. So the rest is planned again around those, and the next plan has nothing to take back.
+/// Some steps, and some of what is recorded, can change where all else goes. So the rest is planned again
+/// around those, and the next plan has nothing to take back.
 pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
-    let (mut snapshot, mut seated, clock) = (Cow::Borrowed(snapshot), 0, Clock::at(now));
+    let (mut snapshot, clock) = (Cow::Borrowed(snapshot), Clock::at(now));
     let kept_off = setbacks::heed(&mut snapshot, &clock);
-    let (mut plan, mut drafts) = pass(&snapshot, now, Vec::new(), &[]);
-    let mut withdrawn = HashSet::default();
+    let mut decided = Decided::nothing(snapshot);
+    let (mut plan, mut drafts) = pass(&decided.snapshot, now, &[]);
     for _ in 1..MOST_PASSES {
-        let replaced = replaced_requests(&plan, &snapshot);
-        let admitted: HashMap<_, _> = plan.admissions().map(|it| (&it.pod, it)).collect();
-        if seated < admitted.len() && admitted.len() < plan.steps.len() {
-            for pod in &mut snapshot.to_mut().pods {
-                if let Some(admission) = admitted.get(&pod.id) {
-                    pod.state = PodState::Seated(admission.seat());
-                }
-            }
-            seated = admitted.len();
-        } else if seated < admitted.len()
-            || (replaced.is_empty() && !drafts.iter().any(|it| it.is_news))
-        {
+        let is_outdated = decided.take(&mut plan.steps, now);
+        let only_admits = plan.admissions().next().is_some();
+        if !is_outdated && (only_admits || !drafts.iter().any(|it| it.is_news)) {
             break;
         }
-        if !replaced.is_empty() {
-            learning::withdraw(snapshot.to_mut(), &replaced, now);
-            withdrawn.extend(replaced);
-        }
-        plan.steps.retain(|it| match &it.action {
-            Action::Remove { pod } => withdrawn.contains(pod),
-            action => matches!(action, Action::Admit(_)),
-        });
-        (plan, drafts) = pass(&snapshot, now, plan.steps, &drafts);
+        (plan, drafts) = pass(&decided.snapshot, now, &drafts);
     }
-    // A pod can be warned only once it has its seat.
-    let admitted: HashSet<_> = plan.admissions().map(|it| it.pod.uid.clone()).collect();
-    (plan.steps).retain(
-        |it| !matches!(&it.action, Action::Notify { pod, .. } if admitted.contains(&pod.uid)),
-    );
+    plan.steps = decided.before(plan.steps);
     for (pod, wait) in kept_off {
         if let Some(told @ Wait::NoNodeFits { .. }) = plan.waits.get_mut(&pod) {
             *told = wait;
@@ -77,42 +55,10 @@ pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
     plan
 }
 
-/// The requests for nodes that the plan withdraws, if it makes others.
-fn replaced_requests(plan: &Plan, snapshot: &Snapshot) -> HashSet<PodId> {
-    let asks = |it: &Action| {
-        matches!(
-            it,
-            Action::Hold {
-                target: HoldTarget::NewNode(_),
-                ..
-            }
-        )
-    };
-    if !plan.actions().any(asks) {
-        return HashSet::default();
-    }
-    let removed = plan.steps.iter().filter_map(|it| match &it.action {
-        Action::Remove { pod } if it.why == Why::Unneeded => Some(pod),
-        _ => None,
-    });
-    let removed: HashSet<_> = removed.collect();
-    let requests = snapshot.placeholders.iter().filter(|it| it.node.is_none());
-    (requests
-        .filter(|it| removed.contains(&it.id))
-        .map(|it| it.id.clone()))
-    .collect()
-}
-
-/// The steps that are `decided` are in the snapshot already, and the `earlier` drafts stand for its records.
-fn pass(
-    snapshot: &Snapshot,
-    now: Timestamp,
-    decided: Vec<Step>,
-    earlier: &[Draft],
-) -> (Plan, Vec<Draft>) {
+/// The `earlier` drafts stand for the snapshot's records.
+fn pass(snapshot: &Snapshot, now: Timestamp, earlier: &[Draft]) -> (Plan, Vec<Draft>) {
     let (clock, mut plan) = (&Clock::at(now), Plan::default());
     actions::collect_garbage(snapshot, &mut plan);
-    plan.steps.extend(decided);
 
     let mut pools: Vec<&Pool> = snapshot.pools.iter().collect();
     pools.sort_by_key(|pool| &pool.name);

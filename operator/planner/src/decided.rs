@@ -1,0 +1,120 @@
+//! The steps that can change where all else goes. A further pass takes them as done.
+
+use std::borrow::Cow;
+
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+
+use crate::{
+    learning,
+    model::{Action, EvictionCause, HoldTarget, Notice, PodId, PodState, Snapshot, Step, Why},
+};
+
+pub(crate) struct Decided<'a> {
+    /// As it is after `steps`.
+    pub snapshot: Cow<'a, Snapshot>,
+    steps: Vec<Step>,
+    /// What each pod that they warn had been told before.
+    notices: HashMap<PodId, Option<Notice>>,
+}
+
+impl<'a> Decided<'a> {
+    pub fn nothing(snapshot: Cow<'a, Snapshot>) -> Self {
+        Self {
+            snapshot,
+            steps: Vec::new(),
+            notices: HashMap::default(),
+        }
+    }
+
+    /// Takes such steps out of a pass's. Returns whether there were any, and so the rest is out of date.
+    pub fn take(&mut self, steps: &mut Vec<Step>, now: Timestamp) -> bool {
+        if steps.iter().all(|it| matches!(it.action, Action::Admit(_))) {
+            return false;
+        }
+        let requests = self.replaced_requests(steps);
+        let steers = |it: &mut Step| match &it.action {
+            Action::Admit(_) => true,
+            Action::Remove { pod } => requests.contains(pod),
+            Action::Notify { pod, notice } => {
+                let is_for_a_class =
+                    |it: Notice| it.cause == EvictionCause::SeatDue && now < it.evict_at;
+                notice.is_some_and(is_for_a_class) || self.notices.contains_key(pod)
+            }
+            _ => false,
+        };
+        let new: Vec<Step> = steps.extract_if(.., steers).collect();
+        if new.is_empty() {
+            return false;
+        }
+        let snapshot = self.snapshot.to_mut();
+        if !requests.is_empty() {
+            learning::withdraw(snapshot, &requests, now);
+        }
+        let by_pod: HashMap<_, _> = new
+            .iter()
+            .filter_map(|it| Some((pod_of(it)?, &it.action)))
+            .collect();
+        for pod in &mut snapshot.pods {
+            match (by_pod.get(&pod.id), &mut pod.state) {
+                (Some(Action::Admit(it)), state) => *state = PodState::Seated(it.seat()),
+                (Some(Action::Notify { notice, .. }), PodState::Seated(seat)) => {
+                    self.notices.entry(pod.id.clone()).or_insert(seat.notice);
+                    seat.notice = *notice;
+                }
+                _ => {}
+            }
+        }
+        self.steps.extend(new);
+        true
+    }
+
+    /// The requests for nodes that are withdrawn, if others are made.
+    fn replaced_requests(&self, steps: &[Step]) -> HashSet<PodId> {
+        let asks = |it: &Step| matches!(&it.action, Action::Hold { target, .. } if matches!(target, HoldTarget::NewNode(_)));
+        if !steps.iter().any(asks) {
+            return HashSet::default();
+        }
+        let removed = steps.iter().filter_map(|it| match &it.action {
+            Action::Remove { pod } if it.why == Why::Unneeded => Some(pod),
+            _ => None,
+        });
+        let removed: HashSet<_> = removed.collect();
+        let all = self.snapshot.placeholders.iter();
+        let requests = all.filter(|it| it.node.is_none() && removed.contains(&it.id));
+        requests.map(|it| it.id.clone()).collect()
+    }
+
+    /// These steps and then the `rest`, with only the last word to each pod, if that is news.
+    pub fn before(mut self, rest: Vec<Step>) -> Vec<Step> {
+        self.steps.extend(rest);
+        let admitted = self
+            .steps
+            .iter()
+            .filter(|it| matches!(it.action, Action::Admit(_)));
+        let warns = self
+            .steps
+            .iter()
+            .any(|it| matches!(it.action, Action::Notify { .. }));
+        // A pod can be warned only once it has its seat.
+        let mut done: HashSet<_> =
+            (admitted.take_while(|_| warns).filter_map(pod_of).cloned()).collect();
+        self.steps.reverse();
+        self.steps.retain(|it| match &it.action {
+            Action::Notify { pod, notice } => {
+                done.insert(pod.clone()) && self.notices.get(pod) != Some(notice)
+            }
+            _ => true,
+        });
+        self.steps.reverse();
+        self.steps
+    }
+}
+
+fn pod_of(step: &Step) -> Option<&PodId> {
+    match &step.action {
+        Action::Admit(it) => Some(&it.pod),
+        Action::Notify { pod, .. } => Some(pod),
+        _ => None,
+    }
+}
