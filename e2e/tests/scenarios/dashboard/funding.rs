@@ -1,7 +1,7 @@
 //! A course whose budget can pay for the first of its classes.
 
 use anyhow::{Result, ensure};
-use schoolbell_e2e::campus::{Budget, Course};
+use schoolbell_e2e::campus::{Budget, Class, Course};
 use schoolbell_e2e::cluster::Browser;
 use schoolbell_e2e::wait;
 use serde_json::json;
@@ -17,7 +17,7 @@ pub async fn has_one_answer(browser: &Browser, site: &str, lesson: &Lesson<'_>) 
     let due = at(21, "23:00")?.meeting();
     let spec = json!({
         "budget": "frugal",
-        "meetings": classes.map(|it| it.meeting()),
+        "meetings": classes.map(Class::meeting),
         "homework": {"deadlines": [{"date": due["date"], "time": due["start"], "seats": 2}]},
     });
     let course = Course::create(cluster, "latin", "teaching", 2, classes[0], spec).await?;

@@ -54,7 +54,9 @@ fn learn(
 ) {
     let (clock, mut look) = (Clock::at(now), Look::at(snapshot, now));
     let pools = snapshot.pools.iter().filter(|_| surveys);
-    let inventories = Vec::from_iter(pools.map(|it| Inventory::of(it, snapshot, &clock)));
+    let inventories: Vec<_> = pools
+        .map(|it| Inventory::of(it, snapshot, &clock))
+        .collect();
     see(&mut look, &inventories, &clock);
     let learnt = look.learnt;
     for (pool, learnt) in snapshot.pools.iter_mut().zip(learnt) {

@@ -67,21 +67,21 @@ impl<'a, 't, 'c> Line<'a, 't, 'c> {
         let (inventory, mut by_share) = (self.causes.timeline.inventory, Vec::new());
         for (it, cause) in unseated {
             let (pod, want) = &it.wants[0];
-            let wait = if let Some(wait) = too_large(&it, inventory) {
-                wait
+            let told = if let Some(told) = too_large(&it, inventory) {
+                told
             } else if want.class.is_some() {
                 ranking.charge(it.workload.work(), it.least.firm);
                 self.join_in_class(pod, want, cause)
             } else {
                 match cause.map_or_else(|| self.causes.why_refused(want), Err) {
-                    Ok(wait) => for_pod(wait, pod, inventory.pool, inventory.clock.now),
+                    Ok(told) => for_pod(told, pod, inventory.pool, inventory.clock.now),
                     Err(cause) => {
                         by_share.push((it.workload.work(), (it, cause)));
                         continue;
                     }
                 }
             };
-            plan.tell(it.workload.members(), &wait);
+            plan.tell(it.workload.members(), &told);
         }
         let is_quick = |(it, _): &(Request<'_>, _)| it.workload.is_quick(inventory.pool);
         let mut order = Order::of(by_share, is_quick, &ranking);
@@ -99,18 +99,18 @@ impl<'a, 't, 'c> Line<'a, 't, 'c> {
             let until = self.kept.remove(at).departure.kept_until();
             return self.join(Shortfall::SeatKept, Some(until.min(want.span.end)));
         }
-        let mut wait = match cause.map_or_else(|| self.causes.why_refused(want), Err) {
-            Ok(wait) => wait,
+        let mut told = match cause.map_or_else(|| self.causes.why_refused(want), Err) {
+            Ok(told) => told,
             Err(cause) => {
                 let start = self.take(pod, want, pod.gpus);
                 return self.join(cause, start);
             }
         };
-        if let Wait::ClassDue { kept_out, .. } = &mut wait {
+        if let Wait::ClassDue { kept_out, .. } = &mut told {
             self.length += 1;
             *kept_out = KeptOut::InLine(self.length);
         }
-        wait
+        told
     }
 
     fn join(&mut self, cause: Shortfall, start: Option<Timestamp>) -> Wait {

@@ -223,7 +223,7 @@ impl<'a> Run<'a> {
 /// Where the forecast of a budget with no period ends.
 fn last_class(visit: &Visit<'_>, scope: &Scope<'_>, budget: &Budget) -> Option<Timestamp> {
     let own = (visit.seen.snapshot.courses.iter())
-        .filter(|it| scope.rules.chain(&it.budget).contains(&&*budget.name));
+        .filter(|it| !it.suspended && scope.rules.chain(&it.budget).contains(&&*budget.name));
     own.filter_map(|it| Some(visit.seen.course(&it.name)?.timetable.as_ref()?.last()?.end))
         .max()
 }

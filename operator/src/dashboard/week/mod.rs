@@ -92,7 +92,7 @@ fn attention(visit: &Visit<'_>, pool: Option<&Pool>, link: impl Fn(&Pool) -> Str
         let told = html! { a href=(visit.link("now", &[])) { "Pool " (name) } ": " (visit.sentence(problem)) };
         Some((seen.pools.refusal(name).is_none().then_some(name), told))
     });
-    let mut courses = Vec::from_iter(seen.courses.iter());
+    let mut courses: Vec<_> = seen.courses.iter().collect();
     courses.sort_by_key(|it| {
         let next = it.object.status.as_ref().and_then(|it| it.next.as_ref());
         next.map_or(Timestamp::MAX, |it| it.start.0)
