@@ -43,7 +43,9 @@ pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
         if !is_outdated && (only_admits || !drafts.iter().any(|it| it.is_news)) {
             break;
         }
+        let earlier = plan;
         (plan, drafts) = pass(&decided.snapshot, now, &drafts);
+        keep_stockouts(&earlier, &mut plan, &decided.snapshot);
     }
     plan.steps = decided.before(plan.steps);
     for (pod, wait) in kept_off {
@@ -53,6 +55,22 @@ pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
     }
     plan.wake = plan.wake.into_iter().chain(clock.next_alarm()).min();
     plan
+}
+
+/// A pass sees none in a group whose requests have been withdrawn, yet that is why they were.
+fn keep_stockouts(earlier: &Plan, plan: &mut Plan, snapshot: &Snapshot) {
+    for pool in &snapshot.pools {
+        let (Some(before), Some(report)) = (
+            earlier.pools.get(&pool.name),
+            plan.pools.get_mut(&pool.name),
+        ) else {
+            continue;
+        };
+        let all = report.stockouts.iter().chain(&before.stockouts);
+        let groups = pool.groups.iter();
+        let kept = groups.filter_map(|group| all.clone().find(|it| it.group == group.name));
+        report.stockouts = kept.cloned().collect();
+    }
 }
 
 /// The `earlier` drafts stand for the snapshot's records.

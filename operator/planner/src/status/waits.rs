@@ -185,7 +185,7 @@ fn for_pod(mut wait: Wait, pod: &Pod, pool: &Pool, now: Timestamp) -> Wait {
 }
 
 /// When each seat with a known end comes free. Work past its contract has none, nor has a notebook,
-/// which may stay after its class.
+/// which may stay after its class unless `overstayAfter` ends it.
 fn seats_to_come(timeline: &Timeline<'_>, profile: &Profile) -> BinaryHeap<Reverse<Timestamp>> {
     let (pool, clock) = (timeline.inventory.pool, timeline.inventory.clock);
     let with_preemption = |id: GangId| (&timeline.gangs()[id], timeline.preemption(id));
@@ -193,7 +193,11 @@ fn seats_to_come(timeline: &Timeline<'_>, profile: &Profile) -> BinaryHeap<Rever
         Some((gang, None)) => {
             (!clock.reached(gang.safe_until)).then(|| gang.safe_until + gang.grace)
         }
-        _ => it.end_if(it.holder == Holder::Booked),
+        _ if it.holder == Holder::Booked => Some(it.span.end),
+        _ => {
+            let overstay = pool.reclaim.overstay_after? + pool.reclaim.notebook_warning;
+            Some(it.end_if(it.class.is_some() && it.holder != Holder::Foreseen)? + overstay)
+        }
     };
     let machines = timeline.machines().map(|(_, machine)| machine);
     let able = (machines.filter(|it| it.delivery != Delivery::Refused))

@@ -22,6 +22,16 @@ fn the_next_group_is_asked_as_soon_as_the_first_is_refused() {
 }
 
 #[test]
+fn the_plan_that_covers_a_stockout_still_reports_it() {
+    let mut campus = with_five_t4s(Campus::with([t4(30), l4(30)]));
+    campus.at("09:30:22").now = time("09:30:23");
+    let plan = campus.next_plan();
+    let stockouts = plan.pools.values().flat_map(|it| &it.stockouts);
+    assert!(stockouts.map(|it| &it.group).eq(["t4"]));
+    assert_eq!(campus.settle().rented("l4"), 5);
+}
+
+#[test]
 fn stock_that_returns_is_not_paid_for_twice() {
     for (boot, back) in [(3, "09:31"), (3, "09:35"), (6, "09:33"), (9, "09:36")] {
         let mut campus = with_five_t4s(Campus::with([t4(30), l4(30)]));

@@ -110,6 +110,9 @@ fn nobody_is_given_a_start_that_rests_on_notebooks_leaving() {
             "{pod}: {wait:?}"
         );
     }
+    campus.pool().reclaim.overstay_after = Some(minutes(5));
+    let told = campus.settle().wait("cs-05").unwrap().to_string();
+    assert!(told.ends_with("T12:15:00Z."), "{told}");
 }
 
 #[test]
