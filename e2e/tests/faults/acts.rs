@@ -20,6 +20,15 @@ use crate::meddler::Parking;
 /// For writes that were held up to land, and for what they did to be seen.
 const LANDING: Duration = Duration::from_secs(2);
 
+/// The leader's writes are held up before the moment gives it anything to write.
+pub async fn ahead_of(moment: Moment, day: &Day<'_>) -> Result<()> {
+    if day.meddler.faults.contains(&Fault::LeaderDeposed(moment)) {
+        let leader = leader(day.cluster).await?;
+        day.meddler.park(Some(Parking::Replica(leader)));
+    }
+    Ok(())
+}
+
 pub async fn at(moment: Moment, day: &Day<'_>) -> Result<()> {
     for &fault in &day.meddler.faults {
         if Box::pin(act(fault, moment, day)).await? {
@@ -37,10 +46,6 @@ async fn act(fault: Fault, moment: Moment, day: &Day<'_>) -> Result<bool> {
     } = *day;
     match (fault, moment) {
         (Fault::ApiServerRestarts(at), _) if at == moment => cluster.restart_api_server().await?,
-        (Fault::LeaderDeposed(at), _) if at == moment => {
-            meddler.park(Some(Parking::Replica(leader(cluster).await?)));
-            return Ok(false);
-        }
         (Fault::LeaderDeposed(_), InClass) => {
             ensure!(meddler.parked() > 0, "the old leader wrote nothing");
             meddler.release();

@@ -142,8 +142,10 @@ async fn odd_jobs(cluster: &Cluster) -> Result<()> {
 impl<'a> Day<'a> {
     /// Returns when the class ended.
     async fn teach(&self, class: Class) -> Result<Timestamp> {
+        acts::ahead_of(Moment::WarmUp, self).await?;
         acts::at(Moment::WarmUp, self).await?;
         wait::till(class.start).await;
+        acts::ahead_of(Moment::Bell, self).await?;
         let names: Vec<_> = (1..=SEATS).map(|it| format!("student-{it}")).collect();
         let students = try_join_all(names.iter().map(|name| self.student(name)));
         let ((), students) = tokio::try_join!(acts::at(Moment::Bell, self), students)?;
