@@ -3,13 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
-use jiff::Timestamp;
 
-use super::{Course, Cut, NodeGroup, Pool, Profile, Snapshot};
-
-/// By bell, then by the place of a node group and by cut. Two images or fewer are left out.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Crowds(BTreeMap<Timestamp, Vec<(usize, Cut, usize)>>);
+use super::{Course, Crowds, NodeGroup, Pool, Profile, Snapshot};
 
 /// A class's seats and images.
 type Class<'a> = (u32, &'a [String]);
@@ -41,11 +36,6 @@ impl Crowds {
             }
         }
         Self(crowds)
-    }
-
-    pub(super) fn images(&self, bell: Timestamp, group: usize, cut: &Cut) -> usize {
-        let mut all = self.0.get(&bell).into_iter().flatten();
-        (all.find(|it| (it.0, &it.1) == (group, cut))).map_or(0, |it| it.2)
     }
 }
 

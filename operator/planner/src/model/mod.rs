@@ -40,7 +40,6 @@ pub use budget::{
 };
 pub use cards::{CutError, Gpus};
 pub use commitments::{Charge, Commitments};
-pub use crowd::Crowds;
 pub use cut::Cut;
 pub use departure::{Departure, Member};
 pub use grant::{Acceptance, CourseGrant, GrantReport};
@@ -74,7 +73,7 @@ pub use upgrade::{
     DriverUpgrade, SKIP_UPGRADE_LABEL, UPGRADE_DEFERRED_LABEL, UPGRADE_STATE_LABEL, defer_upgrade,
 };
 pub use wait::{KeptOut, Wait};
-pub use window::{LastEnded, Window};
+pub use window::{Crowds, LastEnded, Window};
 pub(crate) use work::{GangKey, Owner, Rank};
 pub use work::{Group, JobId, Terms, Tier, Work};
 pub use zone::Zone;

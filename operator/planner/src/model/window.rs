@@ -1,8 +1,10 @@
-//! One meeting of a course, and when its earlier ones ended.
+//! One meeting of a course, when its earlier ones ended, and what shares its bell.
 
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
+
+use super::Cut;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Window {
@@ -36,5 +38,16 @@ impl LastEnded {
     pub fn of(&self, section: Option<&str>) -> Option<Timestamp> {
         let own = (self.0.iter()).filter(|(it, _)| it.is_none() || it.as_deref() == section);
         own.map(|(_, end)| *end).max()
+    }
+}
+
+/// The most images that one node may pull: by bell, then by the place of its group and by cut. Two or fewer are left out.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Crowds(pub(super) BTreeMap<Timestamp, Vec<(usize, Cut, usize)>>);
+
+impl Crowds {
+    pub(super) fn images(&self, bell: Timestamp, group: usize, cut: &Cut) -> usize {
+        let mut all = self.0.get(&bell).into_iter().flatten();
+        (all.find(|it| (it.0, &it.1) == (group, cut))).map_or(0, |it| it.2)
     }
 }
