@@ -34,8 +34,8 @@ fn a_job_is_warned_then_suspended_as_its_contract_ends_and_later_runs_again() {
         [
             "09:03:00 warn train",
             "09:05:00 suspend train",
-            "09:05:10 resume train",
             "09:05:10 seat test",
+            "09:05:10 resume train",
             "09:15:10 seat train"
         ]
     );
