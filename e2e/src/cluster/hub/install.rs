@@ -42,7 +42,9 @@ impl Python {
         let lock_path = folder.join("lock");
         let _lock = spawn_blocking(move || lock(&lock_path)).await??;
         let python = folder.join("venv/bin/python");
-        if !mark.exists() {
+        // It links to the `python3` that made it, which may have gone with an earlier checkout.
+        if !(mark.exists() && python.exists()) {
+            fs::remove_file(&mark).ok();
             let installed = install(&folder.join("venv"), version, &pins).await;
             installed.with_context(|| format!("cannot install JupyterHub {version} with pip"))?;
             fs::write(mark, "")?;
