@@ -223,11 +223,37 @@ impl<'a> Scheduler<'a, '_> {
 
     /// A seat for each pod, with nothing reserved yet.
     fn offers_from(&mut self, request: &Request<'a>, from: Timestamp) -> Option<Vec<Offer<'a>>> {
+        let offers = self.offers_beside(request, from, &[])?;
+        // Each pod takes the smallest victim. If a later one needs a big one, that may have room for all.
+        let (all, gangs) = (victims(&offers), self.seating.timeline.gangs());
+        let is_used = |node| offers.iter().any(|it| it.0.machine == node);
+        let frees_more = |id: &GangId| !gangs[*id].nodes().all(is_used);
+        let going: Vec<_> = all.iter().copied().filter(frees_more).collect();
+        if going.is_empty() || all.len() < 2 || offers.len() < 2 {
+            return Some(offers);
+        }
+        let start = |all: &[Offer<'_>]| all.iter().map(|it| it.0.want.span.start).max();
+        let is_gentler = |other: &Vec<Offer<'a>>| {
+            let fewer = victims(other);
+            fewer.len() < all.len() && fewer.is_subset(&all) && start(other) <= start(&offers)
+        };
+        let other = self.offers_beside(request, from, &going).filter(is_gentler);
+        other.or(Some(offers))
+    }
+
+    /// The seats of the gangs that are `going` come before those of other victims.
+    fn offers_beside(
+        &mut self,
+        request: &Request<'a>,
+        from: Timestamp,
+        going: &[GangId],
+    ) -> Option<Vec<Offer<'a>>> {
         let Progress { search, kept, .. } = &mut self.progress;
         let right = Right {
             request,
             ranking: self.ranking,
             holds: &self.holds.held_for(request.workload),
+            going,
         };
         let mut offer = |timeline: &Timeline<'a>, (pod, want): &(&'a Pod, Want<'a>)| {
             let want = &want.starting_at(from);
@@ -332,6 +358,11 @@ impl<'a> Scheduler<'a, '_> {
             self.ranking.charge(work, request.least.firm);
         }
     }
+}
+
+fn victims(offers: &[Offer<'_>]) -> HashSet<GangId> {
+    let all = offers.iter().flat_map(|it| &it.0.victims);
+    all.map(|(gang, _)| *gang).collect()
 }
 
 fn is_hopeless(offer: &Offer<'_>) -> bool {

@@ -24,6 +24,8 @@ pub(super) struct Right<'a, 'r> {
     pub request: &'r Request<'a>,
     pub ranking: &'r Ranking<'a>,
     pub holds: &'r [Hold<'a>],
+    /// The gangs that its group will have to stop in any case.
+    pub going: &'r [GangId],
 }
 
 /// How soon a machine has a seat with nobody made to leave.
@@ -122,6 +124,10 @@ impl<'a> Search<'a> {
                 right.and_then(|_| best_opening(timeline, want, |id| gangs[id].is_best_effort))
             })
             .or_else(|| within(Reach::NewNode))
+            .or_else(|| {
+                let going = right.map(|it| it.going).filter(|it| !it.is_empty())?;
+                best_opening(timeline, want, |id| going.contains(&id))
+            })
             .or_else(|| right.and_then(|it| best_opening(timeline, want, |id| may_preempt(it, id))))
             .or_else(|| within(Reach::ScarceNode))
     }

@@ -50,7 +50,11 @@ pub(super) fn spare_seat<'a>(
     };
     let gap = timeline.inventory.pool.timing.switch();
     let ranked = (timeline.machines().zip(kept)).filter_map(|((id, machine), is_kept)| {
-        is_kept.then(|| fit(machine, want, gap, |it| it.end_if(!is_earmarked(it))).ok())??;
+        // It would be the first to go for a class if notebooks stayed, and could not be gone in time.
+        let crowded = is_kept.then(|| timeline.if_nobody_left(id, machine))?;
+        for machine in [machine, &crowded] {
+            fit(machine, want, gap, |it| it.end_if(!is_earmarked(it))).ok()?;
+        }
         let readiness = timeline.readiness(id, want);
         let may_switch =
             readiness <= Readiness::NeedsSwitch && !machine.reservations.iter().any(keeps_cut);

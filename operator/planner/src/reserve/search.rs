@@ -23,6 +23,8 @@ use crate::{
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     avoided: u8,
+    /// A later class that took room as it came free would have had work stopped for nothing.
+    is_promised: bool,
     /// With little time left, what is nearer comes first.
     distance: Option<(Supply, bool, bool)>,
     /// A later class goes where other classes are, which leaves the most for work that wants a seat now.
@@ -240,10 +242,16 @@ impl Way {
                 && overlap(&it.span, &want.span)
         }));
         let is_standing = info.group.scaling == Scaling::Fixed || info.group.min_nodes > 0;
+        let is_promised = is_later && !info.held_for.is_empty();
+        // It counts as it did while the work that made way was still there.
+        if is_promised && self.view.takes_back == TakesBack::BestEffort {
+            return None;
+        }
         let is_closed = readiness != Readiness::Open;
         let uncut_readiness = readiness.max(Readiness::NeedsSwitch);
         Some(Rank {
             avoided: self.avoids.level(info.preference),
+            is_promised,
             distance: match self.time {
                 Time::Later | Time::Ample => None,
                 Time::Short => Some((supply, false, false)),

@@ -88,7 +88,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// Classes are booked as if students left when their class ends. This is the machine if none does.
-    pub(super) fn if_nobody_left<'m>(
+    pub fn if_nobody_left<'m>(
         &self,
         id: MachineId,
         machine: &'m Machine<'a>,

@@ -251,6 +251,18 @@ fn a_group_starts_and_stops_together() {
 }
 
 #[test]
+fn a_small_group_is_spared_if_a_big_one_must_go_and_leaves_room_enough() {
+    let mut campus = fleet(6, t4(0));
+    campus.job("blue", "small").group_of(2);
+    campus.job("blue", "big").group_of(4);
+    campus.at("12:00").job("red", "new").group_of(4);
+    campus.at("12:10");
+    let running = ["small", "big", "new"].map(|it| campus.is_running(it));
+    assert_eq!(running, [true, false, true]);
+    assert_eq!(campus.runs_of("small").len(), 1);
+}
+
+#[test]
 fn a_group_that_cannot_be_whole_takes_and_asks_for_nothing() {
     let mut campus = Campus::with_t4s(2);
     campus.job("blue", "wide").group_of(3);

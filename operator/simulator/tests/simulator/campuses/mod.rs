@@ -7,6 +7,7 @@ mod campus;
 mod draw;
 mod idle;
 mod money;
+mod preemption;
 mod shrink;
 
 use std::{
@@ -32,6 +33,9 @@ fn play(scenario: &Scenario, policy: Policy) -> Result<Option<Report>, Fault> {
             if let Some(Reversal { at, subject, .. }) = log.reversals.first() {
                 let details = format!("{subject} is changed back at second {at}");
                 return Err((format!("Undone {}", subject.kind), details));
+            }
+            if let Some(details) = preemption::first_in_vain(&log) {
+                return Err(("PreemptedInVain".into(), details));
             }
             if let Some(details) =
                 idle::first(scenario, &log).filter(|_| policy == Policy::Schoolbell)
