@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::{
     learning,
-    model::{Action, EvictionCause, HoldTarget, Notice, PodId, PodState, Snapshot, Step, Why},
+    model::{Action, EvictionCause, Notice, PodId, PodState, Snapshot, Step, Why},
 };
 
 pub(crate) struct Decided<'a> {
@@ -32,7 +32,7 @@ impl<'a> Decided<'a> {
         if steps.iter().all(|it| matches!(it.action, Action::Admit(_))) {
             return false;
         }
-        let requests = self.replaced_requests(steps);
+        let requests = self.withdrawn_requests(steps);
         let steers = |it: &mut Step| match &it.action {
             Action::Admit(_) => true,
             Action::Remove { pod } => requests.contains(pod),
@@ -69,12 +69,7 @@ impl<'a> Decided<'a> {
         true
     }
 
-    /// The requests for nodes that are withdrawn, if others are made.
-    fn replaced_requests(&self, steps: &[Step]) -> HashSet<PodId> {
-        let asks = |it: &Step| matches!(&it.action, Action::Hold { target, .. } if matches!(target, HoldTarget::NewNode(_)));
-        if !steps.iter().any(asks) {
-            return HashSet::default();
-        }
+    fn withdrawn_requests(&self, steps: &[Step]) -> HashSet<PodId> {
         let removed = steps.iter().filter_map(|it| match &it.action {
             Action::Remove { pod } if it.why == Why::Unneeded => Some(pod),
             _ => None,
@@ -85,20 +80,23 @@ impl<'a> Decided<'a> {
         requests.map(|it| it.id.clone()).collect()
     }
 
-    /// These steps and then the `rest`, with only the last word to each pod, if that is news.
+    /// These steps, and then the `rest`.
     pub fn before(mut self, rest: Vec<Step>) -> Vec<Step> {
         self.steps.extend(rest);
-        let admitted = self
-            .steps
-            .iter()
-            .filter(|it| matches!(it.action, Action::Admit(_)));
-        let warns = self
-            .steps
-            .iter()
-            .any(|it| matches!(it.action, Action::Notify { .. }));
-        // A pod can be warned only once it has its seat.
-        let mut done: HashSet<_> =
-            (admitted.take_while(|_| warns).filter_map(pod_of).cloned()).collect();
+        self.drop_needless_notices();
+        self.steps
+    }
+
+    /// Each pod gets only the last word, if that is news. One that this plan seats is warned by the next.
+    fn drop_needless_notices(&mut self) {
+        if !(self.steps.iter()).any(|it| matches!(it.action, Action::Notify { .. })) {
+            return;
+        }
+        let admitted = self.steps.iter().filter_map(|it| match &it.action {
+            Action::Admit(it) => Some(it.pod.clone()),
+            _ => None,
+        });
+        let mut done: HashSet<_> = admitted.collect();
         self.steps.reverse();
         self.steps.retain(|it| match &it.action {
             Action::Notify { pod, notice } => {
@@ -107,7 +105,6 @@ impl<'a> Decided<'a> {
             _ => true,
         });
         self.steps.reverse();
-        self.steps
     }
 }
 

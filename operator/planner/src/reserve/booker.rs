@@ -118,38 +118,50 @@ impl<'a, 'b> Booker<'a, 'b> {
     /// Gives up each rented node that has only its free seats, if those fit on its other nodes.
     pub fn close_up(&mut self, timeline: &mut Timeline<'a>) {
         let gently = View::of(Outlook::Staying, timeline.inventory.pool.timing.switch());
-        while let Some(&(_, last)) = self.kept.last() {
-            let machine = timeline.machine(last);
-            let is_ours = |it: &Reservation<'_>| it.is_booking() && it.is_of(self.class);
-            if machine.info.group.scaling == Scaling::Fixed || !machine.live().all(is_ours) {
-                return;
-            }
-            let readiness = timeline.readiness(last, &self.want);
-            let gap = |&(id, _): &(MachineId, u32)| {
-                let other = timeline.machine(id);
-                let is_kept = id != last
-                    && other.is_live()
-                    && timeline.notebooks_on(id).is_empty()
-                    && self.zone_of(other) == self.zone_of(machine);
-                let room = is_kept.then(|| timeline.room(id, &self.want, gently).ok())??;
-                let is_in_time = timeline.readiness(id, &self.want) <= readiness
-                    || time_left(self.class, timeline.inventory) == Time::Ample;
-                is_in_time.then_some((id, room * self.want.unit))
-            };
-            let gaps: Vec<_> = self.booking.nodes.iter().filter_map(gap).collect();
-            if gaps.iter().map(|(_, room)| room).sum::<u32>() < machine.seats_of(is_ours) {
-                return;
-            }
-            let booked = self.booked.all;
-            self.unbook(timeline, last);
-            for (id, _) in gaps {
+        while let Some((place, gaps)) = self.node_to_give_up(timeline, gently) {
+            let (booked, (_, node)) = (self.booked.all, self.kept.remove(place));
+            self.unbook(timeline, node);
+            for id in gaps {
                 if self.book(timeline, (id, gently), booked - self.booked.all) {
                     let readiness = timeline.readiness(id, &self.want);
                     self.kept.insert(0, (readiness, id));
                 }
             }
-            self.kept.pop();
         }
+    }
+
+    /// Its place in `kept`, and the nodes that have room for its seats.
+    fn node_to_give_up(
+        &self,
+        timeline: &Timeline<'a>,
+        view: View,
+    ) -> Option<(usize, Vec<MachineId>)> {
+        let is_ours = |it: &Reservation<'_>| it.is_booking() && it.is_of(self.class);
+        let could_go = |&(_, id): &(Readiness, MachineId)| {
+            let machine = timeline.machine(id);
+            machine.info.group.scaling != Scaling::Fixed && machine.live().all(is_ours)
+        };
+        let all = self.kept.iter().enumerate().rev();
+        let mut candidates = all.filter(|(_, it)| could_go(it)).peekable();
+        candidates.peek()?;
+        let gap = |&(id, _): &(MachineId, u32)| {
+            let is_kept = timeline.machine(id).is_live() && timeline.notebooks_on(id).is_empty();
+            let room = is_kept.then(|| timeline.room(id, &self.want, view).ok())??;
+            Some((id, room * self.want.unit))
+        };
+        let gaps: Vec<_> = self.booking.nodes.iter().filter_map(gap).collect();
+        candidates.find_map(|(place, &(_, node))| {
+            let machine = timeline.machine(node);
+            let usable = gaps.iter().filter(|&&(id, _)| {
+                id != node
+                    && self.zone_of(timeline.machine(id)) == self.zone_of(machine)
+                    && (timeline.readiness(id, &self.want) <= timeline.readiness(node, &self.want)
+                        || time_left(self.class, timeline.inventory) == Time::Ample)
+            });
+            let room: u32 = usable.clone().map(|(_, room)| room).sum();
+            (room >= machine.seats_of(is_ours).max(1))
+                .then(|| (place, usable.map(|it| it.0).collect()))
+        })
     }
 
     /// It fills one machine before it looks for the next.

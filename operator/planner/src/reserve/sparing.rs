@@ -144,15 +144,19 @@ impl<'a> Mover<'a> {
         let is_there_anyway = info.group.scaling == Scaling::Fixed
             || (machine.reservations.iter())
                 .any(|it| it.class.is_some() && overlap(&it.span, &want.span));
+        let readiness = timeline.readiness(id, want);
         let has_time = || {
             let (bell, lead) = (
                 class.window.start,
                 pool.time_to_move(info.group, &class.course.images),
             );
             let last_moment = (bell - lead).max(class.warm_from + pool.timing.answer());
-            !clock.reached(last_moment.min(bell - pool.timing.switch()))
+            let cut_by = match readiness {
+                Readiness::Open => bell,
+                _ => bell - pool.timing.switch(),
+            };
+            !clock.reached(last_moment.min(cut_by))
         };
-        let readiness = timeline.readiness(id, want);
         let will_do = match readiness {
             Readiness::Ready => may_rent || is_there_anyway || class.is_near(pool, clock),
             _ if timeline.supply(id, want) == Supply::Scarce

@@ -235,8 +235,11 @@ impl<'a> Simulation<'a> {
     }
 
     fn next_plan(&mut self) -> Plan {
+        let looks_far = self.looks_far();
         let (at, cluster) = (self.cluster.instant(), &mut self.cluster);
         self.learner.see(&mut cluster.snapshot, at);
+        // What was just learnt can bring a class into view, which the operator would have had all along.
+        self.timetable.advance(cluster, looks_far);
         self.readings.keep(cluster, &mut self.pods);
         loop {
             let plan = plan(&self.cluster.snapshot, at);
