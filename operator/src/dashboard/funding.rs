@@ -1,6 +1,6 @@
 //! The classes and deadlines that their budgets are not expected to pay for. Every page marks the same ones.
 
-use std::{collections::BTreeMap, iter::successors};
+use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use schoolbell_planner::{Amount, Budget, Charge, Commitments, Course, WhenSpent};
@@ -38,8 +38,7 @@ impl<'a> Funding<'a> {
     }
 
     fn limits(&self, course: &Course) -> Vec<&'a Budget> {
-        let find = |name: &str| self.budgets.get(name).copied();
-        let chain = successors(find(&course.budget), |it| find(it.parent.as_ref()?));
+        let chain = Budget::chain(&course.budget, |name| self.budgets.get(name).copied());
         (chain.filter(|it| it.when_spent != WhenSpent::Warn && it.has_limit())).collect()
     }
 

@@ -76,8 +76,7 @@ pub fn used_by(budget: &str, facts: &Facts) -> Amount {
 /// The budget and each one above it.
 pub fn above<'a>(name: &str, facts: &Facts<'a>) -> impl Iterator<Item = &'a Budget> + use<'a> {
     let budgets = &facts.snapshot.budgets;
-    let named = move |name: &str| budgets.iter().find(|budget| budget.name == name);
-    std::iter::successors(named(name), move |budget| named(budget.parent.as_ref()?))
+    Budget::chain(name, |name| budgets.iter().find(|it| it.name == name))
 }
 
 fn is_below(pod: &Pod, budget: &str, facts: &Facts) -> bool {

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    iter::successors,
     ops::Range,
 };
 
@@ -46,8 +45,9 @@ pub(super) fn chain<'a>(
     course: &Course,
     budgets: &'a [Budget],
 ) -> impl Iterator<Item = &'a Budget> + use<'a> {
-    let find = |name: &String| budgets.iter().find(|it| it.name == *name);
-    successors(find(&course.budget), move |it| find(it.parent.as_ref()?))
+    Budget::chain(&course.budget, |name| {
+        budgets.iter().find(|it| it.name == name)
+    })
 }
 
 /// The courses' budgets and those above them, with only what bears on who is seated.

@@ -177,12 +177,7 @@ pub(crate) fn shape_of<'a>(
     group: &'a NodeGroup,
     nodes: &'a [Node],
 ) -> Option<(&'a Gpus, Resources)> {
-    let found = pool
-        .learnt
-        .get(&group.name)
-        .and_then(|it| it.shape.as_ref());
-    let known =
-        (found.map(|it| &it.shape).or(group.shape.as_ref())).map(|it| (&it.gpus, it.allocatable));
+    let known = pool.known_shape(group).map(|it| (&it.gpus, it.allocatable));
     let Some(node) = model_node(pool, group, nodes) else {
         // What does not fit on a node that is still starting would not fit on the next.
         let own = nodes
@@ -200,8 +195,8 @@ pub(crate) fn shape_of<'a>(
     let is_new = node.booted_at().is_none() && !node.shows_gpus();
     Some((
         gpus,
-        found
-            .filter(|_| is_new)
+        (pool.learnt.get(&group.name))
+            .and_then(|it| it.shape.as_ref().filter(|_| is_new))
             .map_or(room, |it| it.shape.allocatable),
     ))
 }

@@ -147,6 +147,14 @@ impl Budget {
         }
     }
 
+    /// The budget that `find` has by this name, then each one above it.
+    pub fn chain<'a, F: Fn(&str) -> Option<&'a Self>>(
+        name: &str,
+        find: F,
+    ) -> impl Iterator<Item = &'a Self> + use<'a, F> {
+        iter::successors(find(name), move |it| find(it.parent.as_ref()?))
+    }
+
     /// In any period.
     pub fn has_limit(&self) -> bool {
         self.limits().any(Limit::is_set)

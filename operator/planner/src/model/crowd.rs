@@ -41,11 +41,7 @@ impl Crowds {
 
 /// Those of one node. Until its shape is known, it may hold all the classes.
 fn seats_of(pool: &Pool, group: &NodeGroup, profile: &Profile) -> u32 {
-    let found = pool
-        .learnt
-        .get(&group.name)
-        .and_then(|it| it.shape.as_ref());
-    let shape = found.map(|it| &it.shape).or(group.shape.as_ref());
+    let shape = pool.known_shape(group);
     shape.map_or(u32::MAX, |it| it.gpus.seats_for(profile).unwrap_or(0))
 }
 

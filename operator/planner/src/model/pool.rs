@@ -37,6 +37,15 @@ impl Pool {
         self.profiles.iter().find(is_named)
     }
 
+    /// What the group's nodes were last found to be like, or else are declared to be.
+    pub(crate) fn known_shape<'a>(&'a self, group: &'a NodeGroup) -> Option<&'a Shape> {
+        let found = self
+            .learnt
+            .get(&group.name)
+            .and_then(|it| it.shape.as_ref());
+        found.map(|it| &it.shape).or(group.shape.as_ref())
+    }
+
     /// How far ahead a class can affect a decision.
     pub fn horizon(&self) -> SignedDuration {
         (self.max_min_runtime.max(self.horizon_of_classes())).max(self.notice_before_class())

@@ -13,7 +13,9 @@ use schoolbell_crds::{
 use schoolbell_planner::Course;
 
 use super::{
-    courses, grants,
+    courses,
+    funding::Funding,
+    grants,
     page::Refusal,
     parts::{
         self,
@@ -52,8 +54,9 @@ pub fn page(visit: &Visit<'_>) -> Result<Response, Refusal> {
         (outlook(visit, course, &status))
         (next_class(visit, course, &status))
         @if let Some(served) = served.filter(|it| !it.suspended) {
-            (timetable::classes(visit, course, served))
-            (timetable::homework(visit, course, served, &status))
+            @let funding = Funding::of(visit);
+            (timetable::classes(visit, course, served, &funding))
+            (timetable::homework(visit, course, served, &funding, &status))
         }
         (services(&status, course))
         (timetable::history(visit, course))

@@ -67,9 +67,13 @@ fn listed<const N: usize>(
     }
 }
 
-pub fn classes(visit: &Visit<'_>, course: &SeenCourse, served: &Course) -> Markup {
+pub fn classes(
+    visit: &Visit<'_>,
+    course: &SeenCourse,
+    served: &Course,
+    funding: &Funding<'_>,
+) -> Markup {
     let all = course.timetable.iter().flat_map(|it| it.iter());
-    let funding = Funding::of(visit);
     let rows = all.filter(|it| it.end > visit.now).map(|it| {
         let unfunded = funding.refusal(served, it.start);
         let (fits, room) = room(visit, course, |misfit| misfit.is_at(it.start), unfunded);
@@ -93,9 +97,9 @@ pub fn homework(
     visit: &Visit<'_>,
     course: &SeenCourse,
     served: &Course,
+    funding: &Funding<'_>,
     status: &CourseScheduleStatus,
 ) -> Markup {
-    let funding = Funding::of(visit);
     let coming = served
         .homework
         .deadlines

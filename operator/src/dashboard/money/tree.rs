@@ -64,8 +64,8 @@ fn add_rows(
     rows: &mut Vec<[Markup; 7]>,
 ) {
     rows.push(row(visit, depth, budget));
-    let mut children = sound.to_vec();
-    children.retain(|it| it.spec.parent == budget.metadata.name && depth < MAX_DEPTH);
+    let is_child = |it: &&Budget| it.spec.parent == budget.metadata.name && depth < MAX_DEPTH;
+    let children: Vec<_> = sound.iter().copied().filter(is_child).collect();
     for child in &children {
         add_rows(visit, (depth + 1, child), sound, rows);
     }
