@@ -39,7 +39,7 @@ impl<'a> Decided<'a> {
             Action::Notify { pod, notice } => {
                 let is_for_a_class =
                     |it: Notice| it.cause == EvictionCause::SeatDue && now < it.evict_at;
-                notice.is_some_and(is_for_a_class) || self.notices.contains_key(pod)
+                notice.is_none_or(is_for_a_class) || self.notices.contains_key(pod)
             }
             _ => false,
         };
