@@ -22,9 +22,9 @@ use crate::{
 /// The least is the best, by each field in turn.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
-    avoided: u8,
-    /// A later class that took room as it came free would have had work stopped for nothing.
-    is_promised: bool,
+    /// Its group is left to other classes, or its room to waiting work. A later class that took such room
+    /// would have had a job stopped for nothing.
+    left_to_others: (u8, bool),
     /// With little time left, what is nearer comes first.
     distance: Option<(Supply, bool, bool)>,
     /// A later class goes where other classes are, which leaves the most for work that wants a seat now.
@@ -129,7 +129,7 @@ impl<'a> Search<'a> {
                 all.best(timeline, |id| way.rank(timeline, id, want, 0), has_room)
             });
             let (rank, id) = own.into_iter().chain(any.flatten()).min()?;
-            Some((rank.avoided, id, view))
+            Some((rank.left_to_others.0, id, view))
         });
         let (avoided, id, view) = found.next()?;
         // Work that is past its contract makes way before another class loses its seats.
@@ -250,8 +250,7 @@ impl Way {
         let is_closed = readiness != Readiness::Open;
         let uncut_readiness = readiness.max(Readiness::NeedsSwitch);
         Some(Rank {
-            avoided: self.avoids.level(info.preference),
-            is_promised,
+            left_to_others: (self.avoids.level(info.preference), is_promised),
             distance: match self.time {
                 Time::Later | Time::Ample => None,
                 Time::Short => Some((supply, false, false)),
