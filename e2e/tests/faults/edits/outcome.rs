@@ -92,9 +92,9 @@ async fn probe(world: &World<'_>) -> Result<Value> {
             return Some(json!({"terms": pod.annotations().get(TERMS_ANNOTATION)}));
         }
         let mut conditions = pod.status.iter().flat_map(|it| &it.conditions).flatten();
-        Some(json!(
-            conditions.find(|it| it.type_ == SEATED_CONDITION)?.reason
-        ))
+        let reason = &conditions.find(|it| it.type_ == SEATED_CONDITION)?.reason;
+        // A switch may be over before the pod is told of it, so only what follows can be compared.
+        (reason.as_deref() != Some("NodePreparing")).then(|| json!(reason))
     });
     let fate = fate.await?;
     probe.delete().await.and(Ok(fate))
