@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::rollover::{OwnPod, exit_time, roll_over};
 use crate::{
+    demand::ClassId,
     model::{Action, Course, Plan, WarmOrder, Warmer, Warmth, Why},
     timeline::{Reservation, Timeline},
 };
@@ -15,12 +16,19 @@ pub(crate) fn warm(timeline: &Timeline<'_>, plan: &mut Plan) {
         .filter(|it| plan.standby.get(&it.name).is_some_and(|it| it.wanted > 0))
         .flat_map(|it| it.images.iter().map(|image| (&it.name.namespace, image)))
         .collect();
+    let successors = successors(timeline);
     for (_, machine) in timeline.machines() {
         let Some(node) = machine.info.node else { break };
         let (classes, mut wanted) = (machine.live_classes(), Vec::new());
         // A kubelet pulls one image at a time, so the next class's come first.
         let standby = machine.live().filter_map(Reservation::standby);
-        let courses: Vec<_> = classes.iter().map(|it| it.course).chain(standby).collect();
+        let may_come = (successors.iter())
+            .filter(|(first, _)| classes.iter().any(|it| it.booked_as == *first));
+        let courses = classes
+            .iter()
+            .map(|it| it.course)
+            .chain(may_come.map(|it| it.1));
+        let courses: Vec<_> = courses.chain(standby).collect();
         let images = courses
             .iter()
             .flat_map(|it| it.images.iter().map(move |image| (it, image)));
@@ -59,6 +67,21 @@ pub(crate) fn warm(timeline: &Timeline<'_>, plan: &mut Plan) {
             }
         }
     }
+}
+
+/// The courses that are booked on seats which a section frees before others with its bell end. Those seats may
+/// turn out to be on any node of these sections. Each comes with the class that has their booking.
+fn successors<'a>(timeline: &Timeline<'a>) -> Vec<(ClassId, &'a Course)> {
+    let mut all = Vec::new();
+    for (_, machine) in timeline.machines() {
+        let classes = || machine.live().filter_map(|it| it.class);
+        for first in classes().filter(|it| !it.overrun.is_zero()) {
+            let unsure = first.window.end..first.window.end + first.overrun;
+            let next = classes().filter(|it| unsure.contains(&it.window.start));
+            all.extend(next.map(|it| (first.booked_as, it.course)));
+        }
+    }
+    all
 }
 
 /// Those of every course that shares the warmer, so that one's mistake does not harm another.

@@ -92,7 +92,7 @@ impl<'a, F: Fn(Vec<Choice<'a>>) -> Seating<'a>> Shortage<'a, '_, '_, F> {
             let mut movable = near.clone();
             movable.retain(|class| class.profile.name == profile.name);
             for group in (0..pool.groups.len()).filter(|_| !movable.is_empty()) {
-                if self.lack(&best) > 0 {
+                if self.lack(&best) > 0 && any_sits_in(&movable, group, &best) {
                     let other = self.with(&best, &movable, |_, it| {
                         it.avoids = it.avoids.raised(group, Avoided::MOST);
                     });
@@ -177,6 +177,14 @@ impl<'a, F: Fn(Vec<Choice<'a>>) -> Seating<'a>> Shortage<'a, '_, '_, F> {
         });
         self.fairer(best, other)
     }
+}
+
+/// `classes` are in order.
+fn any_sits_in(classes: &[&Class<'_>], group: usize, seating: &Seating<'_>) -> bool {
+    let machines = seating.timeline.machines().map(|(_, it)| it);
+    let seats = (machines.filter(|it| it.info.preference == group)).flat_map(|it| &it.reservations);
+    (seats.filter_map(|it| it.class))
+        .any(|class| classes.binary_search_by_key(&class.id, |it| it.id).is_ok())
 }
 
 /// The classes that are short, and those that meet while one is.

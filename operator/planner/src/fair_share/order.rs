@@ -5,12 +5,14 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
+use foldhash::HashMap;
+
 use super::{Account, AccountId, ROOT, Ranking, precedence};
 use crate::Work;
 
 pub(crate) struct Order<'a, T> {
     /// By user's account: its items, the next one last.
-    queues: BTreeMap<AccountId, Vec<(Ticket<'a>, T)>>,
+    queues: HashMap<AccountId, Vec<(Ticket<'a>, T)>>,
     /// For each account, those right below it that have work waiting.
     waiting: BTreeMap<AccountId, BTreeSet<AccountId>>,
     /// Those that may still have urgent work and be within their shares.
@@ -35,7 +37,7 @@ impl<'a, T> Order<'a, T> {
         ranking: &Ranking<'_>,
     ) -> Self {
         let mut order = Self {
-            queues: BTreeMap::new(),
+            queues: HashMap::default(),
             waiting: BTreeMap::new(),
             hopeful: BTreeSet::new(),
             hurried: BTreeSet::new(),

@@ -110,10 +110,9 @@ fn play(pool: &Pool, courses: &[Course], budgets: Vec<Budget>) -> Rehearsal {
             let ranking = Ranking::of(inventory, demand, quotas);
             let occupied = occupy(inventory, demand, &ranking, quotas);
             let seating = seat_classes(&occupied, demand, quotas);
-            let mut classes = demand.classes.iter();
-            let is_short = classes.any(|it| it.is_active() && seating.lack(it) > 0);
+            let is_short = demand.classes.iter().any(|it| seating.lack(it) > 0);
             let mut new = seating.timeline.machines().skip(inventory.nodes.len());
-            // The planner looks again when nodes come. And as its bell draws near, a class that is
+            // The planner looks again when nodes come. And as a bell draws near, a class that is
             // short may yet get other seats.
             edges.extend(new.any(|(_, it)| it.is_live()).then_some(now));
             edges.extend(clock.next_alarm().filter(|_| is_short));

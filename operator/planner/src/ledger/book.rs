@@ -118,15 +118,15 @@ impl Ledger {
         for (idle, refund) in &reading.refunds {
             take_back(&mut head.lines, refund, idle, rules);
         }
-        let lines = head.lines.drain(..).chain(reading.lines);
-        head.lines = rules.merge_finely(lines, until);
+        head.lines = rules.merge_finely(head.lines.iter().chain(&reading.lines), until);
+        drop(reading.lines);
         (head.until, head.prices, head.classes) = (Some(until), reading.prices, reading.classes);
 
         let mut loose = settled(&mut head.lines, until, sizes);
         if let Some(last) = head.pages.last().and_then(|last| self.pages.get(last))
             && !loose.is_empty()
         {
-            loose = rules.merge_finely(last.iter().cloned().chain(loose), until);
+            loose = rules.merge_finely(last.iter().chain(&loose), until);
             head.pages.pop();
         }
         let mut pages = paginate(loose, sizes);

@@ -1,6 +1,7 @@
 //! One line of the ledger: whose time it was, when, and how much.
 
 use std::{
+    borrow::Borrow,
     iter::Sum,
     ops::{Add, AddAssign, Range, RangeInclusive, Sub},
     sync::Arc,
@@ -288,23 +289,30 @@ pub(super) fn overlap(a: &Range<i64>, b: &Range<i64>) -> Range<i64> {
 }
 
 /// Adds up the lines of each account that fall in one bucket. The result is in order of bucket.
-pub(super) fn merge<B: Ord>(
-    lines: impl IntoIterator<Item = Line>,
+pub(super) fn merge<L: Borrow<Line>, B: Ord>(
+    lines: impl IntoIterator<Item = L>,
     mut bucket: impl FnMut(&Line) -> B,
 ) -> Vec<Line> {
-    let used = lines.into_iter().filter(|line| !line.used.is_zero());
-    let mut lines: Vec<(B, Line)> = used.map(|line| (bucket(&line), line)).collect();
+    let used = lines
+        .into_iter()
+        .filter(|line| !line.borrow().used.is_zero());
+    let mut lines: Vec<_> = used.map(|line| (bucket(line.borrow()), line)).collect();
+    let order =
+        |a: &(B, L), b: &(B, L)| (&a.0, &a.1.borrow().account).cmp(&(&b.0, &b.1.borrow().account));
     // The head is in order already, which a stable sort makes use of.
-    lines.sort_by(|a, b| (&a.0, &a.1.account).cmp(&(&b.0, &b.1.account)));
-    lines.dedup_by(|(bucket, line), (sums_bucket, sum)| {
-        let belongs = bucket == sums_bucket && line.account == sum.account;
-        if belongs {
+    lines.sort_by(order);
+    let sum = |alike: &[(B, L)]| {
+        let mut sum = Line::clone(alike[0].1.borrow());
+        for line in alike[1..].iter().map(|it| it.1.borrow()) {
             sum.span = sum.span.start.min(line.span.start)..sum.span.end.max(line.span.end);
             sum.days =
                 *sum.days.start().min(line.days.start())..=*sum.days.end().max(line.days.end());
             sum.used += line.used;
         }
-        belongs
-    });
-    lines.into_iter().map(|(_, line)| line).collect()
+        sum
+    };
+    lines
+        .chunk_by(|a, b| order(a, b).is_eq())
+        .map(sum)
+        .collect()
 }

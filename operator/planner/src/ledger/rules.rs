@@ -1,6 +1,6 @@
 //! What the ledger needs to know of budgets and pools, including those that are gone.
 
-use std::collections::BTreeMap;
+use std::{borrow::Borrow, collections::BTreeMap};
 
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
@@ -105,7 +105,7 @@ impl Rules {
     /// Adds up lines by step while fair share counts them, and after that by hour.
     pub(super) fn merge_finely(
         &self,
-        lines: impl IntoIterator<Item = Line>,
+        lines: impl IntoIterator<Item = impl Borrow<Line>>,
         now: Second,
     ) -> Vec<Line> {
         let steps: BTreeMap<&str, Second> = (self.lookbacks.keys())

@@ -93,12 +93,11 @@ impl<'a> Sums<'a> {
         if let (Some(by_user), Some(user)) = (&mut self.by_user, &account.user)
             && !used.is_zero()
         {
-            let (own, granted) = by_user.entry(user).or_default();
             // Time in class uses up none of a user's own hours.
             if !is_covered && account.class.is_outside() {
-                *own += used;
+                by_user.entry(user).or_default().0 += used;
             } else if account.grant.as_deref() == Some(budget) {
-                *granted += used;
+                by_user.entry(user).or_default().1 += used;
             }
         }
     }

@@ -224,12 +224,15 @@ impl<'a> Scheduler<'a, '_> {
     /// A seat for each pod, with nothing reserved yet.
     fn offers_from(&mut self, request: &Request<'a>, from: Timestamp) -> Option<Vec<Offer<'a>>> {
         let offers = self.offers_beside(request, from, &[])?;
+        if offers.len() < 2 {
+            return Some(offers);
+        }
         // Each pod takes the smallest victim. If a later one needs a big one, that may have room for all.
         let (all, gangs) = (victims(&offers), self.seating.timeline.gangs());
         let is_used = |node| offers.iter().any(|it| it.0.machine == node);
         let frees_more = |id: &GangId| !gangs[*id].nodes().all(is_used);
         let going: Vec<_> = all.iter().copied().filter(frees_more).collect();
-        if going.is_empty() || all.len() < 2 || offers.len() < 2 {
+        if going.is_empty() || all.len() < 2 {
             return Some(offers);
         }
         let start = |all: &[Offer<'_>]| all.iter().map(|it| it.0.want.span.start).max();

@@ -35,7 +35,8 @@ struct Rank {
     is_second_choice: bool,
     /// One notebook that stayed there would have to go for a later class.
     is_recut_later: bool,
-    preference: usize,
+    /// The pool's order of groups. Among long shots, those that have been asked for come first.
+    preference: (bool, usize),
     recorded: Reverse<u32>,
     among_equals: (bool, Readiness, bool, bool),
 }
@@ -67,6 +68,7 @@ struct Way {
 pub(super) struct Search<'a> {
     /// Only then are seats looked for in a group that has run out.
     pub is_last_resort: bool,
+    has_failed: bool,
     candidates: HashMap<(WantKey<'a>, Resources, Way), Candidates<Rank>>,
     vacancies: HashMap<(WantKey<'a>, Resources), Candidates<()>>,
     /// Those that would have room if all that can be stopped were.
@@ -95,12 +97,14 @@ impl<'a> Search<'a> {
         // In a shortage most searches fail, and the harshest view tells that for all the others.
         let harshest =
             View::taking_back(TakesBack::Late, SignedDuration::ZERO).ending_notebooks(true);
-        let all = (self.possibilities.entry((want.key(), warmers(want)))).or_default();
-        all.best(
-            timeline,
-            |_| Some(()),
-            |id| timeline.fits(id, want, harshest),
-        )?;
+        if self.has_failed {
+            let all = (self.possibilities.entry((want.key(), warmers(want)))).or_default();
+            all.best(
+                timeline,
+                |_| Some(()),
+                |id| timeline.fits(id, want, harshest),
+            )?;
+        }
         let is_last_resort = self.is_last_resort;
         let least = choice.overlooks_notebooks && may_end_notebooks && !is_last_resort;
         let views = views.filter(|(view, within)| {
@@ -131,7 +135,9 @@ impl<'a> Search<'a> {
             let (rank, id) = own.into_iter().chain(any.flatten()).min()?;
             Some((rank.left_to_others.0, id, view))
         });
-        let (avoided, id, view) = found.next()?;
+        let first = found.next();
+        self.has_failed |= first.is_none();
+        let (avoided, id, view) = first?;
         // Work that is past its contract makes way before another class loses its seats.
         let harsher = (avoided > 0 && view.takes_back == TakesBack::BestEffort).then(|| {
             found.next().filter(|it| {
@@ -237,9 +243,9 @@ impl Way {
         let supply = Some(timeline.supply(id, want)).filter(|it| *it <= self.within)?;
         let (readiness, is_later) = (machine.cut_readiness(want), self.time == Time::Later);
         let load = i64::from(machine.seats_of(|it| {
-            it.outlook <= self.view.counts
+            overlap(&it.span, &want.span)
+                && it.outlook <= self.view.counts
                 && timeline.free_by(it).is_none()
-                && overlap(&it.span, &want.span)
         }));
         let is_standing = info.group.scaling == Scaling::Fixed || info.group.min_nodes > 0;
         let is_promised = is_later && !info.held_for.is_empty();
@@ -247,6 +253,7 @@ impl Way {
         if is_promised && self.view.takes_back == TakesBack::BestEffort {
             return None;
         }
+        let is_new_long_shot = supply == Supply::Scarce && !timeline.is_asked_for(id, want);
         let is_closed = readiness != Readiness::Open;
         let uncut_readiness = readiness.max(Readiness::NeedsSwitch);
         Some(Rank {
@@ -260,7 +267,7 @@ impl Way {
             load: if self.takes_turns { load } else { -load },
             is_second_choice: is_later == (is_standing && info.node.is_some()),
             is_recut_later: self.recut_later >> info.preference.min(63) & 1 == 1,
-            preference: info.preference,
+            preference: (is_new_long_shot, info.preference),
             recorded: Reverse(recorded),
             among_equals: match self.time {
                 Time::Later => (info.node.is_some(), uncut_readiness, false, false),

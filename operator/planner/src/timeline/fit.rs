@@ -38,29 +38,42 @@ pub(crate) fn fit<'a>(
         (Holder::Expected(_), budget) => budget.is_none() || want.is_spare,
         _ => false,
     };
+    let seats = info.seats_for(want.profile);
+    let why_no_seats = || why_no_seats(machine, want, seats);
+    if seats < want.unit {
+        return Err(why_no_seats());
+    }
+    // A machine can have a week of classes, of which few are near.
+    let (from, to) = (span.start - gap, span.end.max(span.start) + gap);
+    let is_near = |it: &&Reservation<'_>| {
+        it.span.start <= to
+            && (from < it.span.end || it.class.is_none_or(|it| !it.overrun.is_zero()))
+    };
     let counted = || {
-        let all = machine.reservations.iter().filter(|it| !is_lent(it));
+        let all = machine
+            .reservations
+            .iter()
+            .filter(is_near)
+            .filter(|it| !is_lent(it));
         all.filter_map(|it| Some((it, end_of(it)?)))
     };
     let at = |time| counted().filter(move |(it, end)| it.span.start <= time && time < *end);
-    let seats = info.seats_for(want.profile);
     // Most machines are full, which is quick to see.
-    if seats >= want.unit && at(span.start).map(|(it, _)| it.seats).sum::<u32>() + want.unit > seats
-    {
+    if at(span.start).map(|(it, _)| it.seats).sum::<u32>() + want.unit > seats {
         return Err(Unfit::Full);
     }
-    if seats < want.unit || !want.may_use(info.group, info.pool) {
-        return Err(why_no_seats(machine, want));
+    if !want.may_use(info.group, info.pool) {
+        return Err(why_no_seats());
     }
     if !machine.suits(want) || (want.shuns_rent && info.is_rented) {
-        return Err(why_no_seats(machine, want).min(Unfit::Placement));
+        return Err(why_no_seats().min(Unfit::Placement));
     }
     if machine
         .absences
         .during(info.group, &want.exposed())
         .is_some()
     {
-        return Err(why_no_seats(machine, want));
+        return Err(why_no_seats());
     }
     let mut has_warmers = false;
     for (it, end) in counted() {
@@ -69,10 +82,7 @@ pub(crate) fn fit<'a>(
             return Err(Unfit::Full);
         }
         let overrun = it.class.map_or(SignedDuration::ZERO, |class| class.overrun);
-        if it.cut != Some(cut)
-            && span.start - (gap + overrun) < end
-            && it.span.start < span.end + gap
-        {
+        if it.cut != Some(cut) && from - overrun < end && it.span.start < to {
             return Err(Unfit::Full);
         }
     }
@@ -90,7 +100,7 @@ pub(crate) fn fit<'a>(
     let starts = counted().map(|(it, _)| it.span.start);
     let rises = starts.filter(|start| span.start < *start && *start < span.end);
     match rises.map(room_at).fold(room_at(span.start), u32::min) {
-        0 => Err(why_no_seats(machine, want)),
+        0 => Err(why_no_seats()),
         units => Ok(units),
     }
 }
@@ -100,14 +110,17 @@ pub(crate) fn when_empty<'a>(info: &'a NodeInfo<'a>, want: &Want<'_>) -> Option<
     fit(&Machine::empty(info), want, SignedDuration::ZERO, |_| None).err()
 }
 
-/// For all that is known of the machine.
-fn why_no_seats(machine: &Machine<'_>, want: &Want<'_>) -> Unfit {
+/// For all that is known of the machine, which has so many `seats` for the profile.
+fn why_no_seats(machine: &Machine<'_>, want: &Want<'_>, seats: u32) -> Unfit {
     let (info, profile) = (machine.info, want.profile);
     let is_small = info.capacity != Resources::default() && info.capacity.holds(want.each) == 0;
+    if !want.may_use(info.group, info.pool) {
+        return Unfit::Profile;
+    } else if seats >= want.unit && !is_small {
+        return Unfit::Full;
+    }
     match info.gpus.as_ref().map(|gpus| gpus.seats_for(profile)) {
-        _ if !want.may_use(info.group, info.pool) => Unfit::Profile,
-        _ if info.seats_for(profile) >= want.unit && !is_small => Unfit::Full,
-        Some(Err(_)) if info.seats_for(profile) == 0 => Unfit::Profile,
+        Some(Err(_)) if seats == 0 => Unfit::Profile,
         Some(Ok(seats)) if seats < want.unit => Unfit::TooLarge,
         _ if is_small => Unfit::TooLarge,
         _ => Unfit::Unusable,

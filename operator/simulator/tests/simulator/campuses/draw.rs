@@ -101,7 +101,15 @@ pub fn funded(seed: u64) -> Campus {
     }
 }
 
-/// A timetable whose sections have names, and whose students leave their notebooks open.
+/// A timetable whose sections have names.
+pub fn with_sections(seed: u64) -> Campus {
+    Campus {
+        lingering_percent: 0,
+        ..lingering(seed)
+    }
+}
+
+/// The same, with students who leave their notebooks open.
 pub fn lingering(seed: u64) -> Campus {
     let rng = &mut Rng::with_seed(seed);
     let mut campus = timetable_from(rng);

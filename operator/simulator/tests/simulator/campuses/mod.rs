@@ -166,6 +166,11 @@ fn plan_passes_the_timetables_that_are_seated_and_cron_does_no_better() {
 }
 
 #[test]
+fn named_sections_give_one_answer_too() {
+    for_so_many(100, draw::with_sections, gives_one_answer);
+}
+
+#[test]
 fn notebooks_left_open_make_no_class_wait() {
     for_many(draw::lingering, is_seated_as_if_nobody_stayed);
 }
