@@ -19,8 +19,8 @@ use crate::{
     health::Health,
     ledger::LedgerSync,
     metrics::Metrics,
-    observe::{Observer, Seen, are_alike},
-    pass::Pass,
+    observe::{News, Observer, Seen, news},
+    pass::{Latest, Pass},
     pricing::Pricing,
     report::Reporter,
     settings::Settings,
@@ -50,9 +50,7 @@ pub struct Operator {
     observer: Observer,
     pricing: Pricing,
     /// It is on show in metrics and pages.
-    last: Option<Arc<Pass>>,
-    /// What the pass before that saw.
-    spare: Seen,
+    pub(crate) latest: Latest,
     ledger: LedgerSync,
     applier: Applier,
     reporter: Reporter,
@@ -116,8 +114,7 @@ impl Operator {
             reporter: Reporter::new(writer, cache.clone()),
             cache,
             watches: JoinSet::new(),
-            last: None,
-            spare: Seen::default(),
+            latest: Latest::default(),
             changed,
             metrics,
         })
@@ -150,7 +147,7 @@ impl Operator {
         }
         self.ledger.settle().await;
         let now = clock::now();
-        if self.look(now).await.is_ok() {
+        if self.look(&mut None, now).await.is_ok() {
             self.ledger.close(now).await;
         }
         Ok(if self.applier.is_in_doubt() {
@@ -160,8 +157,12 @@ impl Operator {
         })
     }
 
-    /// The metered snapshot, or how long to wait for one.
-    async fn look(&mut self, now: Timestamp) -> Result<Seen, Duration> {
+    /// The metered snapshot, or how long to wait for one. It is made from parts of the `last`.
+    async fn look(
+        &mut self,
+        last: &mut Option<Arc<Pass>>,
+        now: Timestamp,
+    ) -> Result<Seen, Duration> {
         // A half-filled cache looks like a campus with no classes and no students.
         if !self.cache.is_filled() {
             return Err(HEARTBEAT);
@@ -179,15 +180,19 @@ impl Operator {
         if !self.restored {
             return Err(HEARTBEAT);
         }
+        // A page that is being drawn from it keeps it whole.
+        let earlier = last.as_mut().and_then(Arc::get_mut).map(|it| &mut it.seen);
         let mut seen = self.observer.observe(
             &self.cache,
             &schedules,
             &|it| self.calendars.of(it),
-            &mut self.spare,
+            earlier.unwrap_or(&mut Seen::default()),
             now,
         );
         self.pricing.fill_in(&mut seen).await;
-        seen.is_as_before = (self.last.as_ref()).is_some_and(|last| are_alike(&last.seen, &seen));
+        seen.news = last
+            .as_ref()
+            .map_or(News::Other, |last| news(&last.seen, &seen));
         self.ledger.meter(&mut seen, now);
         self.applier.add_own_knowledge(&mut seen);
         Ok(seen)
@@ -195,27 +200,28 @@ impl Operator {
 
     /// One pass. Returns how long the next can wait if nothing changes.
     pub async fn reconcile(&mut self) -> Duration {
+        let mut last = self.latest.clone().lock_owned().await;
         let (now, began) = (clock::now(), Instant::now());
-        let seen = match self.look(now).await {
+        let seen = match self.look(&mut last, now).await {
             Ok(seen) => seen,
             Err(pause) => return pause,
         };
-        let pass = Arc::new(match &self.last {
+        let pass = Arc::new(match &*last {
             Some(last) => last.followed_by(seen, now),
             None => Pass::plan(seen, now),
         });
         let (took, Pass { seen, plan, .. }) = (began.elapsed(), &*pass);
+        *last = Some(pass.clone());
+        drop(last);
         let checkpoint_due = self.ledger.checkpoint(now);
         self.rests_until = Instant::now() + (took * REST_PER_PASS).min(LONGEST_REST);
         let applied = self.applier.apply(plan, seen, now).await;
-        let report_due = self.reporter.report(plan, seen, applied.done, now).await;
+        let report_due = self.reporter.report(&pass, applied.done).await;
 
         let planned = plan
             .wake
             .map(|wake| Duration::try_from(wake.duration_since(clock::now())).unwrap_or_default());
-        self.metrics.passed(pass.clone(), took);
-        let replaced = self.last.replace(pass).and_then(Arc::into_inner);
-        self.spare = replaced.map(|pass| pass.seen).unwrap_or_default();
+        self.metrics.passed(&self.latest, now, took);
         let pending = [applied.retry_at, report_due, checkpoint_due]
             .into_iter()
             .flatten()

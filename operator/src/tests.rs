@@ -17,6 +17,7 @@ use crate::{
     cache::{Cache, Store},
     clock,
     metrics::Metrics,
+    pass::Pass,
     reconcile::Operator,
     settings::Settings,
     webhook::certificate::Served,
@@ -109,9 +110,7 @@ fn class_with_no_nodes() -> Cache {
     cache
 }
 
-/// Each of `moods` is the server's `answer` and `drops_creates` for one pass. Returns how many pods
-/// it ends up with, all of which the cache must then know.
-async fn requests_after(moods: &[(Option<u16>, bool)]) -> usize {
+fn start() -> (Operator, Arc<Cache>, Arc<Mutex<Server>>) {
     #[expect(deprecated, reason = "ring is the workspace's one TLS provider")]
     drop(rustls::crypto::ring::default_provider().install_default());
     let (cache, server) = (
@@ -136,8 +135,14 @@ async fn requests_after(moods: &[(Option<u16>, bool)]) -> usize {
         Metrics::new(Served::default()),
     );
     let settings = Settings::parse_from(["operator", "--image=schoolbell"]);
-    let mut operator =
-        Operator::on(cache.clone(), Arc::default(), client, &settings, metrics).unwrap();
+    let operator = Operator::on(cache.clone(), Arc::default(), client, &settings, metrics);
+    (operator.unwrap(), cache, server)
+}
+
+/// Each of `moods` is the server's `answer` and `drops_creates` for one pass. Returns how many pods
+/// it ends up with, all of which the cache must then know.
+async fn requests_after(moods: &[(Option<u16>, bool)]) -> usize {
+    let (mut operator, cache, server) = start();
     for (pass, mood) in moods.iter().enumerate() {
         {
             let server = &mut *server.lock().unwrap();
@@ -180,4 +185,36 @@ async fn a_refusal_does_not_hide_an_earlier_request_that_was_made() {
 async fn a_request_that_never_arrived_is_made_later() {
     assert_eq!(requests_after(&[LOSES_REQUESTS, SOUND]).await, 3);
     assert_eq!(requests_after(&[LOSES_REQUESTS, REFUSES, SOUND]).await, 3);
+}
+
+async fn next_pass(operator: &mut Operator) -> Arc<Pass> {
+    operator.reconcile().await;
+    operator.latest.lock().await.clone().unwrap()
+}
+
+#[tokio::test]
+async fn a_cluster_that_stands_still_is_not_planned_again() {
+    let (mut operator, ..) = start();
+    while next_pass(&mut operator).await.seen.terms["teaching"]
+        .misfits
+        .is_empty()
+    {}
+    // The first may see the requests that the one before made.
+    let mut repeats = Vec::new();
+    for _ in 0..4 {
+        repeats.push(next_pass(&mut operator).await.is_a_repeat);
+    }
+    assert_eq!(repeats[1..], [true; 3]);
+}
+
+#[tokio::test]
+async fn a_pass_that_a_page_is_reading_stays_whole() {
+    let (mut operator, ..) = start();
+    operator.reconcile().await;
+    let shown = next_pass(&mut operator).await;
+    let next = next_pass(&mut operator).await;
+    assert_eq!(
+        [shown, next].map(|it| it.seen.snapshot.placeholders.len()),
+        [3, 3]
+    );
 }

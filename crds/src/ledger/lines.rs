@@ -61,7 +61,7 @@ pub(super) fn write(lines: &[Line]) -> String {
         (writer.serialize(row)).expect("a flat row can be written to memory");
     }
     let bytes = writer.into_inner().expect("memory takes every write");
-    String::from_utf8_lossy(&bytes).into_owned()
+    String::from_utf8(bytes).expect("every field is text")
 }
 
 pub(super) fn read(text: &str) -> Result<Vec<Line>, String> {

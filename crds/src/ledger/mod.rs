@@ -9,7 +9,7 @@ mod lines;
 use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 use kube::{Resource, core::DeserializeGuard};
 use schoolbell_planner::ledger::{ClassWindow, Head, Ledger, Line, Page, Price, Second};
 
@@ -91,7 +91,7 @@ impl Problem {
 impl Record {
     pub fn read(object: DeserializeGuard<UsageRecord>) -> Self {
         let meta = object.meta().clone();
-        let name = meta.name.unwrap_or_default();
+        let name = meta.name.clone().unwrap_or_default();
         let place = Place::of(&name);
         let unreadable = |cause| Problem::Unreadable {
             name: name.clone(),
@@ -105,11 +105,21 @@ impl Record {
             }),
             Ok(record) => content(record.spec, place).map_err(unreadable),
         };
+        Self::with(meta, content)
+    }
+
+    /// A head that has just been written.
+    pub fn of_head(meta: ObjectMeta, head: Arc<Head>) -> Self {
+        Self::with(meta, Ok(Content::Head(head)))
+    }
+
+    fn with(meta: ObjectMeta, content: Result<Content, Problem>) -> Self {
+        let name = meta.name.unwrap_or_default();
         Self {
+            place: Place::of(&name),
             name,
             uid: meta.uid.unwrap_or_default(),
             version: meta.resource_version.unwrap_or_default(),
-            place,
             content,
         }
     }

@@ -57,6 +57,22 @@ struct Entry<T> {
 }
 
 impl<T> Entry<T> {
+    /// With no value yet.
+    fn of(object: &impl Resource) -> (ObjectName, Self) {
+        let meta = object.meta();
+        let name = ObjectName::new(
+            meta.namespace.clone().unwrap_or_default(),
+            meta.name.clone().unwrap_or_default(),
+        );
+        let entry = Self {
+            uid: meta.uid.clone().unwrap_or_default(),
+            version: version_of(object),
+            value: None,
+            deleted: false,
+        };
+        (name, entry)
+    }
+
     fn visible(&self) -> Option<&Arc<T>> {
         self.value.as_ref().filter(|_| !self.deleted)
     }
@@ -214,7 +230,17 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
 
     /// Takes the reply to a write.
     pub fn wrote(&self, object: K) {
-        let (name, entry) = self.entry(object);
+        self.keep_written(self.entry(object));
+    }
+
+    /// The same, for a large object that is known to be stored as it was sent.
+    pub fn wrote_as(&self, reply: &impl Resource, value: T) {
+        let (name, entry) = Entry::of(reply);
+        let value = Some(Arc::new(value));
+        self.keep_written((name, Entry { value, ..entry }));
+    }
+
+    fn keep_written(&self, (name, entry): (ObjectName, Entry<T>)) {
         let mut state = self.state();
         if let Some(listing) = &mut state.listing {
             keep_later(listing, name.clone(), entry.clone());
@@ -254,23 +280,13 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
     }
 
     fn entry(&self, object: K) -> (ObjectName, Entry<T>) {
-        let meta = object.meta();
-        let name = ObjectName::new(
-            meta.namespace.clone().unwrap_or_default(),
-            meta.name.clone().unwrap_or_default(),
-        );
-        let (uid, version) = (meta.uid.clone().unwrap_or_default(), version_of(&object));
+        let (name, entry) = Entry::of(&object);
         // Each write comes back twice, as a reply and on the watch.
         let known = (self.state().entries.get(&name))
-            .filter(|known| version > 0 && (&known.uid, known.version) == (&uid, version))
+            .filter(|it| entry.version > 0 && (&it.uid, it.version) == (&entry.uid, entry.version))
             .map(|known| known.value.clone());
-        let entry = Entry {
-            uid,
-            version,
-            value: known.unwrap_or_else(|| (self.project)(object).map(Arc::new)),
-            deleted: false,
-        };
-        (name, entry)
+        let value = known.unwrap_or_else(|| (self.project)(object).map(Arc::new));
+        (name, Entry { value, ..entry })
     }
 
     fn state(&self) -> MutexGuard<'_, State<T>> {

@@ -70,7 +70,7 @@ impl Source {
 
     /// `None` until the cluster has been read.
     pub(super) async fn pass(&self) -> Option<Arc<Pass>> {
-        if let Some(pass) = self.metrics.latest() {
+        if let Some(pass) = self.metrics.latest().await {
             return Some(pass);
         }
         let mut held = self.standby.clone().lock_owned().await;

@@ -24,7 +24,7 @@ use crate::{
     api::Writer,
     cache::{Cache, Listing},
     events::{self, Note},
-    observe::Seen,
+    observe::{News, Seen},
 };
 
 /// The least time between two attempts at a checkpoint.
@@ -110,7 +110,7 @@ impl LedgerSync {
             snapshot,
             finished: &finished,
             other_nodes: &ready,
-            is_as_before: seen.is_as_before,
+            is_as_before: seen.news != News::Other,
         };
         if let Some(at) = seen
             .pods_last_gap

@@ -43,7 +43,7 @@ impl LedgerWriter {
         let Ok(checkpoint) = worked_out.await else {
             return;
         };
-        match self.store(&checkpoint).await {
+        match self.store(checkpoint).await {
             Ok(()) => {}
             Err(WriteError::Outdated) => tracing::info!("the ledger changed under a checkpoint"),
             Err(error) => {
@@ -67,27 +67,33 @@ impl LedgerWriter {
         })
     }
 
-    async fn store(&self, checkpoint: &Checkpoint) -> Result<(), WriteError> {
+    async fn store(&self, checkpoint: Checkpoint) -> Result<(), WriteError> {
         let lost: Vec<_> = self.lost_pages().collect();
         for (number, lines) in lost.into_iter().chain(&checkpoint.pages) {
             let page = UsageRecord::page(self.series, *number, lines);
             self.keep(api::send(self.api.create(&api::post(), &page)).await?);
         }
 
-        let mut head = UsageRecord::head(self.series, &checkpoint.head);
-        self.keep(match &self.head {
-            None => api::send(self.api.create(&api::post(), &head)).await?,
-            Some(stored) => {
-                // A patch keeps the labels that a backup tool may select by.
-                let expected = [("resourceVersion", stored.version.clone().into())];
-                let spec = serde_json::json!(std::mem::take(&mut head.spec));
-                let patch = api::replacing("spec", spec, &expected);
-                api::send(self.api.patch(&stored.name, &api::patching(), &patch)).await?
-            }
-        });
+        let head = Arc::new(checkpoint.head);
+        let record = UsageRecord::head(self.series, &head);
+        if let Some(stored) = &self.head {
+            // A patch keeps the labels that a backup tool may select by.
+            let expected = [("resourceVersion", stored.version.clone().into())];
+            let patch = api::replacing("spec", serde_json::json!(record.spec), &expected);
+            drop(record);
+            let reply = api::send(
+                self.api
+                    .patch_metadata(&stored.name, &api::patching(), &patch),
+            )
+            .await?;
+            let record = Record::of_head(reply.metadata.clone(), head.clone());
+            self.cache.usage_records.wrote_as(&reply, record);
+        } else {
+            self.keep(api::send(self.api.create(&api::post(), &record)).await?);
+        }
 
         let dropped: Vec<&Record> = (self.stored_pages())
-            .filter(|(number, page)| page.is_readable() && checkpoint.head.has_dropped(*number))
+            .filter(|(number, page)| page.is_readable() && head.has_dropped(*number))
             .map(|(_, page)| page)
             .collect();
         for page in dropped {

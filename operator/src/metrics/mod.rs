@@ -26,11 +26,19 @@ use prometheus_client::{
     },
     registry::Registry,
 };
+use tokio::time::timeout;
 
 use self::sheet::{Sheet, seconds};
-use crate::{clock, election::Term, pass::Pass, webhook::certificate::Served};
+use crate::{
+    clock,
+    election::Term,
+    pass::{Latest, Pass},
+    webhook::certificate::Served,
+};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+/// A planner that hangs must not hide the metric that shows it.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Metrics(Arc<Shared>);
@@ -46,8 +54,9 @@ struct Shared {
 
 struct Leader {
     term: Term,
-    since: Timestamp,
-    latest: Option<Arc<Pass>>,
+    /// A leader that never gets as far as a pass must look stale too, so at first this is when it began.
+    planned_at: Timestamp,
+    latest: Latest,
 }
 
 impl Metrics {
@@ -86,8 +95,8 @@ impl Metrics {
     pub fn lead(&self, term: Term) {
         *self.leader() = Some(Leader {
             term,
-            since: clock::now(),
-            latest: None,
+            planned_at: clock::now(),
+            latest: Latest::default(),
         });
     }
 
@@ -95,27 +104,27 @@ impl Metrics {
         *self.leader() = None;
     }
 
-    pub fn passed(&self, pass: Arc<Pass>, took: Duration) {
+    pub fn passed(&self, latest: &Latest, at: Timestamp, took: Duration) {
         self.0.pass_duration.observe(took.as_secs_f64());
         if let Some(leader) = &mut *self.leader() {
-            leader.latest = Some(pass);
+            (leader.latest, leader.planned_at) = (latest.clone(), at);
         }
     }
 
-    /// The last pass of a replica that leads.
-    pub fn latest(&self) -> Option<Arc<Pass>> {
-        let leader = self.leader();
-        leader
-            .as_ref()
+    /// The last pass of a replica that leads. It waits for a plan that is being made.
+    pub async fn latest(&self) -> Option<Arc<Pass>> {
+        let latest = (self.leader().as_ref())
             .filter(|it| it.term.is_in_force())?
             .latest
-            .clone()
+            .clone();
+        latest.lock().await.clone()
     }
 
     pub fn router(&self) -> Router {
         let scrape = async |State::<Self>(metrics)| {
+            let pass = timeout(PATIENCE, metrics.latest()).await.ok().flatten();
             let mut body = String::new();
-            match text::encode(&mut body, &metrics.sheet().0) {
+            match text::encode(&mut body, &metrics.sheet(pass.as_deref()).0) {
                 Ok(()) => ([(header::CONTENT_TYPE, OPEN_METRICS)], body).into_response(),
                 Err(std::fmt::Error) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
             }
@@ -123,14 +132,10 @@ impl Metrics {
         (Router::new().route("/metrics", get(scrape))).with_state(self.clone())
     }
 
-    fn sheet(&self) -> Sheet {
-        let (leads, last_pass, pass) = match &*self.leader() {
-            Some(leader) => {
-                // A leader that never gets as far as a pass must look stale too.
-                let at = leader.latest.as_ref().map_or(leader.since, |pass| pass.at);
-                (leader.term.is_in_force(), Some(at), leader.latest.clone())
-            }
-            None => (false, None, None),
+    fn sheet(&self, pass: Option<&Pass>) -> Sheet {
+        let (leads, last_pass) = match &*self.leader() {
+            Some(leader) => (leader.term.is_in_force(), Some(leader.planned_at)),
+            None => (false, None),
         };
         let mut sheet = Sheet(Registry::with_prefix("schoolbell"));
         let version = vec![("version", env!("CARGO_PKG_VERSION").to_owned())];
@@ -164,7 +169,7 @@ impl Metrics {
         if let Some(pass) = pass.filter(|_| leads) {
             let help = "Things whose changes keep being taken back, and are slowed down";
             sheet.0.register("flapping", help, self.0.flapping.clone());
-            campus::describe(&pass, &mut sheet);
+            campus::describe(pass, &mut sheet);
         }
         sheet
     }

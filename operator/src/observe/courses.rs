@@ -114,6 +114,8 @@ impl Courses {
                             "{} is out of date",
                             kept.1.name
                         );
+                        // Reports go by its address, and tests must see what a release build does.
+                        known.seen = kept.1;
                     }
                     known
                 }

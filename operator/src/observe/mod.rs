@@ -32,9 +32,9 @@ use jiff::Timestamp;
 use schoolbell_crds::{Budget, CourseSchedule, GpuPool};
 use schoolbell_planner::Snapshot;
 
-pub use alike::are_alike;
+pub use alike::{have_same_objects, news};
 pub use in_force::is_deleted;
-pub use seen::{Seen, SeenCourse};
+pub use seen::{News, Seen, SeenCourse};
 pub use servable::cannot_be_served;
 pub use term::{Misfit, Term, wall_clock};
 
@@ -74,7 +74,7 @@ impl Observer {
     }
 
     /// `earlier` is what any earlier call returned. It saves time, and changes no result.
-    /// What is left of it must not be used again, and can be dropped once the plan is carried out.
+    /// What is left of it is good only for [`news`].
     pub fn observe(
         &mut self,
         cache: &Cache,

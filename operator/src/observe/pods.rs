@@ -1,9 +1,9 @@
 //! Pods as the planner sees them: who holds a seat, who may have one, and Schoolbell's own.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{HashMap, HashSet, VecDeque},
     iter::zip,
-    mem::take,
+    mem::{replace, take},
     sync::Arc,
 };
 
@@ -33,23 +33,28 @@ pub(super) fn add_gpu_pods(seen: &mut Seen, earlier: &mut Seen, now: Timestamp) 
     }
     let has_new_owners = !Arc::ptr_eq(&seen.owners, &earlier.owners);
     if !is_same_around || has_new_owners || earlier.has_unseated || !seen.pods.is(&earlier.pods) {
-        let room = seated.len();
-        let mut before = zip(seated, pods)
-            .filter_map(|(facts, pod)| Some((facts?, pod)))
+        // Old pods leave at the front as new ones join at the back, so no second list is allocated.
+        pods.truncate(seated.len());
+        let (mut queue, room) = (VecDeque::from(pods), seated.len());
+        let mut before = replace(&mut seated, Vec::with_capacity(room))
+            .into_iter()
             .peekable();
-        (pods, seated) = (Vec::with_capacity(room), Vec::with_capacity(room));
         for facts in seen.pods.iter() {
             let Some(pod) = facts.gpu() else { continue };
-            while before
-                .next_if(|(it, _)| !Arc::ptr_eq(it, facts) && it.id <= facts.id)
-                .is_some()
-            {}
-            if let Some((facts, mut kept)) = before.next_if(|(it, _)| Arc::ptr_eq(it, facts)) {
-                if has_new_owners {
+            let is_same =
+                |it: &Option<Arc<PodFacts>>| it.as_ref().is_some_and(|it| Arc::ptr_eq(it, facts));
+            let is_past = |it: &Option<Arc<PodFacts>>| {
+                !is_same(it) && it.as_ref().is_none_or(|it| it.id <= facts.id)
+            };
+            while before.next_if(is_past).is_some() {
+                queue.pop_front();
+            }
+            if let Some(same) = before.next_if(is_same) {
+                queue.rotate_left(1);
+                if let Some(kept) = queue.back_mut().filter(|_| has_new_owners) {
                     (seen.owners).describe(pod, &facts.id.name.namespace, &mut kept.work);
                 }
-                pods.push(kept);
-                seated.push(Some(facts));
+                seated.push(same);
                 continue;
             }
             let made = to_pod(facts, pod, seen, now);
@@ -57,8 +62,14 @@ pub(super) fn add_gpu_pods(seen: &mut Seen, earlier: &mut Seen, now: Timestamp) 
                 pod.seat.is_some() && made.as_ref().is_some_and(|it| it.seat().is_some());
             seen.has_unseated |= !has_seat;
             seated.extend(made.is_some().then(|| has_seat.then(|| facts.clone())));
-            pods.extend(made);
+            // Each place gets used in turn, so spare room would cost memory.
+            if queue.len() == queue.capacity() {
+                queue.reserve_exact(queue.len() / 8 + 16);
+            }
+            queue.extend(made);
         }
+        queue.drain(..before.len());
+        pods = queue.into();
         mark_single_replicas(&mut pods, seen);
         keep_apart(&mut pods, seen);
     }
@@ -111,13 +122,14 @@ pub(super) fn serve_alike(a: &[Arc<SeenCourse>], b: &[Arc<SeenCourse>]) -> bool 
     a.len() == b.len() && zip(a, b).all(is_alike)
 }
 
-/// What the node's agent has measured, by the pod's UID.
+/// What the node's agent has found out of the ordinary, by the pod's UID.
 pub(super) fn uses(node: Option<&GpuNode>) -> impl Iterator<Item = (&str, GpuUse)> {
     let pods = node
         .into_iter()
         .flat_map(|it| &it.status)
         .flat_map(|it| &it.pods);
-    pods.map(|pod| (pod.uid.as_str(), pod.to_usage()))
+    let all = pods.map(|pod| (pod.uid.as_str(), pod.to_usage()));
+    all.filter(|(_, it)| *it != GpuUse::default())
 }
 
 fn measured(pod: &PodId, node: &str, seen: &Seen) -> GpuUse {

@@ -60,8 +60,8 @@ pub struct Seen {
     pub rates: Option<Arc<Usage>>,
     /// The snapshot counts writes that may not have been made, so none of it can be kept.
     pub has_assumptions: bool,
-    /// The observer made the same snapshot as in the last pass.
-    pub is_as_before: bool,
+    /// Since the last pass.
+    pub news: News,
     pub storage: Storage,
     pub(super) lost_nodes: BTreeSet<String>,
     pub(super) verdicts: Listing<Verdict>,
@@ -70,6 +70,16 @@ pub struct Seen {
     pub(super) seated: Vec<Option<Arc<PodFacts>>>,
     /// Whether a GPU pod has none. What is made of such a pod depends on much else.
     pub(super) has_unseated: bool,
+}
+
+/// What has changed in the observer's part of a snapshot.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum News {
+    Nothing,
+    /// Only which pods are idle.
+    Idling,
+    #[default]
+    Other,
 }
 
 #[derive(Clone, PartialEq)]

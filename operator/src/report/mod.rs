@@ -21,15 +21,14 @@ mod zones;
 use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream};
-use jiff::Timestamp;
-use schoolbell_planner::{Plan, Step};
+use schoolbell_planner::Step;
 use tokio::time::Instant;
 
 use self::outlet::{Outlet, WRITES_AT_A_TIME, pause_for_figures};
 use crate::{
     api::{WIDTH, WriteError, Writer},
     cache::Cache,
-    observe::Seen,
+    pass::Pass,
 };
 
 /// In a rush, counts change at every pass.
@@ -43,6 +42,9 @@ pub struct Reporter {
     outlet: Outlet,
     quiet_until: Instant,
     use_due: Instant,
+    /// The last report had nothing to write, and held nothing back that was due before `due`.
+    is_up_to_date: bool,
+    due: Option<Instant>,
     debounce: debounce::StalledDebounce,
     courses: courses::UpToDate,
     roll: history::Roll,
@@ -59,6 +61,8 @@ impl Reporter {
             outlet: Outlet { writer, cache },
             quiet_until: Instant::now(),
             use_due: Instant::now(),
+            is_up_to_date: false,
+            due: None,
             debounce: debounce::StalledDebounce::new(Instant::now()),
             courses: courses::UpToDate::default(),
             roll: history::Roll::default(),
@@ -70,13 +74,14 @@ impl Reporter {
     }
 
     /// Writes what has changed. Returns when to be called again, if something is left.
-    pub async fn report(
-        &mut self,
-        plan: &Plan,
-        seen: &Seen,
-        done: Vec<Step>,
-        now: Timestamp,
-    ) -> Option<Instant> {
+    pub async fn report(&mut self, pass: &Pass, done: Vec<Step>) -> Option<Instant> {
+        let (plan, seen, now) = (&*pass.plan, &pass.seen, pass.at);
+        let is_due = |at: Instant| at <= Instant::now();
+        self.is_up_to_date &=
+            pass.is_a_repeat && !is_due(self.use_due) && !self.due.is_some_and(is_due);
+        if self.is_up_to_date {
+            return self.due;
+        }
         self.done.extend(done);
         self.stockouts.note(plan);
         if Instant::now() < self.quiet_until {
@@ -114,12 +119,13 @@ impl Reporter {
             .budgets
             .writes(outlet, plan, seen, &funding, debounce, now);
         writes.extend(budget_writes);
-        let due = [pods_due, budgets_due, debounce.due()]
+        self.due = [pods_due, budgets_due, debounce.due()]
             .into_iter()
             .flatten()
             .min();
-        if writes.is_empty() {
-            return due;
+        self.is_up_to_date = writes.is_empty();
+        if self.is_up_to_date {
+            return self.due;
         }
 
         let is_done = writes.len() < WRITES_AT_A_TIME;

@@ -45,12 +45,11 @@ impl Outlet {
     {
         let status = json!(status);
         Box::pin(async move {
-            store.wrote(DeserializeGuard(Ok(api::write_status(
-                &api, object, status,
-            )
-            .await?)));
+            // Most writes wait their turn, and a request takes many kilobytes.
+            let reply = Box::pin(api::write_status(&api, object, status)).await?;
+            store.wrote(DeserializeGuard(Ok(reply)));
             for note in notes {
-                events::mention(&self.writer, object.object_ref(&()), note).await;
+                Box::pin(events::mention(&self.writer, object.object_ref(&()), note)).await;
             }
             Ok(())
         })
