@@ -35,8 +35,7 @@ struct Rank {
     is_second_choice: bool,
     /// One notebook that stayed there would have to go for a later class.
     is_recut_later: bool,
-    /// The pool's order of groups. Among long shots, those that have been asked for come first.
-    preference: (bool, usize),
+    preference: usize,
     recorded: Reverse<u32>,
     among_equals: (bool, Readiness, bool, bool),
 }
@@ -253,7 +252,6 @@ impl Way {
         if is_promised && self.view.takes_back == TakesBack::BestEffort {
             return None;
         }
-        let is_new_long_shot = supply == Supply::Scarce && !timeline.is_asked_for(id, want);
         let is_closed = readiness != Readiness::Open;
         let uncut_readiness = readiness.max(Readiness::NeedsSwitch);
         Some(Rank {
@@ -267,7 +265,7 @@ impl Way {
             load: if self.takes_turns { load } else { -load },
             is_second_choice: is_later == (is_standing && info.node.is_some()),
             is_recut_later: self.recut_later >> info.preference.min(63) & 1 == 1,
-            preference: (is_new_long_shot, info.preference),
+            preference: info.preference,
             recorded: Reverse(recorded),
             among_equals: match self.time {
                 Time::Later => (info.node.is_some(), uncut_readiness, false, false),

@@ -14,8 +14,8 @@ use super::{
 };
 use crate::{
     demand::Class,
-    inventory::{Absences, Fate, GroupInfo, Images, Inventory, Request},
-    model::{EvictionCause, GangKey, Pod, Shortfall},
+    inventory::{Absences, GroupInfo, Images, Inventory},
+    model::{EvictionCause, GangKey, Placement, Pod, Shortfall},
 };
 
 /// A copy is cheap, so a seating that may not work out is tried on one.
@@ -29,8 +29,8 @@ pub(crate) struct Timeline<'a> {
     notebooks: Rc<[Notebook<'a>]>,
     /// How many new machines each group has.
     grown: Vec<usize>,
-    /// The requests that are not refused, and that no machine stands for yet, each with its group's place.
-    orders: Vec<(usize, &'a Request<'a>)>,
+    /// The nodes on order that no machine stands for yet, each with its group's place and its kind.
+    orders: Vec<(usize, Option<&'a Placement>)>,
     /// Each machine that has been added or changed, in order of time.
     changes: Vec<MachineId>,
 }
@@ -53,8 +53,8 @@ impl<'a> Timeline<'a> {
     ) -> Self {
         let ids = gangs.iter().map(|gang| gang.key).zip(0..).collect();
         let orders = inventory.groups.iter().flat_map(|group| {
-            let open = group.requests.iter().filter(|it| !it.is_refused());
-            open.map(|it| (group.template.preference, it))
+            let ordered = group.requests[..group.on_order].iter();
+            ordered.map(|it| (group.template.preference, it.kind()))
         });
         let mut timeline = Self {
             orders: orders.collect(),
@@ -133,16 +133,12 @@ impl<'a> Timeline<'a> {
     pub fn end_of(&self, it: &Reservation<'_>, want: &Want<'_>, view: View) -> Option<Timestamp> {
         let end = it.end_if(it.outlook <= view.counts)?;
         if let Some(class) = it.class {
-            // Which of its nodes a shorter section frees is luck, so only a class with no choice counts on one.
-            let is_wary = !class.overrun.is_zero()
-                && !view.gap.is_zero()
+            // Which of its nodes a shorter section frees is luck, so only a class with no choice counts on
+            // one. For another cut, `fit` never does.
+            let is_wary = !(class.overrun.is_zero() || view.gap.is_zero())
+                && want.class.is_some_and(|it| it.booked_as != class.booked_as)
                 && it.cut == Some(&want.profile.cut);
-            let is_anothers = want.class.is_some_and(|it| it.booked_as != class.booked_as);
-            return Some(if is_wary && is_anothers {
-                end + class.overrun
-            } else {
-                end
-            });
+            return Some(if is_wary { end + class.overrun } else { end });
         }
         let notebook = it.notebook().map(|id| &self.notebooks[id]);
         let Some(free_by) = self
@@ -299,21 +295,15 @@ impl<'a> Timeline<'a> {
         outcome
     }
 
-    /// Whether a request that has not been refused is there for a new machine.
-    pub fn is_asked_for(&self, id: MachineId, want: &Want<'_>) -> bool {
-        self.order_for(self.machine(id), want).is_some()
-    }
-
-    /// A new machine stands for a request, if one is left when it is first needed.
+    /// A new machine stands for a node on order, if one is left when it is first needed.
     fn take_order(&mut self, id: MachineId, want: &Want<'a>, holder: Holder<'a>) -> Delivery {
         let machine = self.machine(id);
         if machine.info.node.is_some() || machine.is_live() || !holder.is_live() {
             return machine.delivery;
         }
         let (delivery, order) = (self.delivery(machine, want), self.order_for(machine, want));
-        let gist = |(place, it): &(usize, &'a Request<'a>)| (*place, it.kind(), it.fate);
-        if let Some(order) = order.map(|index| self.orders.remove(index))
-            && self.orders.iter().all(|it| gist(it) != gist(&order))
+        if let Some(order) = order.map(|index| self.orders.swap_remove(index))
+            && !self.orders.contains(&order)
         {
             self.changes
                 .extend(self.inventory.nodes.len()..self.machines.len());
@@ -321,11 +311,9 @@ impl<'a> Timeline<'a> {
         delivery
     }
 
-    /// Those that are on order come first.
     fn order_for(&self, machine: &Machine<'_>, want: &Want<'_>) -> Option<usize> {
-        self.orders.first()?;
-        let (group, kind) = (machine.info.preference, machine.kind_with(want));
-        (self.orders.iter()).position(|(place, it)| *place == group && it.kind() == kind.as_ref())
+        let kind = machine.kind_with(want);
+        (self.orders.iter()).position(|it| *it == (machine.info.preference, kind.as_ref()))
     }
 
     /// For a new machine.
@@ -333,9 +321,7 @@ impl<'a> Timeline<'a> {
         let place = machine.info.preference;
         if machine.is_live() {
             return machine.delivery;
-        }
-        let order = self.order_for(machine, want);
-        if order.is_some_and(|it| self.orders[it].1.fate == Fate::OnOrder) {
+        } else if self.order_for(machine, want).is_some() {
             return Delivery::OnOrder;
         }
         let (group, kind) = (&self.inventory.groups[place], machine.kind_with(want));
