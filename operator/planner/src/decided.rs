@@ -7,7 +7,10 @@ use jiff::Timestamp;
 
 use crate::{
     learning,
-    model::{Action, EvictionCause, Notice, PodId, PodState, Snapshot, Step, Why},
+    model::{
+        Action, EvictionCause, HoldTarget, Notice, Placeholder, PodId, PodState, Snapshot, Step,
+        Why,
+    },
 };
 
 pub(crate) struct Decided<'a> {
@@ -16,6 +19,8 @@ pub(crate) struct Decided<'a> {
     steps: Vec<Step>,
     /// What each pod that they warn had been told before.
     notices: HashMap<PodId, Option<Notice>>,
+    /// The requests for nodes that they withdraw.
+    withdrawn: Vec<Placeholder>,
 }
 
 impl<'a> Decided<'a> {
@@ -24,6 +29,7 @@ impl<'a> Decided<'a> {
             snapshot,
             steps: Vec::new(),
             notices: HashMap::default(),
+            withdrawn: Vec::new(),
         }
     }
 
@@ -49,6 +55,11 @@ impl<'a> Decided<'a> {
         }
         let snapshot = self.snapshot.to_mut();
         if !requests.is_empty() {
+            let all = snapshot.placeholders.iter();
+            (self.withdrawn).extend(
+                all.filter(|it| requests.contains(&it.id) && !it.spent)
+                    .cloned(),
+            );
             learning::withdraw(snapshot, &requests, now);
         }
         let by_pod: HashMap<_, _> = new
@@ -81,10 +92,31 @@ impl<'a> Decided<'a> {
     }
 
     /// These steps, and then the `rest`.
-    pub fn before(mut self, rest: Vec<Step>) -> Vec<Step> {
+    pub fn before(mut self, mut rest: Vec<Step>) -> Vec<Step> {
+        rest.retain(|it| !self.keeps_a_request_for(&it.action));
         self.steps.extend(rest);
         self.drop_needless_notices();
         self.steps
+    }
+
+    /// A request that turns out to be wanted after all stays, and keeps its place with the autoscaler.
+    fn keeps_a_request_for(&mut self, action: &Action) -> bool {
+        let Action::Hold {
+            pool,
+            group,
+            target: HoldTarget::NewNode(kind),
+            ..
+        } = action
+        else {
+            return false;
+        };
+        let is_alike =
+            |it: &mut Placeholder| (&it.pool, &it.group, &it.placement) == (pool, group, kind);
+        let Some(kept) = self.withdrawn.extract_if(.., is_alike).next() else {
+            return false;
+        };
+        (self.steps).retain(|it| !matches!(&it.action, Action::Remove { pod } if *pod == kept.id));
+        true
     }
 
     /// Each pod gets only the last word, if that is news. One that this plan seats is warned by the next.
