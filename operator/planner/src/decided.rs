@@ -24,9 +24,9 @@ pub(crate) struct Decided<'a> {
 }
 
 impl<'a> Decided<'a> {
-    pub fn nothing(snapshot: Cow<'a, Snapshot>) -> Self {
+    pub fn nothing(snapshot: &'a Snapshot) -> Self {
         Self {
-            snapshot,
+            snapshot: Cow::Borrowed(snapshot),
             steps: Vec::new(),
             notices: HashMap::default(),
             withdrawn: Vec::new(),
@@ -35,7 +35,7 @@ impl<'a> Decided<'a> {
 
     /// Takes such steps out of a pass's. Returns whether there were any, and so the rest is out of date.
     pub fn take(&mut self, steps: &mut Vec<Step>, now: Timestamp) -> bool {
-        if steps.iter().all(|it| matches!(it.action, Action::Admit(_))) {
+        if (steps.iter()).all(|it| matches!(&it.action, Action::Admit(it) if !it.terms.spare)) {
             return false;
         }
         let requests = self.withdrawn_requests(steps);
@@ -89,6 +89,22 @@ impl<'a> Decided<'a> {
         let all = self.snapshot.placeholders.iter();
         let requests = all.filter(|it| it.node.is_none() && removed.contains(&it.id));
         requests.map(|it| it.id.clone()).collect()
+    }
+
+    /// The nodes of the spare work that these steps seat, and that the `rest` would warn or stop.
+    pub fn spare_seats_taken_back(&self, rest: &[Step]) -> Vec<String> {
+        let is_stopped = |id: &PodId| {
+            rest.iter().any(|it| match &it.action {
+                Action::Notify { pod, .. } | Action::Evict { pod, .. } => pod == id,
+                Action::Suspend { pods, .. } => pods.contains(id),
+                _ => false,
+            })
+        };
+        let nodes = self.steps.iter().filter_map(|it| match &it.action {
+            Action::Admit(it) if it.terms.spare && is_stopped(&it.pod) => Some(it.node.clone()),
+            _ => None,
+        });
+        nodes.collect()
     }
 
     /// These steps, and then the `rest`.

@@ -19,6 +19,8 @@ use crate::{
 
 /// Most plans come to rest in three passes. What is left after these goes to the next plan.
 const MOST_PASSES: usize = 6;
+/// After so many tries at seats that last, spare work waits for the next plan.
+const MOST_TRIES: usize = 4;
 
 /// What a pass would record of a pool.
 struct Draft {
@@ -35,19 +37,18 @@ struct Draft {
 pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
     let (mut snapshot, clock) = (Cow::Borrowed(snapshot), Clock::at(now));
     let kept_off = setbacks::heed(&mut snapshot, &clock);
-    let mut decided = Decided::nothing(snapshot);
-    let (mut plan, mut drafts) = pass(&decided.snapshot, now, &[]);
-    for _ in 1..MOST_PASSES {
-        let is_outdated = decided.take(&mut plan.steps, now);
-        let only_admits = plan.admissions().next().is_some();
-        if !is_outdated && (only_admits || !drafts.iter().any(|it| it.is_news)) {
+    // Spare work gets no seat that the next pass would take back.
+    let (mut plan, mut taken_back) = settle(&snapshot, now, &[]);
+    let mut closed = Vec::new();
+    for tries in 1..=MOST_TRIES {
+        if taken_back.is_empty() {
             break;
+        } else if tries == MOST_TRIES {
+            closed.extend(snapshot.nodes.iter().map(|it| it.name.clone()));
         }
-        let earlier = plan;
-        (plan, drafts) = pass(&decided.snapshot, now, &drafts);
-        keep_stockouts(&earlier, &mut plan, &decided.snapshot);
+        closed.append(&mut taken_back);
+        (plan, taken_back) = settle(&snapshot, now, &closed);
     }
-    plan.steps = decided.before(plan.steps);
     for (pod, wait) in kept_off {
         if let Some(told @ Wait::NoNodeFits { .. }) = plan.waits.get_mut(&pod) {
             *told = wait;
@@ -55,6 +56,25 @@ pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
     }
     plan.wake = plan.wake.into_iter().chain(clock.next_alarm()).min();
     plan
+}
+
+/// Also returns the nodes on which it gives a spare seat in vain. It gives none on those that are `closed`.
+fn settle(snapshot: &Snapshot, now: Timestamp, closed: &[String]) -> (Plan, Vec<String>) {
+    let mut decided = Decided::nothing(snapshot);
+    let (mut plan, mut drafts) = pass(snapshot, now, (&[], closed));
+    for _ in 1..MOST_PASSES {
+        let is_outdated = decided.take(&mut plan.steps, now);
+        let only_admits = plan.admissions().next().is_some();
+        if !is_outdated && (only_admits || !drafts.iter().any(|it| it.is_news)) {
+            break;
+        }
+        let earlier = plan;
+        (plan, drafts) = pass(&decided.snapshot, now, (&drafts, closed));
+        keep_stockouts(&earlier, &mut plan, &decided.snapshot);
+    }
+    let taken_back = decided.spare_seats_taken_back(&plan.steps);
+    plan.steps = decided.before(plan.steps);
+    (plan, taken_back)
 }
 
 /// A pass sees none in a group whose requests have been withdrawn, yet that is why they were.
@@ -74,7 +94,11 @@ fn keep_stockouts(earlier: &Plan, plan: &mut Plan, snapshot: &Snapshot) {
 }
 
 /// The `earlier` drafts stand for the snapshot's records.
-fn pass(snapshot: &Snapshot, now: Timestamp, earlier: &[Draft]) -> (Plan, Vec<Draft>) {
+fn pass(
+    snapshot: &Snapshot,
+    now: Timestamp,
+    (earlier, closed): (&[Draft], &[String]),
+) -> (Plan, Vec<Draft>) {
     let (clock, mut plan) = (&Clock::at(now), Plan::default());
     actions::collect_garbage(snapshot, &mut plan);
 
@@ -101,7 +125,13 @@ fn pass(snapshot: &Snapshot, now: Timestamp, earlier: &[Draft]) -> (Plan, Vec<Dr
             holds,
             unseated,
             replaced,
-        } = queue::serve(&mut seating, demand, (quotas, &mut ranking), &mut plan);
+        } = queue::serve(
+            &mut seating,
+            demand,
+            (quotas, &mut ranking),
+            closed,
+            &mut plan,
+        );
 
         let timeline = &seating.timeline;
         actions::preempt(timeline, &mut plan);

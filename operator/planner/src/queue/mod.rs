@@ -47,10 +47,12 @@ pub(crate) struct Served<'a> {
     pub replaced: Vec<&'a PodId>,
 }
 
+/// Spare work gets no seat on the nodes that are `closed`.
 pub(crate) fn serve<'a>(
     seating: &mut Seating<'a>,
     demand: &'a Demand<'a>,
     (quotas, ranking): (&mut Quotas<'a>, &mut Ranking<'a>),
+    closed: &[String],
     plan: &mut Plan,
 ) -> Served<'a> {
     set_alarms(&seating.timeline, demand);
@@ -102,6 +104,11 @@ pub(crate) fn serve<'a>(
     let timeline = &mut scheduler.seating.timeline;
     standby::keep_warm(timeline, demand, scheduler.quotas, scheduler.plan);
     scheduler.progress.kept = spare::stop_where_unneeded(timeline, !spare.is_empty());
+    for id in closed.iter().filter_map(|it| timeline.inventory.id_of(it)) {
+        if let Some(is_kept) = scheduler.progress.kept.get_mut(id) {
+            *is_kept = false;
+        }
+    }
     spare.sort_by_key(|it| (it.first().created, &it.first().id));
     for workload in spare {
         scheduler.serve(workload, Turn::Spare);
