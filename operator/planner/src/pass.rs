@@ -8,32 +8,24 @@ use crate::{
     actions, capacity,
     clock::Clock,
     decided::Decided,
-    demand::{ClassBooking, Demand},
+    demand::Demand,
     fair_share::Ranking,
     inventory::Inventory,
-    model::{HeldFor, Plan, Pool, Snapshot, Wait},
+    model::{Plan, Pool, Snapshot, Wait},
     queue::{self, Served},
     quota::Quotas,
     setbacks, status, timeline,
 };
 
 /// Most plans come to rest in three passes. What is left after these goes to the next plan.
-const MOST_PASSES: usize = 6;
+const MOST_PASSES: usize = 8;
 /// After so many tries at seats that last, spare work waits for the next plan.
 const MOST_TRIES: usize = 4;
 
-/// What a pass would record of a pool.
-struct Draft {
-    bookings: Vec<ClassBooking>,
-    holds: Vec<Vec<HeldFor>>,
-    /// Whether a pass that found it on record could decide otherwise.
-    is_news: bool,
-}
-
 /// Decides what to do now, and when to look again.
 ///
-/// Some steps, and some of what is recorded, can change where all else goes. So the rest is planned again
-/// around those, and the next plan has nothing to take back.
+/// Some steps can change where all else goes. So the rest is planned again around those, and the next
+/// plan has nothing to take back.
 pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
     let (mut snapshot, clock) = (Cow::Borrowed(snapshot), Clock::at(now));
     let kept_off = setbacks::heed(&mut snapshot, &clock);
@@ -61,15 +53,12 @@ pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
 /// Also returns the nodes on which it gives a spare seat in vain. It gives none on those that are `closed`.
 fn settle(snapshot: &Snapshot, now: Timestamp, closed: &[String]) -> (Plan, Vec<String>) {
     let mut decided = Decided::nothing(snapshot);
-    let (mut plan, mut drafts) = pass(snapshot, now, (&[], closed));
+    let mut plan = pass(snapshot, now, closed);
     for _ in 1..MOST_PASSES {
-        let is_outdated = decided.take(&mut plan.steps, now);
-        let only_admits = plan.admissions().next().is_some();
-        if !is_outdated && (only_admits || !drafts.iter().any(|it| it.is_news)) {
+        if !decided.take(&mut plan.steps, now) {
             break;
         }
-        let earlier = plan;
-        (plan, drafts) = pass(&decided.snapshot, now, (&drafts, closed));
+        let earlier = std::mem::replace(&mut plan, pass(&decided.snapshot, now, closed));
         keep_stockouts(&earlier, &mut plan, &decided.snapshot);
     }
     let taken_back = decided.spare_seats_taken_back(&plan.steps);
@@ -93,29 +82,19 @@ fn keep_stockouts(earlier: &Plan, plan: &mut Plan, snapshot: &Snapshot) {
     }
 }
 
-/// The `earlier` drafts stand for the snapshot's records.
-fn pass(
-    snapshot: &Snapshot,
-    now: Timestamp,
-    (earlier, closed): (&[Draft], &[String]),
-) -> (Plan, Vec<Draft>) {
+fn pass(snapshot: &Snapshot, now: Timestamp, closed: &[String]) -> Plan {
     let (clock, mut plan) = (&Clock::at(now), Plan::default());
     actions::collect_garbage(snapshot, &mut plan);
 
     let mut pools: Vec<&Pool> = snapshot.pools.iter().collect();
     pools.sort_by_key(|pool| &pool.name);
     let survey = |pool| Inventory::of(pool, snapshot, clock);
-    let mut inventories: Vec<_> = pools.into_iter().map(survey).collect();
-    for (inventory, draft) in inventories.iter_mut().zip(earlier) {
-        (inventory.nodes.iter_mut().zip(&draft.holds)).for_each(|(it, holds)| it.held_for = holds);
-    }
+    let inventories: Vec<_> = pools.into_iter().map(survey).collect();
     let quotas = &mut Quotas::open(snapshot, clock);
     plan.budgets = quotas.reports();
     plan.grants = quotas.accept_grants();
     // Every pool's classes and running work count against the quotas before any pool promises more.
-    let mut booked = earlier.iter().map(|it| it.bookings.clone());
-    let demands = (inventories.iter()).map(|it| Demand::on(it, booked.next(), quotas));
-    let (demands, mut drafts) = (demands.collect::<Vec<_>>(), Vec::new());
+    let demands: Vec<_> = (inventories.iter().map(|it| Demand::on(it, quotas))).collect();
     for (inventory, demand) in inventories.iter().zip(&demands) {
         let mut ranking = Ranking::of(inventory, demand, quotas);
         let occupied = timeline::occupy(inventory, demand, &ranking, quotas);
@@ -148,14 +127,7 @@ fn pass(
             (quotas, ranking),
             &mut plan,
         );
-        let is_capped = demand.classes.iter().any(|it| it.unpaid.is_some());
-        drafts.push(Draft {
-            is_news: !(inventory.nodes.iter().map(|it| it.held_for)).eq(&holds)
-                || (is_capped && seating.bookings != demand.bookings),
-            bookings: seating.bookings,
-            holds,
-        });
     }
     plan.wake = clock.next_alarm();
-    (plan, drafts)
+    plan
 }

@@ -57,6 +57,8 @@ pub(crate) struct Machine {
     pub taint_lifts_at: Option<Seconds>,
     /// What it will show once it has its driver.
     pub hidden: Option<(u32, AgentReport)>,
+    /// When that came. No switch begins sooner.
+    pub driver_at: Seconds,
     /// Set while nothing needs it.
     pub removed_at: Option<Seconds>,
 }

@@ -356,6 +356,7 @@ impl World<'_> {
                     clock.has_reached(machine.kubelet.pull(image, now, takes))
                 }) {
                     (node.advertised, node.agent) = machine.hidden.take().unwrap_or_default();
+                    machine.driver_at = now;
                 }
             }
         }
@@ -400,8 +401,8 @@ impl World<'_> {
             if !is_at_work || !has_driver || self.dead_agents.contains(node.name.as_str()) {
                 continue;
             }
-            let life = self.cloud.life(&node.name);
-            let done_at = request.at.as_second() + self.delays.switch;
+            let began = (request.at.as_second()).max(self.cloud.machine(&node.name).driver_at);
+            let (done_at, life) = (began + self.delays.switch, self.cloud.life(&node.name));
             if is_new || done_at > self.clock.second() {
                 node.agent.answers = Some(request.number);
                 node.agent.phase = AgentPhase::Switching;

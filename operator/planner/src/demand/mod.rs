@@ -47,17 +47,12 @@ pub(crate) struct Demand<'a> {
 }
 
 impl<'a> Demand<'a> {
-    /// Enters the pool's classes and running work in `quotas`. A `draft` stands for the recorded bookings.
-    pub fn on(
-        inventory: &Inventory<'a>,
-        draft: Option<Vec<ClassBooking>>,
-        quotas: &mut Quotas<'a>,
-    ) -> Self {
+    /// Enters the pool's classes and running work in `quotas`.
+    pub fn on(inventory: &Inventory<'a>, quotas: &mut Quotas<'a>) -> Self {
         let (pool, clock) = (inventory.pool, inventory.clock);
         let (mut courses, mut classes) = timetable(inventory);
         let ids: HashMap<_, _> = (courses.iter().map(|it| &it.course.name).zip(0..)).collect();
-        let recorded = || bookings(inventory, &classes, |name| Some(&courses[*ids.get(name)?]));
-        let bookings = draft.unwrap_or_else(recorded);
+        let bookings = bookings(inventory, &classes, |name| Some(&courses[*ids.get(name)?]));
         fund(&mut classes, &bookings, quotas);
         classes.iter_mut().for_each(Class::expect_zones);
         for course in &mut courses {

@@ -79,12 +79,25 @@ impl<'a> Ranking<'a> {
         let mut ranking = Self::over(tree, pool);
         let usages = [&*snapshot.written, &snapshot.unwritten];
         let recents = || usages.iter().filter_map(|it| it.recent.get(&pool.name));
+        let mut unlisted = HashMap::default();
         for (name, recent) in recents().flatten() {
             let metered = ranking.weigh(recent.total);
             match tree.id(name) {
                 Some(id) => ranking.add(ranking.budgets[id].1, metered, metered),
                 None if name.is_empty() => ranking.idle += metered,
-                None => {}
+                // One that no `Budget` lists has had its share, though its last pod and course have gone.
+                None => {
+                    let next = ranking.accounts.len();
+                    let id = *unlisted.entry(name).or_insert(next);
+                    if id == next {
+                        ranking.accounts.push(Account {
+                            parent: ROOT,
+                            share: 1,
+                            ..Account::default()
+                        });
+                    }
+                    ranking.add(id, metered, metered);
+                }
             }
         }
         let seated = (demand.occupants.iter())

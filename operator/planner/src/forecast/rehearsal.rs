@@ -106,7 +106,7 @@ fn play(pool: &Pool, courses: &[Course], budgets: Vec<Budget>) -> Rehearsal {
             let clock = &Clock::at(now);
             let inventory = &Inventory::of(&snapshot.pools[0], &snapshot, clock);
             let quotas = &mut Quotas::open(&snapshot, clock);
-            let demand = &Demand::on(inventory, None, quotas);
+            let demand = &Demand::on(inventory, quotas);
             let ranking = Ranking::of(inventory, demand, quotas);
             let occupied = occupy(inventory, demand, &ranking, quotas);
             let seating = seat_classes(&occupied, demand, quotas);

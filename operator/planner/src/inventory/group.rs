@@ -115,7 +115,7 @@ impl<'a> GroupInfo<'a> {
         let is_expiring = |it: &mut &Placeholder| clock.reached(it.exits_at - HANDOVER);
         let expiring = requests.extract_if(.., is_expiring).collect();
         adrift.extend(requests.drain(room.min(requests.len())..));
-        let requests = Request::all(&requests, &nodes[first..], pool, clock);
+        let requests = Request::all(&requests, &nodes[first..], (pool, spec), clock);
         let refused = requests.iter().filter(|it| it.is_refused());
         let mut has_had_one: Vec<_> = refused.map(|it| &it.placeholder.placement).collect();
         has_had_one.dedup();

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{boot::Boot, node::NodeInfo};
 use crate::{
     clock::Clock,
-    model::{Placeholder, Placement, Pool, RefusalCause},
+    model::{NodeGroup, Placeholder, Placement, Pool, RefusalCause},
 };
 
 /// The refusals of one scan come as separate events. Acting on the first would misjudge how many there are.
@@ -33,9 +33,23 @@ impl<'a> Request<'a> {
     pub(super) fn all(
         pending: &[&'a Placeholder],
         nodes: &[NodeInfo<'a>],
-        pool: &Pool,
+        (pool, group): (&Pool, &NodeGroup),
         clock: &Clock,
     ) -> Vec<Self> {
+        let remembered = || {
+            pool.learnt
+                .get(&group.name)
+                .into_iter()
+                .flat_map(|it| it.refusals.values())
+        };
+        // The autoscaler backs off from a whole group, whichever kind of node it could not get.
+        let is_retry = |at: Timestamp| {
+            pending
+                .iter()
+                .filter_map(|it| it.answer.first_refused)
+                .any(|since| since <= at)
+                || remembered().any(|it| it.at <= at && at < it.at + pool.timing.provision_timeout)
+        };
         let mut requests: Vec<Self> = Vec::with_capacity(pending.len());
         for kind in pending.iter().map(|it| &it.placement) {
             if requests.iter().any(|it| it.placeholder.placement == *kind) {
@@ -51,7 +65,7 @@ impl<'a> Request<'a> {
             let out_since = refusals.min();
             for (placeholder, asked) in alike.iter().zip(&times[times.len() - alike.len()..]) {
                 let due = heard_at(*asked, placeholder, nodes) + pool.timing.provision_timeout;
-                let fate = match answered(placeholder, out_since, pool, clock) {
+                let fate = match answered(placeholder, (out_since, is_retry), pool, clock) {
                     Fate::OnOrder | Fate::Unanswered if clock.reached(due) => {
                         Fate::Refused(RefusalCause::Timeout)
                     }
@@ -120,14 +134,22 @@ pub(super) fn heard_at(
 }
 
 /// `out_since` is when the first request of its kind was refused.
-fn answered(it: &Placeholder, out_since: Option<Timestamp>, pool: &Pool, clock: &Clock) -> Fate {
+fn answered(
+    it: &Placeholder,
+    (out_since, is_retry): (Option<Timestamp>, impl Fn(Timestamp) -> bool),
+    pool: &Pool,
+    clock: &Clock,
+) -> Fate {
     let (answer, wait) = (&it.answer, pool.timing.answer());
     // Most retries fail as the first try did, so one counts only after it has had time to.
     let has_stood = |at: Timestamp| match &answer.refusal {
         Some(last) => last.at < at && clock.reached(at.max(last.at + NOT_REPEATED_FOR) + wait),
         None => clock.reached(at + wait),
     };
-    let is_sure = |at| out_since.is_none_or(|since| at <= since) || has_stood(at);
+    let was_spared = |at| {
+        out_since.is_some_and(|since| at <= since && clock.reached(since + wait.min(ONE_SCAN)))
+    };
+    let is_sure = |at| !is_retry(at) || was_spared(at) || has_stood(at);
     let unrefused = if answer.ordered.is_some_and(is_sure) {
         Fate::OnOrder
     } else {

@@ -1,7 +1,5 @@
 //! What a workload asks for at its turn, and what that would cost its budget.
 
-use jiff::SignedDuration;
-
 use crate::{
     demand::{Assignments, Class, Kind, Workload},
     model::{Amount, Pod, Profile},
@@ -113,7 +111,8 @@ pub(super) fn draw<'a>(
         _ if pod.notebook => {
             (want.span.end.duration_since(want.span.start)).min(pool.contract_for(pod))
         }
-        Turn::Spare => SignedDuration::ZERO,
+        // Work that its budget has just stopped does not start again on what the warning left over.
+        Turn::Spare => (pool.recheck() + pool.reclaim.warning) * 2,
         _ => contract_of(pod, want, pool),
     };
     let longest = wants.iter().map(left).max().unwrap_or_default();

@@ -170,9 +170,10 @@ impl<'a> Scheduler<'a, '_> {
     }
 
     fn pay(&self, draw: &Draw<'_>, turn: Turn) -> Result<Payment, Refusal> {
-        match self.quotas.quote(draw)? {
+        match self.quotas.payment(draw)? {
+            // Before `maxGpus`, lest work be stopped for one that then gets no seat.
             Payment::BestEffort if turn != Turn::Spare => Err(Refusal::OnlySpare),
-            payment => Ok(payment),
+            payment => Ok(self.quotas.check_gpus(draw).map(|()| payment)?),
         }
     }
 

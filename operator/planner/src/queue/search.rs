@@ -37,12 +37,13 @@ enum Reach {
     ScarceNode,
 }
 
-/// Then the nearest, for a notebook one that no class has booked and that has its images, the fullest so that the rest can go, and the preferred group. A node that was
-/// asked for with extra requirements is left to those who have them.
+/// Then the nearest, for a notebook one that no class has booked and that has its images, the fullest so
+/// that the rest can go, one that is paid for anyway, and the preferred group. A node that was asked
+/// for with extra requirements is left to those who have them.
 type Rank = (
     Reach,
     (Readiness, bool, bool),
-    Reverse<(u32, bool, bool)>,
+    Reverse<(u32, bool, bool, bool)>,
     usize,
     bool,
 );
@@ -136,7 +137,11 @@ impl<'a> Search<'a> {
 fn rank(timeline: &Timeline<'_>, id: MachineId, want: &Want<'_>) -> Option<Rank> {
     let machine = timeline.machine(id);
     let gap = timeline.inventory.pool.timing.switch();
-    let has_room = |counts| timeline.room(id, want, View::of(counts, gap)).is_ok();
+    let has_room = |counts| {
+        timeline.fits_to_the_end(id, want, |it| {
+            timeline.end_of(it, want, View::of(counts, gap))
+        })
+    };
     let readiness = has_room(Outlook::PackingUp).then(|| timeline.readiness(id, want))?;
     let reach = match timeline.supply(id, want) {
         _ if readiness == Readiness::Ready && has_room(Outlook::Terminating) => Reach::Now,
@@ -146,7 +151,12 @@ fn rank(timeline: &Timeline<'_>, id: MachineId, want: &Want<'_>) -> Option<Rank>
     };
     let load =
         machine.seats_of(|it| it.outlook <= Outlook::PackingUp && overlap(&it.span, &want.span));
-    let fullness = Reverse((load, machine.is_live(), machine.info.is_held()));
+    let fullness = Reverse((
+        load,
+        machine.is_live(),
+        machine.info.is_held(),
+        !machine.info.is_rented,
+    ));
     let (preference, is_special) = (machine.info.preference, machine.kind.is_some());
     let is_lent =
         !want.may_stay.is_zero() && machine.awaited().any(|it| it.span.start >= want.span.end);

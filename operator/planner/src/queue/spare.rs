@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::{
     model::{EvictionCause, Scaling},
-    timeline::{Assignment, Holder, Machine, Readiness, Reservation, Timeline, Want, fit},
+    timeline::{Assignment, Holder, Machine, Readiness, Reservation, Timeline, Want},
 };
 
 /// Such work keeps no node, so it is stopped where nothing else does. Returns for each node whether it
@@ -48,12 +48,9 @@ pub(super) fn spare_seat<'a>(
         let is_coming = matches!(it.holder, Holder::Booked | Holder::Waiting);
         is_earmarked(it) || (is_coming && it.cut != Some(&want.profile.cut))
     };
-    let gap = timeline.inventory.pool.timing.switch();
     let ranked = (timeline.machines().zip(kept)).filter_map(|((id, machine), is_kept)| {
-        // It would be the first to go for a class if notebooks stayed, and could not be gone in time.
-        let crowded = is_kept.then(|| timeline.if_nobody_left(id, machine))?;
-        for machine in [machine, &crowded] {
-            fit(machine, want, gap, |it| it.end_if(!is_earmarked(it))).ok()?;
+        if !(*is_kept && timeline.fits_to_the_end(id, want, |it| it.end_if(!is_earmarked(it)))) {
+            return None;
         }
         let readiness = timeline.readiness(id, want);
         let may_switch =

@@ -95,7 +95,9 @@ fn keep_for<'a>(
                 seat.tenancy(timeline),
                 inventory.clock.now,
             );
-            draw.rate == Amount::default() || matches!(quotas.quote(draw), Ok(Payment::Budget))
+            draw.rate == Amount::default()
+                || (matches!(quotas.payment(draw), Ok(Payment::Budget))
+                    && quotas.check_gpus(draw).is_ok())
         };
         if quotas.is_limited(&works[place]) {
             inventory.clock.tick(inventory.pool.recheck());

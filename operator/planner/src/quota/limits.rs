@@ -42,11 +42,9 @@ impl Quotas<'_> {
         Ok(())
     }
 
-    /// How new work outside class would be paid for.
-    pub fn quote(&self, draw: &Draw<'_>) -> Result<Payment, Unpaid> {
-        let payment = self.payment(draw)?;
+    pub fn check_gpus(&self, draw: &Draw<'_>) -> Result<(), Unpaid> {
         let Some((id, _)) = self.gpus_lacking(draw).next() else {
-            return Ok(payment);
+            return Ok(());
         };
         let (limit, asked) = (self.tree[id].max_gpus.unwrap_or(0), draw.rate.gpu);
         Err(self.unpaid(id, None, Lack::Gpus { limit, asked }))
@@ -61,7 +59,8 @@ impl Quotas<'_> {
         })
     }
 
-    fn payment(&self, draw: &Draw<'_>) -> Result<Payment, Unpaid> {
+    /// How new work outside class would be paid for.
+    pub fn payment(&self, draw: &Draw<'_>) -> Result<Payment, Unpaid> {
         let chain: Vec<BudgetId> = self.tree.chain(&draw.work.budget).collect();
         let refusals: Vec<(usize, WhenSpent, Unpaid)> = (chain.iter().enumerate())
             .filter(|(_, id)| self.tree[**id].when_spent != WhenSpent::Warn)

@@ -59,6 +59,8 @@ struct Account<'a> {
     /// The sums of each [`Draw`] outside class.
     contracts: Amount,
     firm: Amount,
+    /// The part of `firm` that work will not use, as it is being stopped.
+    spared: Amount,
     /// Millionths of a GPU, held outside class.
     gpus: u64,
     /// The part of `gpus` that is being taken back.
@@ -179,6 +181,7 @@ impl<'a> Quotas<'a> {
                 rent: (budget.parent.is_none() && budget.has_limit()).then(Rent::default),
                 contracts: Amount::default(),
                 firm: Amount::default(),
+                spared: Amount::default(),
                 gpus: 0,
                 shed: 0,
                 classes: Vec::new(),

@@ -87,7 +87,11 @@ impl Quotas<'_> {
             let contracted = account.used + account.contracts;
             let stops_short = is_warned || account.committed + account.idle() != Amount::default();
             let is_spent = account.period.lack(contracted).is_some()
-                || (stops_short && account.period.limit.is_passed_by(account.taken()));
+                || (stops_short
+                    && account
+                        .period
+                        .limit
+                        .is_passed_by(account.taken() - account.spared));
             let of_user = || self.spent_by(id, work).gpu + self.holding(id, work).firm;
             let for_user = budget.per_user.gpu.is_some_and(|limit| of_user() > limit);
             let all = [
@@ -131,9 +135,16 @@ impl Quotas<'_> {
         self.tree.chain(&pod.work.budget).filter_map(over).min()
     }
 
-    pub fn shed(&mut self, pod: &Pod, seat: &Seat) {
+    /// Takes a seated pod to be gone by then, which may leave enough for the work that is judged after it.
+    pub fn shed(&mut self, pod: &Pod, seat: &Seat, (gone_by, pool): (Timestamp, &Pool)) {
+        let early = Draw::of_seated(pod, seat, pool, self.now)
+            .until
+            .duration_since(gone_by);
+        let is_owed = pod.gone_by.is_none() && seat.terms.grant.is_none();
+        let spared = seat.terms.rate.over(early * i32::from(is_owed));
         for id in self.tree.chain(&pod.work.budget) {
             let account = &mut self.accounts[id];
+            account.spared += spared;
             account.shed = (account.shed + seat.terms.rate.gpu).min(account.gpus);
         }
     }

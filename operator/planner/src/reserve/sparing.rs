@@ -112,12 +112,13 @@ impl<'a> Mover<'a> {
             .zone_named(machine.zone())
             .map(|it| &class.zones[it].zone.placement);
         let want = self.want.confined_to(zone, before.inventory);
+        let from = (may_rent, before.readiness(source, &machine.fitted(&want)));
         for _ in 0..count {
             let all =
                 (roomy.iter().copied()).chain(before.machines().len()..timeline.machines().len());
             let others = all.filter(|id| *id != source && gain > Toll::default());
             let (toll, _, id) = others
-                .filter_map(|id| self.offer(&timeline, id, &want, may_rent))
+                .filter_map(|id| self.offer(&timeline, id, &want, from))
                 .min()?;
             timeline.reserve(id, &timeline.machine(id).fitted(&want), 1, holder);
             gain = gain - toll;
@@ -125,13 +126,14 @@ impl<'a> Mover<'a> {
         (gain > Toll::default()).then_some(timeline)
     }
 
-    /// What one more seat on the machine would add to the toll, if it can be ready by the bell.
+    /// What one more seat on the machine would add to the toll, if it can be ready by the bell, or is as ready
+    /// as the node that it leaves.
     fn offer(
         &self,
         timeline: &Timeline<'a>,
         id: MachineId,
         want: &Want<'a>,
-        may_rent: bool,
+        (may_rent, of_source): (bool, Readiness),
     ) -> Option<(Toll, impl Ord + use<>, MachineId)> {
         let (class, machine) = (self.class, timeline.machine(id));
         let (pool, clock, info) = (
@@ -164,7 +166,7 @@ impl<'a> Mover<'a> {
             {
                 false
             }
-            _ => (may_rent || is_there_anyway) && has_time(),
+            _ => (may_rent || is_there_anyway) && (readiness <= of_source || has_time()),
         };
         let toll =
             || timeline.toll(id, self.later(), Some(want)) - timeline.toll(id, self.later(), None);

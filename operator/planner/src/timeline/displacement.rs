@@ -8,7 +8,7 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    fit::fits_beside,
+    fit::{fit, fits_beside},
     fleet::Timeline,
     machine::{Machine, MachineId},
     notebook::NotebookId,
@@ -88,7 +88,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// Classes are booked as if students left when their class ends. This is the machine if none does.
-    pub fn if_nobody_left<'m>(
+    pub(super) fn if_nobody_left<'m>(
         &self,
         id: MachineId,
         machine: &'m Machine<'a>,
@@ -129,6 +129,25 @@ impl<'a> Timeline<'a> {
             ));
         }
         Cow::Owned(copy)
+    }
+
+    /// As [`fit`], for work outside class. A job is stopped for the next class before any notebook is, so
+    /// it must also fit if no student leaves.
+    pub fn fits_to_the_end(
+        &self,
+        id: MachineId,
+        want: &Want<'_>,
+        end_of: impl Fn(&Reservation<'a>) -> Option<Timestamp>,
+    ) -> bool {
+        let (machine, gap) = (self.machine(id), self.inventory.pool.timing.switch());
+        let fits = |machine: &Machine<'a>| fit(machine, want, gap, &end_of).is_ok();
+        let goes_first = want.budget.is_some() || want.is_spare;
+        fits(machine)
+            && (!goes_first
+                || match self.if_nobody_left(id, machine) {
+                    Cow::Borrowed(_) => true,
+                    Cow::Owned(crowded) => fits(&crowded),
+                })
     }
 
     fn displaced_from(&self, id: MachineId, machine: &Machine<'a>) -> Vec<Displaced> {

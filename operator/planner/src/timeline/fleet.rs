@@ -164,7 +164,20 @@ impl<'a> Timeline<'a> {
             }
             TakesBack::By(time) if free_by <= time && free_by < want.span.end => None,
             TakesBack::Late if free_by < want.span.end => None,
-            _ => Some(end),
+            _ => Some(self.end_beside(it, want)),
+        }
+    }
+
+    /// Spare work that is not in a job's way at its start is not later either, as it is the one that a class stops.
+    pub(super) fn end_beside(&self, it: &Reservation<'_>, want: &Want<'_>) -> Timestamp {
+        match it.gang().map(|id| &self.gangs()[id]) {
+            Some(gang) if gang.is_best_effort && want.budget.is_some() && !want.is_spare => {
+                (it.span.end).min(
+                    gang.free_by
+                        .max(want.span.start + SignedDuration::from_nanos(1)),
+                )
+            }
+            _ => it.span.end,
         }
     }
 

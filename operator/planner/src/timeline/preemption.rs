@@ -109,9 +109,11 @@ pub(crate) fn opening<'a>(
         let fits_without = |victims: &[(GangId, SignedDuration)]| {
             let goes =
                 |it: &Reservation<'_>| victims.iter().any(|(gang, _)| it.gang() == Some(*gang));
-            let end_of =
-                |it: &Reservation<'_>| it.end_if(it.outlook <= Outlook::PackingUp && !goes(it));
-            fit(machine, &want, switch, end_of).is_ok()
+            let end_of = |it: &Reservation<'_>| {
+                (it.outlook <= Outlook::PackingUp && !goes(it))
+                    .then(|| timeline.end_beside(it, &want))
+            };
+            timeline.fits_to_the_end(id, &want, end_of)
         };
         let mut victims = possible.clone();
         victims.retain(|victim| free_from(victim) <= start);

@@ -142,9 +142,8 @@ impl<'a> Simulation<'a> {
         let mut reversals = Reversals::default();
         for round in 1.. {
             let (pods, pulled) = (self.cluster.snapshot.pods.len(), self.pulled());
-            let retried = self.retried();
             let has_changed = self.move_world();
-            if pods != self.cluster.snapshot.pods.len() || self.retried() > retried {
+            if pods != self.cluster.snapshot.pods.len() {
                 reversals = Reversals::default();
             }
             if has_changed || self.wake.is_some_and(|wake| wake <= now) {
@@ -172,18 +171,6 @@ impl<'a> Simulation<'a> {
             }
         }
         Ok(())
-    }
-
-    /// The orders that the autoscaler has placed in a group whose other requests stand refused.
-    fn retried(&self) -> usize {
-        let all = &self.cluster.snapshot.placeholders;
-        let waiting = || all.iter().filter(|it| it.node.is_none());
-        let ordered = waiting().filter(|it| it.answer.ordered == Some(self.cluster.instant()));
-        ordered
-            .filter(|it| {
-                waiting().any(|other| other.group == it.group && other.answer.refusal.is_some())
-            })
-            .count()
     }
 
     fn pulled(&self) -> usize {

@@ -1,10 +1,13 @@
 //! The steps that can change where all else goes. A further pass takes them as done.
 
+mod records;
+
 use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
+use self::records::Records;
 use crate::{
     learning,
     model::{
@@ -14,9 +17,10 @@ use crate::{
 };
 
 pub(crate) struct Decided<'a> {
-    /// As it is after `steps`.
+    /// As it is after `steps` and `records`.
     pub snapshot: Cow<'a, Snapshot>,
     steps: Vec<Step>,
+    records: Records,
     /// What each pod that they warn had been told before.
     notices: HashMap<PodId, Option<Notice>>,
     /// The requests for nodes that they withdraw.
@@ -28,6 +32,7 @@ impl<'a> Decided<'a> {
         Self {
             snapshot: Cow::Borrowed(snapshot),
             steps: Vec::new(),
+            records: Records::default(),
             notices: HashMap::default(),
             withdrawn: Vec::new(),
         }
@@ -38,20 +43,19 @@ impl<'a> Decided<'a> {
         if (steps.iter()).all(|it| matches!(&it.action, Action::Admit(it) if !it.terms.spare)) {
             return false;
         }
-        let requests = self.withdrawn_requests(steps);
-        let steers = |it: &mut Step| match &it.action {
-            Action::Admit(_) => true,
-            Action::Remove { pod } => requests.contains(pod),
-            Action::Notify { pod, notice } => {
-                let is_for_a_class =
-                    |it: Notice| it.cause == EvictionCause::SeatDue && now < it.evict_at;
-                notice.is_none_or(is_for_a_class) || self.notices.contains_key(pod)
-            }
-            _ => false,
-        };
-        let new: Vec<Step> = steps.extract_if(.., steers).collect();
+        // What a class still needs is known only once its students sit, so others wait for that.
+        let seats_a_student =
+            |it: &mut Step| matches!(&it.action, Action::Admit(it) if it.terms.class.is_some());
+        let mut new: Vec<Step> = steps.extract_if(.., seats_a_student).collect();
+        let mut requests = HashSet::default();
         if new.is_empty() {
-            return false;
+            requests = self.withdrawn_requests(steps);
+            new = self.steering(steps, &requests, now);
+        }
+        // A switch is not taken back, so it is decided once all else stands.
+        let has_recorded = self.records.take(steps, false, &mut self.snapshot);
+        if new.is_empty() {
+            return has_recorded || self.records.take(steps, true, &mut self.snapshot);
         }
         let snapshot = self.snapshot.to_mut();
         if !requests.is_empty() {
@@ -78,6 +82,30 @@ impl<'a> Decided<'a> {
         }
         self.steps.extend(new);
         true
+    }
+
+    /// Takes out the seats, the withdrawals of `requests`, and the warnings that are or were for a class.
+    fn steering(
+        &self,
+        steps: &mut Vec<Step>,
+        requests: &HashSet<PodId>,
+        now: Timestamp,
+    ) -> Vec<Step> {
+        let is_for_a_class = |it: Notice| it.cause == EvictionCause::SeatDue && now < it.evict_at;
+        let warned = (self.snapshot.pods.iter()).filter(|it| {
+            it.seat()
+                .is_some_and(|it| it.notice.is_some_and(is_for_a_class))
+        });
+        let warned: HashSet<_> = warned.map(|it| &it.id).chain(self.notices.keys()).collect();
+        let steers = |it: &mut Step| match &it.action {
+            Action::Admit(_) => true,
+            Action::Remove { pod } => requests.contains(pod),
+            Action::Notify { pod, notice } => {
+                notice.is_none_or(is_for_a_class) || warned.contains(pod)
+            }
+            _ => false,
+        };
+        steps.extract_if(.., steers).collect()
     }
 
     fn withdrawn_requests(&self, steps: &[Step]) -> HashSet<PodId> {
@@ -109,9 +137,13 @@ impl<'a> Decided<'a> {
 
     /// These steps, and then the `rest`.
     pub fn before(mut self, mut rest: Vec<Step>) -> Vec<Step> {
-        rest.retain(|it| !self.keeps_a_request_for(&it.action));
+        self.records.take(&rest, true, &mut self.snapshot);
+        rest.retain(|it| {
+            !matches!(it.action, Action::Record { .. }) && !self.keeps_a_request_for(&it.action)
+        });
         self.steps.extend(rest);
         self.drop_needless_notices();
+        self.steps.extend(self.records.into_steps());
         self.steps
     }
 
