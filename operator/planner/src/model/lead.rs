@@ -150,6 +150,14 @@ impl Pool {
         measured.or_else(guess).unwrap_or(self.timing.lead)
     }
 
+    /// The same for a node that is up already.
+    pub(crate) fn time_to_warm(&self, group: &NodeGroup, images: &[String]) -> SignedDuration {
+        let times =
+            (self.learnt.get(&group.name)).filter(|_| group.scaling == Scaling::Placeholder);
+        self.time_to_move(group, images)
+            - times.and_then(|it| it.boots.slowest()).unwrap_or_default()
+    }
+
     /// The part of a learnt lead that the group's slowest node so far would not have needed.
     pub(crate) fn slack(&self, group: &NodeGroup, images: &[String]) -> Option<SignedDuration> {
         let took =

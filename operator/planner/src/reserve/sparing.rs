@@ -150,7 +150,10 @@ impl<'a> Mover<'a> {
         let has_time = || {
             let (bell, lead) = (
                 class.window.start,
-                pool.time_to_move(info.group, &class.course.images),
+                match readiness {
+                    Readiness::Open => pool.time_to_warm(info.group, &class.course.images),
+                    _ => pool.time_to_move(info.group, &class.course.images),
+                },
             );
             let last_moment = (bell - lead).max(class.warm_from + pool.timing.answer());
             let cut_by = match readiness {
