@@ -2,9 +2,11 @@
 //!
 //! Each move lowers the toll, so none is undone.
 
+use jiff::SignedDuration;
+
 use super::seating::{Seating, bookings_on};
 use crate::{
-    demand::{Class, ClassBooking},
+    demand::{Class, ClassBooking, Stage},
     model::Scaling,
     timeline::{
         Holder, MachineId, Readiness, Reservation, Supply, TakesBack, Timeline, Toll, View, Want,
@@ -126,8 +128,7 @@ impl<'a> Mover<'a> {
         (gain > Toll::default()).then_some(timeline)
     }
 
-    /// What one more seat on the machine would add to the toll, if it can be ready by the bell, or is as ready
-    /// as the node that it leaves.
+    /// What one more seat on the machine would add to the toll, if it can be ready by the bell.
     fn offer(
         &self,
         timeline: &Timeline<'a>,
@@ -147,20 +148,23 @@ impl<'a> Mover<'a> {
             || (machine.reservations.iter())
                 .any(|it| it.class.is_some() && overlap(&it.span, &want.span));
         let readiness = timeline.readiness(id, want);
-        let has_time = || {
-            let (bell, lead) = (
-                class.window.start,
-                match readiness {
-                    Readiness::Open => pool.time_to_warm(info.group, &class.course.images),
-                    _ => pool.time_to_move(info.group, &class.course.images),
-                },
-            );
+        let (bell, images) = (class.window.start, &class.course.images);
+        let has_time = |lead: SignedDuration| {
             let last_moment = (bell - lead).max(class.warm_from + pool.timing.answer());
             let cut_by = match readiness {
                 Readiness::Open => bell,
                 _ => bell - pool.timing.switch(),
             };
             !clock.reached(last_moment.min(cut_by))
+        };
+        let toll =
+            || timeline.toll(id, self.later(), Some(want)) - timeline.toll(id, self.later(), None);
+        // A seat that ends nobody needs only the time for a pull. After the bell, any that is no less ready will do.
+        let is_worth_a_pull = || {
+            let is_no_worse = class.stage == Stage::Running && readiness <= of_source;
+            readiness == Readiness::Open
+                && (is_no_worse || has_time(pool.time_to_warm(info.group, images)))
+                && toll() == Toll::default()
         };
         let will_do = match readiness {
             Readiness::Ready => may_rent || is_there_anyway || class.is_near(pool, clock),
@@ -169,10 +173,11 @@ impl<'a> Mover<'a> {
             {
                 false
             }
-            _ => (may_rent || is_there_anyway) && (readiness <= of_source || has_time()),
+            _ => {
+                (may_rent || is_there_anyway)
+                    && (has_time(pool.time_to_move(info.group, images)) || is_worth_a_pull())
+            }
         };
-        let toll =
-            || timeline.toll(id, self.later(), Some(want)) - timeline.toll(id, self.later(), None);
         will_do.then(|| (toll(), (!is_there_anyway, readiness, info.preference), id))
     }
 }
