@@ -1,4 +1,4 @@
-//! Moves a class's seats off notebooks: to free seats, or else to notebooks with less claim to theirs.
+//! Moves a class's seats off notebooks and jobs: to free seats, or else to work with less claim to its own.
 //!
 //! Each move lowers the toll, so none is undone.
 
@@ -15,7 +15,7 @@ use crate::{
 };
 
 impl<'a> Seating<'a> {
-    /// Other bookings for the classes that have any, if those would cost notebooks less.
+    /// Other bookings for the classes that have any, if those would end less work.
     pub fn gentler_bookings(&self, classes: &'a [Class<'a>]) -> Option<Vec<ClassBooking>> {
         let moved = self.sparing(classes.iter().filter(|it| it.is_active()))?;
         Some(bookings_on(&moved, &self.choices))
@@ -33,14 +33,15 @@ impl<'a> Seating<'a> {
     }
 
     fn sparing(&self, classes: impl Iterator<Item = &'a Class<'a>>) -> Option<Timeline<'a>> {
-        self.timeline.notebooks().first()?;
+        let nodes: Vec<_> = self.timeline.contested().collect();
+        nodes.first()?;
         let mut moved = None;
         for class in classes {
             let seats = Mover {
                 class,
                 want: self.want(class),
             };
-            while let Some(better) = seats.step(moved.as_ref().unwrap_or(&self.timeline)) {
+            while let Some(better) = seats.step(moved.as_ref().unwrap_or(&self.timeline), &nodes) {
                 moved = Some(better);
             }
         }
@@ -55,11 +56,10 @@ struct Mover<'a> {
 }
 
 impl<'a> Mover<'a> {
-    fn step(&self, timeline: &Timeline<'a>) -> Option<Timeline<'a>> {
+    /// `nodes` are the contested ones.
+    fn step(&self, timeline: &Timeline<'a>, nodes: &[MachineId]) -> Option<Timeline<'a>> {
         let is_ours = |it: &Reservation<'_>| it.is_booking() && it.is_of(self.class);
-        let booked = timeline
-            .with_notebooks()
-            .map(|id| (id, timeline.machine(id).seats_of(is_ours) / self.want.unit));
+        let booked = nodes.iter().map(|&id| (id, timeline.machine(id).seats_of(is_ours) / self.want.unit));
         let tolls = (booked.filter(|(_, seats)| *seats > 0))
             .map(|(id, seats)| (timeline.toll(id, self.later(), None), id, seats));
         let mut sources: Vec<_> = tolls.filter(|it| it.0 > Toll::default()).collect();
@@ -107,9 +107,9 @@ impl<'a> Mover<'a> {
         }
         let mut gain =
             before.toll(source, self.later(), None) - timeline.toll(source, self.later(), None);
-        // Most students leave with their class, so no node is rented in case they do not.
-        let may_rent = (before.displaced(source).iter())
-            .all(|it| !before.notebooks()[it.notebook].is_packing_up);
+        // Most students leave with their class, so no node is rented in case they do not. A job can move.
+        let displaced = before.displaced(source);
+        let may_rent = !displaced.is_empty() && displaced.iter().all(|it| !before.notebooks()[it.notebook].is_packing_up);
         let zone = class
             .zone_named(machine.zone())
             .map(|it| &class.zones[it].zone.placement);

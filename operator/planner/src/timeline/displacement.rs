@@ -1,4 +1,4 @@
-//! Which notebooks must go for the classes that are booked on their node.
+//! Which notebooks must go for the classes that are booked on their node, and the harm of that.
 
 use std::{
     borrow::Cow,
@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use super::{
     fit::{fit, fits_beside},
     fleet::Timeline,
+    gang::GangId,
     machine::{Machine, MachineId},
     notebook::NotebookId,
     reservation::{Holder, Outlook, Reservation, Want},
@@ -25,9 +26,10 @@ pub(crate) struct Displaced {
     is_foreseen: bool,
 }
 
-/// The harm of ending some notebooks: how many cannot go in time, how many there are, and then the sum of their claims.
+/// The harm of ending some work: how many notebooks cannot go in time, how many there are, the sum of their
+/// claims, and last how many jobs.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Toll([i64; 7]);
+pub(crate) struct Toll([i64; 8]);
 
 impl Add for Toll {
     type Output = Self;
@@ -52,7 +54,7 @@ impl<'a> Timeline<'a> {
 
     /// Of the classes that are running or being warmed.
     pub fn whole_toll(&self) -> Toll {
-        let tolls = self.with_notebooks().map(|id| self.toll(id, None, None));
+        let tolls = self.contested().map(|id| self.toll(id, None, None));
         tolls.fold(Toll::default(), Add::add)
     }
 
@@ -63,28 +65,40 @@ impl<'a> Timeline<'a> {
         later: Option<&Class<'_>>,
         one_more: Option<&Want<'a>>,
     ) -> Toll {
-        if self.notebooks_on(id).is_empty() {
+        if !self.has_work(id) {
             return Toll::default();
         }
         let (pool, clock) = (self.inventory.pool, self.inventory.clock);
         let mut machine = self.machine(id).clone();
         (machine.reservations).extend(one_more.map(|it| Reservation::of(it, 1, Holder::Booked)));
-        let toll = |it: Displaced| {
+        let toll = |it: &Displaced| {
             let notebook = &self.notebooks()[it.notebook];
             // What students are doing says little of the end of their class, until that is near.
             if notebook.class.is_some() && !clock.reached(it.bell - pool.notice_before_class()) {
-                return Toll([0, 1, 0, 0, 0, 0, 0]);
+                return Toll([0, 1, 0, 0, 0, 0, 0, 0]);
             }
             let is_late = notebook.stops_at > it.bell + pool.timing.changeover();
-            let mut toll = [i64::from(is_late), 1, 0, 0, 0, 0, 0];
-            toll[2..].copy_from_slice(&notebook.claim());
+            let mut toll = [i64::from(is_late), 1, 0, 0, 0, 0, 0, 0];
+            toll[2..7].copy_from_slice(&notebook.claim());
             Toll(toll)
         };
-        let displaced = self.displaced_from(id, &machine).into_iter();
-        let counted = displaced.filter(|it| {
-            !it.is_foreseen || later.is_some_and(|class| it.bell <= class.window.start)
-        });
-        counted.map(toll).fold(Toll::default(), Add::add)
+        let counts = |bell, is_foreseen: bool| !is_foreseen || later.is_some_and(|class| bell <= class.window.start);
+        let displaced = self.displaced_from(id, &machine);
+        let machine = self.if_nobody_left(id, &machine);
+        let classes = (machine.awaited()).filter(|it| counts(it.span.start, it.holder == Holder::Foreseen));
+        let jobs = Toll([0, 0, 0, 0, 0, 0, 0, jobs_in_the_way(&machine, classes, &displaced)]);
+        let counted = displaced.iter().filter(|it| counts(it.bell, it.is_foreseen));
+        counted.map(toll).fold(jobs, Add::add)
+    }
+
+    /// The nodes on which a class is booked beside a notebook or a job.
+    pub fn contested(&self) -> impl Iterator<Item = MachineId> {
+        let is_booked = |id: &MachineId| self.machine(*id).awaited().next().is_some();
+        (0..self.inventory.nodes.len()).filter(is_booked).filter(|id| self.has_work(*id))
+    }
+
+    fn has_work(&self, id: MachineId) -> bool {
+        !self.notebooks_on(id).is_empty() || self.machine(id).reservations.iter().any(|it| it.gang().is_some())
     }
 
     /// Classes are booked as if students left when their class ends. This is the machine if none does.
@@ -219,4 +233,22 @@ impl<'a> Timeline<'a> {
         });
         needed.min()
     }
+}
+
+/// How many must stop for `classes`, once the `displaced` notebooks have gone.
+fn jobs_in_the_way<'m, 'a: 'm>(machine: &'m Machine<'a>, classes: impl Iterator<Item = &'m Reservation<'a>>, displaced: &[Displaced]) -> i64 {
+    let (mut jobs, mut stopped) = (machine.reservations.iter().filter_map(Reservation::gang), Vec::new());
+    for class in classes {
+        let stays = |it: &Reservation<'_>, stopped: &[GangId]| {
+            it.outlook == Outlook::Staying
+                && it.gang().is_none_or(|id| !stopped.contains(&id))
+                && displaced.iter().all(|gone| it.notebook() != Some(gone.notebook))
+        };
+        while !fits_beside(machine, class, |it| stays(it, &stopped))
+            && let Some(next) = jobs.find(|it| !stopped.contains(it))
+        {
+            stopped.push(next);
+        }
+    }
+    stopped.iter().map(|_| 1).sum()
 }

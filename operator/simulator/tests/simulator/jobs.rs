@@ -35,6 +35,19 @@ fn a_preempted_job_resumes_where_it_stopped() {
 }
 
 #[test]
+fn no_job_is_stopped_between_two_classes_while_a_node_is_empty() {
+    for (gpus, seats) in [(1, 1), (2, 2), (4, 2)] {
+        let world = cluster(4, gpus)
+            .class_on("whole", "first", 9 * HOUR, HOUR, seats)
+            .class_on("whole", "second", 10 * HOUR, HOUR, seats)
+            .job("a-1", 6 * HOUR, 1, 12 * HOUR);
+        let (log, report) = world.play(Policy::Schoolbell);
+        assert_eq!(stretches(&log, "a-1"), [(6 * HOUR, 18 * HOUR)], "{gpus} GPUs");
+        assert_eq!(report.start_seconds.max, Some(0));
+    }
+}
+
+#[test]
 fn a_job_larger_than_a_node_is_one_run_on_several() {
     for policy in Policy::ALL {
         let (log, _) = cluster(3, 4).job("a-1", 0, 10, HOUR).play(policy);
