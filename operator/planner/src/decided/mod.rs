@@ -119,17 +119,20 @@ impl<'a> Decided<'a> {
         requests.map(|it| it.id.clone()).collect()
     }
 
-    /// The nodes of the spare work that these steps seat, and that the `rest` would warn or stop.
+    /// The nodes of the spare work that these steps seat, and that the `rest` would warn.
     pub fn spare_seats_taken_back(&self, rest: &[Step]) -> Vec<String> {
-        let is_stopped = |id: &PodId| {
+        let is_warned = |id: &PodId| {
             rest.iter().any(|it| match &it.action {
-                Action::Notify { pod, .. } | Action::Evict { pod, .. } => pod == id,
-                Action::Suspend { pods, .. } => pods.contains(id),
+                // Another node would be no help against its budget.
+                Action::Notify {
+                    pod,
+                    notice: Some(it),
+                } => pod == id && it.cause != EvictionCause::BudgetSpent,
                 _ => false,
             })
         };
         let nodes = self.steps.iter().filter_map(|it| match &it.action {
-            Action::Admit(it) if it.terms.spare && is_stopped(&it.pod) => Some(it.node.clone()),
+            Action::Admit(it) if it.terms.spare && is_warned(&it.pod) => Some(it.node.clone()),
             _ => None,
         });
         nodes.collect()

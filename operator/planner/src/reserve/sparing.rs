@@ -59,7 +59,9 @@ impl<'a> Mover<'a> {
     /// `nodes` are the contested ones.
     fn step(&self, timeline: &Timeline<'a>, nodes: &[MachineId]) -> Option<Timeline<'a>> {
         let is_ours = |it: &Reservation<'_>| it.is_booking() && it.is_of(self.class);
-        let booked = nodes.iter().map(|&id| (id, timeline.machine(id).seats_of(is_ours) / self.want.unit));
+        let booked = nodes
+            .iter()
+            .map(|&id| (id, timeline.machine(id).seats_of(is_ours) / self.want.unit));
         let tolls = (booked.filter(|(_, seats)| *seats > 0))
             .map(|(id, seats)| (timeline.toll(id, self.later(), None), id, seats));
         let mut sources: Vec<_> = tolls.filter(|it| it.0 > Toll::default()).collect();
@@ -109,7 +111,10 @@ impl<'a> Mover<'a> {
             before.toll(source, self.later(), None) - timeline.toll(source, self.later(), None);
         // Most students leave with their class, so no node is rented in case they do not. A job can move.
         let displaced = before.displaced(source);
-        let may_rent = !displaced.is_empty() && displaced.iter().all(|it| !before.notebooks()[it.notebook].is_packing_up);
+        let may_rent = !displaced.is_empty()
+            && displaced
+                .iter()
+                .all(|it| !before.notebooks()[it.notebook].is_packing_up);
         let zone = class
             .zone_named(machine.zone())
             .map(|it| &class.zones[it].zone.placement);

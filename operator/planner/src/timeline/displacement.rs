@@ -82,23 +82,44 @@ impl<'a> Timeline<'a> {
             toll[2..7].copy_from_slice(&notebook.claim());
             Toll(toll)
         };
-        let counts = |bell, is_foreseen: bool| !is_foreseen || later.is_some_and(|class| bell <= class.window.start);
+        let counts = |bell, is_foreseen: bool| {
+            !is_foreseen || later.is_some_and(|class| bell <= class.window.start)
+        };
         let displaced = self.displaced_from(id, &machine);
         let machine = self.if_nobody_left(id, &machine);
-        let classes = (machine.awaited()).filter(|it| counts(it.span.start, it.holder == Holder::Foreseen));
-        let jobs = Toll([0, 0, 0, 0, 0, 0, 0, jobs_in_the_way(&machine, classes, &displaced)]);
-        let counted = displaced.iter().filter(|it| counts(it.bell, it.is_foreseen));
+        let classes =
+            (machine.awaited()).filter(|it| counts(it.span.start, it.holder == Holder::Foreseen));
+        let jobs = Toll([
+            0,
+            0,
+            0,
+            0,
+            0,
+            0,
+            0,
+            jobs_in_the_way(&machine, classes, &displaced),
+        ]);
+        let counted = displaced
+            .iter()
+            .filter(|it| counts(it.bell, it.is_foreseen));
         counted.map(toll).fold(jobs, Add::add)
     }
 
     /// The nodes on which a class is booked beside a notebook or a job.
     pub fn contested(&self) -> impl Iterator<Item = MachineId> {
         let is_booked = |id: &MachineId| self.machine(*id).awaited().next().is_some();
-        (0..self.inventory.nodes.len()).filter(is_booked).filter(|id| self.has_work(*id))
+        (0..self.inventory.nodes.len())
+            .filter(is_booked)
+            .filter(|id| self.has_work(*id))
     }
 
     fn has_work(&self, id: MachineId) -> bool {
-        !self.notebooks_on(id).is_empty() || self.machine(id).reservations.iter().any(|it| it.gang().is_some())
+        !self.notebooks_on(id).is_empty()
+            || self
+                .machine(id)
+                .reservations
+                .iter()
+                .any(|it| it.gang().is_some())
     }
 
     /// Classes are booked as if students left when their class ends. This is the machine if none does.
@@ -236,13 +257,22 @@ impl<'a> Timeline<'a> {
 }
 
 /// How many must stop for `classes`, once the `displaced` notebooks have gone.
-fn jobs_in_the_way<'m, 'a: 'm>(machine: &'m Machine<'a>, classes: impl Iterator<Item = &'m Reservation<'a>>, displaced: &[Displaced]) -> i64 {
-    let (mut jobs, mut stopped) = (machine.reservations.iter().filter_map(Reservation::gang), Vec::new());
+fn jobs_in_the_way<'m, 'a: 'm>(
+    machine: &'m Machine<'a>,
+    classes: impl Iterator<Item = &'m Reservation<'a>>,
+    displaced: &[Displaced],
+) -> i64 {
+    let (mut jobs, mut stopped) = (
+        machine.reservations.iter().filter_map(Reservation::gang),
+        Vec::new(),
+    );
     for class in classes {
         let stays = |it: &Reservation<'_>, stopped: &[GangId]| {
             it.outlook == Outlook::Staying
                 && it.gang().is_none_or(|id| !stopped.contains(&id))
-                && displaced.iter().all(|gone| it.notebook() != Some(gone.notebook))
+                && displaced
+                    .iter()
+                    .all(|gone| it.notebook() != Some(gone.notebook))
         };
         while !fits_beside(machine, class, |it| stays(it, &stopped))
             && let Some(next) = jobs.find(|it| !stopped.contains(it))

@@ -152,9 +152,9 @@ impl<'a> Gang<'a> {
         let spent =
             (verdict == WhenSpent::Block).then_some((clock.now, EvictionCause::BudgetSpent));
         if let Some((needed_at, cause)) = spent.or(over) {
-            self.seats().for_each(|(pod, seat)| {
-                quotas.shed(pod, seat, (self.free_by.max(needed_at), inventory.pool))
-            });
+            for (pod, seat) in self.seats() {
+                quotas.shed(pod, seat, (self.free_by.max(needed_at), inventory.pool));
+            }
             self.ending.get_or_insert(Preemption { cause, needed_at });
         } else if verdict == WhenSpent::BestEffort && clock.reached(self.safe_until) {
             self.is_best_effort = true;

@@ -42,7 +42,11 @@ fn no_job_is_stopped_between_two_classes_while_a_node_is_empty() {
             .class_on("whole", "second", 10 * HOUR, HOUR, seats)
             .job("a-1", 6 * HOUR, 1, 12 * HOUR);
         let (log, report) = world.play(Policy::Schoolbell);
-        assert_eq!(stretches(&log, "a-1"), [(6 * HOUR, 18 * HOUR)], "{gpus} GPUs");
+        assert_eq!(
+            stretches(&log, "a-1"),
+            [(6 * HOUR, 18 * HOUR)],
+            "{gpus} GPUs"
+        );
         assert_eq!(report.start_seconds.max, Some(0));
     }
 }
