@@ -4,7 +4,7 @@ use std::{
     collections::BTreeSet,
     convert::Infallible,
     sync::{Arc, Mutex},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use clap::Parser;
@@ -195,10 +195,13 @@ async fn next_pass(operator: &mut Operator) -> Arc<Pass> {
 #[tokio::test]
 async fn a_cluster_that_stands_still_is_not_planned_again() {
     let (mut operator, ..) = start();
+    let deadline = Instant::now() + Duration::from_mins(1);
     while next_pass(&mut operator).await.seen.terms["teaching"]
         .misfits
         .is_empty()
-    {}
+    {
+        assert!(Instant::now() < deadline, "the forecast never came");
+    }
     // The first may see the requests that the one before made.
     let mut repeats = Vec::new();
     for _ in 0..4 {
