@@ -146,7 +146,7 @@ impl<'a> Decided<'a> {
         });
         self.steps.extend(rest);
         self.drop_needless_notices();
-        self.steps.extend(self.records.into_steps());
+        self.records.append_to(&mut self.steps);
         self.steps
     }
 

@@ -55,23 +55,24 @@ impl Records {
         is_news
     }
 
-    pub fn into_steps(self) -> impl Iterator<Item = Step> {
-        self.0.into_iter().filter_map(|(node, draft)| {
-            let Draft {
-                written,
-                latest: mut record,
-                mut why,
-            } = draft;
-            // Whoever it was to be switched for has gone elsewhere.
-            if record.idle_since.is_some() && record.request.is_some() {
-                record.request = written.as_ref().and_then(|it| it.request.clone());
-                why = Why::Bookkeeping;
+    /// Adds them to a plan's other `steps`.
+    pub fn append_to(self, steps: &mut Vec<Step>) {
+        for (node, mut draft) in self.0 {
+            let asked = draft.written.as_ref().and_then(|it| it.request.as_ref());
+            // Whoever it was to be switched for has gone elsewhere, so it is not closed either.
+            if draft.latest.idle_since.is_some()
+                && (draft.latest.request.as_ref()).is_some_and(|it| Some(it) != asked)
+            {
+                (draft.latest.request, draft.why) = (asked.cloned(), Why::Bookkeeping);
+                steps.retain(
+                    |it| !matches!(&it.action, Action::Label { node: it, .. } if *it == node),
+                );
             }
-            let is_news = written.as_ref() != Some(&record);
-            is_news.then_some(Step {
-                action: Action::Record { node, record },
-                why,
-            })
-        })
+            if draft.written.as_ref() != Some(&draft.latest) {
+                let (record, why) = (draft.latest, draft.why);
+                let action = Action::Record { node, record };
+                steps.push(Step { action, why });
+            }
+        }
     }
 }
