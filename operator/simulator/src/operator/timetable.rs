@@ -19,6 +19,8 @@ pub(super) struct Timetable {
     learnt: Vec<Arc<Learnt>>,
     /// Whether the snapshot has all that matters to work outside class.
     looks_far: bool,
+    /// Whether notebooks are left open, which classes then go round.
+    lingers: bool,
     /// When a window next ends, or comes into view.
     next_event: Option<Seconds>,
 }
@@ -82,6 +84,7 @@ impl Timetable {
             watched: payers.flat_map(|it| limits(it)).collect(),
             learnt: Vec::new(),
             looks_far: false,
+            lingers: scenario.conditions.linger > 0.0,
             next_event: Some(Seconds::MIN),
         }
     }
@@ -162,7 +165,8 @@ impl Timetable {
     /// kept for it. One that can be packed or moved matters to those that it overlaps.
     fn horizon(&self, index: usize, pool: &Pool, now: Timestamp) -> SignedDuration {
         let can_pack = pool.profiles.iter().any(|it| it.forms().count() > 1);
-        let horizon = if self.looks_far || can_pack || pool.groups.len() > 1 {
+        let can_move = self.lingers || pool.groups.len() > 1;
+        let horizon = if self.looks_far || can_pack || can_move {
             pool.horizon()
         } else {
             let entries = self.entries.iter().filter(|entry| entry.pool == index);
