@@ -3,6 +3,7 @@
 use std::{cell::OnceCell, cmp::Reverse};
 
 use foldhash::HashMap;
+use jiff::Timestamp;
 
 use super::{
     holds::Hold,
@@ -49,7 +50,11 @@ type Rank = (
 );
 
 #[derive(Default)]
-pub(super) struct Search<'a>(HashMap<(WantKey<'a>, Option<ClassId>), Candidates<Rank>>);
+pub(super) struct Search<'a> {
+    seats: HashMap<(WantKey<'a>, Option<ClassId>), Candidates<Rank>>,
+    /// The gangs in the order in which they can be stopped: the best-effort ones, then as their contracts end.
+    by_contract: OnceCell<Vec<GangId>>,
+}
 
 impl<'a> Search<'a> {
     /// From the gentlest way to the harshest. With no `right`, nothing running is disturbed.
@@ -59,7 +64,7 @@ impl<'a> Search<'a> {
         (pod, want): (&Pod, &Want<'a>),
         right: Option<&Right<'a, '_>>,
     ) -> Option<Assignment<'a>> {
-        let seats = self.0.entry((want.key(), want.class_id())).or_default();
+        let seats = self.seats.entry((want.key(), want.class_id())).or_default();
         let rank_of = |id| rank(timeline, id, want);
         let best = seats.best(timeline, rank_of, |_| true);
         let within = |reach| {
@@ -70,6 +75,19 @@ impl<'a> Search<'a> {
         let (by_rank, inventory) = (OnceCell::new(), timeline.inventory);
         let now = inventory.clock.now;
         let soon = now + inventory.pool.reclaim.warning;
+        // One seat may come free anywhere at any time, so only bigger work picks victims early.
+        let is_big = pod.gpus > 1 || right.is_some_and(|it| it.request.wants.len() > 1);
+        let due_by = if is_big { Timestamp::MAX } else { soon };
+        let protected_until =
+            |id: &GangId| Some(gangs[*id].safe_until).filter(|_| !gangs[*id].is_best_effort);
+        let unprotected = |by: Option<Timestamp>| {
+            let all = self.by_contract.get_or_init(|| {
+                let mut all: Vec<_> = (0..gangs.len()).collect();
+                all.sort_by_cached_key(protected_until);
+                all
+            });
+            &all[..all.partition_point(|id| protected_until(id) <= by)]
+        };
         let may_preempt = |right: &Right<'_, '_>, id: GangId| {
             let (request, ranking) = (right.request, right.ranking);
             let gang = &gangs[id];
@@ -83,8 +101,6 @@ impl<'a> Search<'a> {
                 )
             };
             let known = || &by_rank.get_or_init(|| vec![OnceCell::new(); gangs.len()])[gang.rank];
-            // One seat may come free anywhere at any time, so only bigger work picks victims early.
-            let is_due = gang.safe_until <= soon || request.wants.len() > 1 || pod.gpus > 1;
             let gives_way = || {
                 let (outranks, cuts_in) = *known().get_or_init(ask);
                 // Quick jobs would only swap places, and a big job is slow to start again.
@@ -93,7 +109,8 @@ impl<'a> Search<'a> {
                     || (request.is_expected && !work.tier.is_urgent())
                     || (cuts_in && is_small && !pool.is_short(work))
             };
-            gang.is_best_effort || (is_due && gives_way() && gang.key != pod.gang())
+            gang.is_best_effort
+                || (gang.safe_until <= due_by && gives_way() && gang.key != pod.gang())
         };
         if let Some(right) = right.filter(|it| !it.holds.is_empty()) {
             let is_free = |it: &Assignment<'_>| {
@@ -122,14 +139,18 @@ impl<'a> Search<'a> {
         }
         within(Reach::OnceItIsReady)
             .or_else(|| {
-                right.and_then(|_| best_opening(timeline, want, |id| gangs[id].is_best_effort))
+                let spare = right.map(|_| unprotected(None))?;
+                best_opening(timeline, want, spare, |id| gangs[id].is_best_effort)
             })
             .or_else(|| within(Reach::NewNode))
             .or_else(|| {
                 let going = right.map(|it| it.going).filter(|it| !it.is_empty())?;
-                best_opening(timeline, want, |id| going.contains(&id))
+                best_opening(timeline, want, going, |id| going.contains(&id))
             })
-            .or_else(|| right.and_then(|it| best_opening(timeline, want, |id| may_preempt(it, id))))
+            .or_else(|| {
+                let (right, due) = (right?, unprotected(Some(due_by)));
+                best_opening(timeline, want, due, |id| may_preempt(right, id))
+            })
             .or_else(|| within(Reach::ScarceNode))
     }
 }

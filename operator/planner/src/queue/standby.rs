@@ -172,6 +172,7 @@ fn find<'a>(
                 let is_due = gang.safe_until <= clock.now + pool.reclaim.warning;
                 gang.is_best_effort || (is_due && !gang.first().work.tier.is_urgent())
             };
-            is_rush.then(|| best_opening(timeline, &want, gives_way))?
+            let all: Vec<_> = is_rush.then(|| (0..timeline.gangs().len()).collect())?;
+            best_opening(timeline, &want, &all, gives_way)
         })
 }

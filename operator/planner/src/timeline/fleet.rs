@@ -1,6 +1,6 @@
 //! All the machines of one pool.
 
-use std::{ops::Range, rc::Rc};
+use std::{collections::BTreeMap, ops::Range, rc::Rc};
 
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
@@ -25,7 +25,7 @@ pub(crate) struct Timeline<'a> {
     /// Each group that may still grow has exactly one blank machine among these.
     machines: Vec<Rc<Machine<'a>>>,
     gangs: Rc<(Vec<Gang<'a>>, HashMap<GangKey<'a>, GangId>)>,
-    preemptions: Vec<Option<Preemption>>,
+    preemptions: BTreeMap<GangId, Preemption>,
     notebooks: Rc<[Notebook<'a>]>,
     /// How many new machines each group has.
     grown: Vec<usize>,
@@ -60,7 +60,7 @@ impl<'a> Timeline<'a> {
             orders: orders.collect(),
             inventory,
             machines: machines.into_iter().map(Rc::new).collect(),
-            preemptions: vec![None; gangs.len()],
+            preemptions: BTreeMap::new(),
             gangs: Rc::new((gangs, ids)),
             notebooks: notebooks.into(),
             grown: vec![0; inventory.groups.len()],
@@ -111,7 +111,11 @@ impl<'a> Timeline<'a> {
     }
 
     pub fn preemption(&self, gang: GangId) -> Option<Preemption> {
-        self.preemptions[gang]
+        self.preemptions.get(&gang).copied()
+    }
+
+    pub fn preempted(&self) -> impl Iterator<Item = GangId> {
+        self.preemptions.keys().copied()
     }
 
     pub fn room(&self, id: MachineId, want: &Want<'_>, view: View) -> Result<u32, Unfit> {
@@ -283,10 +287,10 @@ impl<'a> Timeline<'a> {
 
     /// Ends a gang's reservations at `needed_at`, or as soon after as its contracts allow.
     pub fn preempt(&mut self, id: GangId, needed_at: Timestamp, cause: EvictionCause) {
-        if self.preemptions[id].is_some_and(|it| it.needed_at <= needed_at) {
+        if (self.preemption(id)).is_some_and(|it| it.needed_at <= needed_at) {
             return;
         }
-        self.preemptions[id] = Some(Preemption { cause, needed_at });
+        self.preemptions.insert(id, Preemption { cause, needed_at });
         let (gangs, now) = (self.gangs.clone(), self.inventory.clock.now);
         let gone = (needed_at.max(gangs.0[id].free_by)).max(now + SignedDuration::from_secs(1));
         for node in gangs.0[id].nodes() {

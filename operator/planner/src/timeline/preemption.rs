@@ -136,15 +136,15 @@ pub(crate) fn opening<'a>(
     })
 }
 
-/// The best [`opening`] on any machine.
+/// The best [`opening`] on any machine. `may_preempt` picks no gang that is not `among` these.
 pub(crate) fn best_opening<'a>(
     timeline: &Timeline<'a>,
     want: &Want<'a>,
+    among: &[GangId],
     may_preempt: impl Fn(GangId) -> bool,
 ) -> Option<Assignment<'a>> {
     let (gangs, pool) = (timeline.gangs(), timeline.inventory.pool);
-    let hopeful =
-        (0..gangs.len()).filter(|id| timeline.preemption(*id).is_some() || may_preempt(*id));
+    let hopeful = (among.iter().copied().filter(|id| may_preempt(*id))).chain(timeline.preempted());
     let machines = sorted(hopeful.flat_map(|id| gangs[id].nodes()));
     let openings = machines.filter_map(|id| opening(timeline, id, want, &may_preempt));
     // Within a warning and a switch from now, who must go matters more than when.
