@@ -32,7 +32,7 @@ pub(super) fn seat<'a>(
         return;
     };
     let freed = booker.unbook(timeline, id);
-    let seat = Assignment::on(id, timeline.machine(id).fitted(want));
+    let seat = Assignment::on(id, timeline.machine(id).fitted(want).into_owned());
     let delay = seat.delay(pod, timeline);
     seat.reserve(timeline, delay.is_some());
     booker.claimed += pod.gpus;

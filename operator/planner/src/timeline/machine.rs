@@ -1,5 +1,7 @@
 //! One node, real or possible, and the reservations on its seats.
 
+use std::borrow::Cow;
+
 use super::reservation::{Holder, Outlook, Reservation, Want, overlap};
 use crate::{
     demand::{Class, Stage},
@@ -135,7 +137,7 @@ impl<'a> Machine<'a> {
     }
 
     /// A packed class takes a node as it is, if pods or a running class keep it from being cut more densely.
-    pub fn fitted(&self, want: &Want<'a>) -> Want<'a> {
+    pub fn fitted<'w>(&self, want: &'w Want<'a>) -> Cow<'w, Want<'a>> {
         let is_in_use = |form: &&Profile| {
             self.reservations.iter().any(|it| {
                 let has_begun = it.class.is_some_and(|it| it.stage == Stage::Running);
@@ -145,10 +147,14 @@ impl<'a> Machine<'a> {
         };
         let forms = want.class.into_iter().flat_map(|it| it.profile.forms());
         let mut looser = forms.take_while(|form| form.cut != want.profile.cut);
-        Want {
-            profile: looser.find(is_in_use).unwrap_or(want.profile),
-            ..want.clone()
-        }
+        looser
+            .find(is_in_use)
+            .map_or(Cow::Borrowed(want), |profile| {
+                Cow::Owned(Want {
+                    profile,
+                    ..want.clone()
+                })
+            })
     }
 
     /// Whether a class can count on it. Today's stockout says little of a later one.
