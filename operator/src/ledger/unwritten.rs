@@ -1,7 +1,8 @@
 //! What has been used since the last checkpoint.
 //!
 //! While nothing starts or stops, that is a fixed rate for each budget and user, times the seconds.
-//! So the rates are summed once, and each pass only multiplies.
+//! So the rates are summed once, and each pass only multiplies. Otherwise it is summed once a second,
+//! which is as finely as Kubernetes reports a start or an exit.
 
 use std::{iter::zip, ops::Range, sync::Arc};
 
@@ -21,6 +22,8 @@ const QUARTER: Second = 900;
 pub(super) struct Unwritten {
     /// What an hour comes to, with since when the meter has been steady and the quarter of an hour.
     rates: Option<([Second; 2], Arc<Usage>)>,
+    /// The time that the last pass's figures cover, if they were summed.
+    summed_over: Option<Range<Second>>,
 }
 
 impl Unwritten {
@@ -32,8 +35,14 @@ impl Unwritten {
             let all_counts = (pools.iter()).all(|it| second - it.lookback.as_secs() <= span.start);
             all_counts && span.end == second && span.start / QUARTER == second / QUARTER
         });
+        let last = self.summed_over.take();
         let Some((span, since)) = steady else {
-            (seen.snapshot.unwritten, seen.rates) = (summed(), None);
+            self.summed_over = meter.unwritten_time();
+            // A snapshot that was made from nothing has none of the last pass's figures.
+            let is_kept = seen.snapshot.unwritten != Usage::default();
+            if !(is_kept && last.is_some() && last == self.summed_over) {
+                (seen.snapshot.unwritten, seen.rates) = (summed(), None);
+            }
             return;
         };
 
@@ -90,5 +99,63 @@ fn multiply(rates: &Usage, span: &Range<Second>, product: &mut Usage) {
                 *user = over(*rate);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use schoolbell_planner::{
+        Terms,
+        ledger::{Head, Observation, Run},
+    };
+
+    use super::*;
+
+    /// Learns at that millisecond of one more run of a GPU-second, and returns how many are then counted.
+    fn counted((unwritten, meter): &mut (Unwritten, Meter), seen: &mut Seen, at: i64) -> u64 {
+        let time = |it| Timestamp::from_millisecond(it).unwrap();
+        let run = Run {
+            uid: at.to_string(),
+            pool: "teaching".into(),
+            node: "node".into(),
+            course: None,
+            section: None,
+            user: "ada".into(),
+            seats: 1,
+            terms: Terms {
+                budget: "vision".into(),
+                rate: Amount { gpu: HOUR, cost: 0 },
+                ..Terms::default()
+            },
+            ran: time(1000)..time(2000),
+        };
+        let observation = Observation {
+            snapshot: &seen.snapshot,
+            finished: &[run],
+            other_nodes: &BTreeSet::new(),
+            is_as_before: false,
+        };
+        meter.see(observation, time(at));
+        unwritten.fill_in(seen, meter, &Rules::default(), time(at));
+        seen.snapshot.unwritten.spent["vision"].total.gpu
+    }
+
+    #[test]
+    fn use_is_summed_again_each_second_for_a_new_snapshot_and_after_a_checkpoint() {
+        let head = |until| Head {
+            until: Some(until),
+            ..Head::default()
+        };
+        let (ledger, seen) = (&mut <(Unwritten, Meter)>::default(), &mut Seen::default());
+        ledger.1.follow(&head(0));
+        let counts = [10_000, 10_500, 11_000].map(|at| counted(ledger, seen, at));
+        assert_eq!(counts, [1, 1, 3]);
+
+        let seen = &mut Seen::default();
+        assert_eq!(counted(ledger, seen, 11_100), 4);
+        ledger.1.follow(&head(1));
+        assert_eq!(counted(ledger, seen, 11_200), 5);
     }
 }

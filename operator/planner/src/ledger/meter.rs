@@ -167,9 +167,14 @@ impl Meter {
         }
     }
 
-    /// The unwritten time, if no one's rate of use has changed in it, and since when none has.
+    /// From the head that it follows to the last observation.
+    pub fn unwritten_time(&self) -> Option<Range<Second>> {
+        Some(self.written?..self.last_seen?)
+    }
+
+    /// That time, if no one's rate of use has changed in it, and since when none has.
     pub fn steady(&self) -> Option<(Range<Second>, Second)> {
-        let span = self.written?..self.last_seen?;
+        let span = self.unwritten_time()?;
         (self.steady_since <= span.start && !span.is_empty()).then_some((span, self.steady_since))
     }
 
