@@ -77,7 +77,7 @@ impl<'a> Simulation<'a> {
         Self {
             pods: Pods::new(&workload.tasks),
             queues: Queues::new(&workload.tasks),
-            timetable: Timetable::new(scenario, watches_all),
+            timetable: Timetable::new(scenario, watches_all, takes_shortcuts),
             readings: Readings::new(&cluster, workload, !takes_shortcuts),
             learner: Learner::default(),
             wake: Some(cluster.now),

@@ -19,8 +19,8 @@ pub(super) struct Timetable {
     learnt: Vec<Arc<Learnt>>,
     /// Whether the snapshot has all that matters to work outside class.
     looks_far: bool,
-    /// Whether notebooks are left open, which classes then go round.
-    lingers: bool,
+    /// Whether a class sees all that it would in the operator. It must if it goes round notebooks that are left open.
+    has_whole_horizon: bool,
     /// When a window next ends, or comes into view.
     next_event: Option<Seconds>,
 }
@@ -42,7 +42,7 @@ struct Entry {
 
 impl Timetable {
     /// Unless it `watches_all` limits, it minds only those of jobs and of near classes.
-    pub fn new(scenario: &Scenario, watches_all: bool) -> Self {
+    pub fn new(scenario: &Scenario, watches_all: bool, takes_shortcuts: bool) -> Self {
         let names = scenario.budgets.iter().map(|it| it.name.as_str());
         let indexes: BTreeMap<_, _> = names.zip(0..).collect();
         let limits = |budget: &str| {
@@ -84,7 +84,7 @@ impl Timetable {
             watched: payers.flat_map(|it| limits(it)).collect(),
             learnt: Vec::new(),
             looks_far: false,
-            lingers: scenario.conditions.linger > 0.0,
+            has_whole_horizon: !takes_shortcuts || scenario.conditions.linger > 0.0,
             next_event: Some(Seconds::MIN),
         }
     }
@@ -165,8 +165,8 @@ impl Timetable {
     /// kept for it. One that can be packed or moved matters to those that it overlaps.
     fn horizon(&self, index: usize, pool: &Pool, now: Timestamp) -> SignedDuration {
         let can_pack = pool.profiles.iter().any(|it| it.forms().count() > 1);
-        let can_move = self.lingers || pool.groups.len() > 1;
-        let horizon = if self.looks_far || can_pack || can_move {
+        let has_choices = can_pack || pool.groups.len() > 1;
+        let horizon = if self.looks_far || self.has_whole_horizon || has_choices {
             pool.horizon()
         } else {
             let entries = self.entries.iter().filter(|entry| entry.pool == index);
