@@ -8,7 +8,7 @@
 //! A booking moves only for an outcome that is strictly fairer, or as fair and gentler on notebooks, so no two passes can disagree.
 
 mod fairness;
-mod recuts;
+mod needed;
 mod shortage;
 
 use self::{fairness::Fairness, shortage::Shortage};
@@ -29,12 +29,12 @@ pub(crate) fn seat_classes<'a>(
 ) -> Seating<'a> {
     let classes = &demand.classes[..];
     let fairness = &Fairness::of(classes, quotas);
-    let recuts = recuts::later(classes, occupied.inventory);
+    let needed = needed::by_others(demand, occupied.inventory);
     let seat = |bookings: &[ClassBooking], released: &[bool]| {
         let in_cohorts = (classes, &fairness.cohorts[..]);
         let attempt = |choices| reserve(occupied.clone(), in_cohorts, bookings, choices);
         let choice = |it: &'a Class<'a>| Choice {
-            recut_later: recuts[it.id],
+            needed_by_others: needed[it.id],
             ..as_booked(it, &bookings[it.booked_as], released[it.id])
         };
         let first = attempt(classes.iter().map(choice).collect());
@@ -93,7 +93,7 @@ fn as_booked<'a>(class: &Class<'a>, booking: &ClassBooking, is_released: bool) -
     Choice {
         profile: allowed.last().unwrap_or(class.profile),
         avoids: Avoided::default(),
-        recut_later: 0,
+        needed_by_others: 0,
         overlooks_notebooks: false,
         is_released,
         weight: None,

@@ -13,7 +13,7 @@ use super::seating::{Avoided, Choice};
 use crate::{
     demand::{Class, ClassBooking},
     inventory::Inventory,
-    model::{Resources, Scaling},
+    model::{Resources, Scaling, Work},
     timeline::{
         Candidates, MachineId, Readiness, Supply, TakesBack, Timeline, View, Want, WantKey, overlap,
     },
@@ -33,8 +33,9 @@ struct Rank {
     load: i64,
     /// A class takes nodes that are paid for anyway. A later one leaves them to others.
     is_second_choice: bool,
-    /// One notebook that stayed there would have to go for a later class.
-    is_recut_later: bool,
+    is_needed_by_others: bool,
+    /// A far class counts on the seats of jobs that can be gone by then, and leaves empty ones to new work.
+    is_empty: bool,
     preference: usize,
     recorded: Reverse<u32>,
     among_equals: (bool, Readiness, bool, bool),
@@ -59,7 +60,7 @@ struct Way {
     within: Supply,
     time: Time,
     avoids: Avoided,
-    recut_later: u64,
+    needed_by_others: u64,
     takes_turns: bool,
 }
 
@@ -116,7 +117,7 @@ impl<'a> Search<'a> {
                 within,
                 time,
                 avoids: choice.avoids,
-                recut_later: choice.recut_later,
+                needed_by_others: choice.needed_by_others,
                 takes_turns: choice.weight.is_some(),
             };
             let rank = |&(id, recorded): &_| Some((way.rank(timeline, id, want, recorded)?, id));
@@ -138,7 +139,7 @@ impl<'a> Search<'a> {
         self.has_failed |= first.is_none();
         let (avoided, id, view) = first?;
         // Work that is past its contract makes way before another class loses its seats.
-        let harsher = (avoided > 0 && view.takes_back == TakesBack::BestEffort).then(|| {
+        let harsher = (avoided > 0 && view.is_gentle()).then(|| {
             found.next().filter(|it| {
                 it.0 < avoided && it.2.takes_back == TakesBack::InTime && !it.2.ends_notebooks
             })
@@ -194,11 +195,19 @@ fn views(
     } else {
         Supply::Existing
     };
+    // No work could have to be warned for a far class yet, so its seats only keep off new contracts.
+    let notice = pool.notice_before_class() + pool.reclaim.warning + Work::LONGEST_GRACE;
+    let gentlest = if !has_gangs || class.is_active() || clock.reached(class.window.start - notice)
+    {
+        TakesBack::BestEffort
+    } else {
+        TakesBack::Small
+    };
     let soon = TakesBack::By(clock.now + pool.notice_before_class());
     let of_jobs = |takes_back, gap| View::taking_back(takes_back, gap);
     let of_all = |takes_back, gap| of_jobs(takes_back, gap).ending_notebooks(true);
     let views = [
-        (has_gangs, of_jobs(TakesBack::BestEffort, switch), gently),
+        (has_gangs, of_jobs(gentlest, switch), gently),
         (true, of_jobs(TakesBack::InTime, switch), Supply::Possible),
         (
             has_notebooks,
@@ -249,7 +258,7 @@ impl Way {
         let is_standing = info.group.scaling == Scaling::Fixed || info.group.min_nodes > 0;
         let is_promised = is_later && !info.held_for.is_empty();
         // It counts as it did while the work that made way was still there.
-        if is_promised && self.view.takes_back == TakesBack::BestEffort {
+        if is_promised && self.view.is_gentle() {
             return None;
         }
         let is_closed = readiness != Readiness::Open;
@@ -264,7 +273,9 @@ impl Way {
             is_apart: is_later && machine.reservations.iter().all(|it| it.class.is_none()),
             load: if self.takes_turns { load } else { -load },
             is_second_choice: is_later == (is_standing && info.node.is_some()),
-            is_recut_later: self.recut_later >> info.preference.min(63) & 1 == 1,
+            is_needed_by_others: self.needed_by_others >> info.preference.min(63) & 1 == 1,
+            is_empty: self.view.takes_back == TakesBack::Small
+                && machine.reservations.iter().all(|it| it.gang().is_none()),
             preference: info.preference,
             recorded: Reverse(recorded),
             among_equals: match self.time {

@@ -15,8 +15,8 @@ pub(crate) struct Choice<'a> {
     /// The form of its profile that empty nodes are cut to.
     pub profile: &'a Profile,
     pub avoids: Avoided,
-    /// A bit for each owned group that a later class needs cut another way.
-    pub recut_later: u64,
+    /// A bit for each owned group that others need more.
+    pub needed_by_others: u64,
     /// It sits where it would if no notebook were left open.
     pub overlooks_notebooks: bool,
     /// Its bookings are only a preference.

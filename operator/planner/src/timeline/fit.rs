@@ -173,6 +173,8 @@ pub(crate) struct View {
 pub(crate) enum TakesBack {
     Nothing,
     BestEffort,
+    /// Those too of gangs that are on one node, and wait for no more.
+    Small,
     /// Those that can be free when they are needed.
     InTime,
     /// The same, but for its first instant.
@@ -209,6 +211,10 @@ impl View {
             takes_back,
             ends_notebooks: false,
         }
+    }
+
+    pub fn is_gentle(self) -> bool {
+        matches!(self.takes_back, TakesBack::BestEffort | TakesBack::Small)
     }
 
     pub const fn ending_notebooks(self, ends_notebooks: bool) -> Self {

@@ -153,9 +153,14 @@ impl<'a> Timeline<'a> {
             let runs_on = want.budget.is_some() && it.is_live() && end <= want.span.start;
             return Some(if runs_on { Timestamp::MAX } else { end });
         };
-        let is_best_effort = it.gang().is_some_and(|id| self.gangs()[id].is_best_effort);
+        let gang = it.gang().map(|id| &self.gangs()[id]);
         match view.takes_back {
-            TakesBack::BestEffort if is_best_effort => Some(end.min(free_by)),
+            TakesBack::BestEffort | TakesBack::Small
+                if gang.is_some_and(|it| it.is_best_effort) =>
+            {
+                Some(end.min(free_by))
+            }
+            TakesBack::Small if gang.is_some_and(|it| it.is_small) => Some(end.min(free_by)),
             // A warning that came a moment late is still the quickest way to a seat.
             TakesBack::InTime
                 if notebook.is_some_and(Notebook::is_warned) && free_by < want.span.end =>

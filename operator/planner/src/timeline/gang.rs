@@ -37,6 +37,8 @@ pub(crate) struct Gang<'a> {
     /// It gives way to any work that is not.
     pub is_best_effort: bool,
     pub is_warned: bool,
+    /// It is on one node, and none of its pods waits.
+    pub is_small: bool,
     /// Set if it must go, whoever wants its seats.
     pub(super) ending: Option<Preemption>,
 }
@@ -60,8 +62,10 @@ impl<'a> Gang<'a> {
         let mut running: Vec<_> = running.map(|it| (key(it.pod), it)).collect();
         running.sort_unstable_by_key(|(key, it)| (*key, &it.pod.id));
         let mut waiting: HashMap<_, usize> = HashMap::default();
-        for job in demand.gated.iter().filter_map(|it| it.work.job.as_ref()) {
-            *waiting.entry(job).or_default() += 1;
+        for pod in demand.gated.iter().filter(|it| !it.notebook) {
+            *waiting
+                .entry(pod.work.job.as_ref().map_or(pod.gang(), GangKey::Job))
+                .or_default() += 1;
         }
         let (mut ranks, mut exposures) = (HashMap::default(), Vec::new());
         let mut gang = |members: &[(GangKey<'a>, &'a Occupant<'a>)]| {
@@ -71,7 +75,7 @@ impl<'a> Gang<'a> {
                 exposures.len() - 1
             });
             let members = members.iter().map(|it| it.1).collect();
-            let waiting = first.work.job.as_ref().and_then(|job| waiting.get(job));
+            let waiting = waiting.get(&first.work.job.as_ref().map_or(key, GangKey::Job));
             Self::of(
                 key,
                 (members, waiting.copied().unwrap_or(0)),
@@ -129,6 +133,7 @@ impl<'a> Gang<'a> {
             is_best_effort: (gone_by.is_some() || decided.is_some())
                 || members.iter().all(|it| it.pod.is_spare()),
             is_warned: given.is_some(),
+            is_small: waiting == 0 && members.iter().all(|it| it.node == members[0].node),
             ending: decided.map(|cause| Preemption {
                 cause,
                 needed_at: now,

@@ -1,9 +1,9 @@
 //! Jobs under the production planner.
 
-use schoolbell_planner::{Amount, Limit};
+use schoolbell_planner::{Amount, Limit, Scaling};
 use schoolbell_simulator::{Outcome, Policy};
 
-use crate::world::{HOUR, MINUTE, World, at, lives, stretches};
+use crate::world::{HOUR, MINUTE, World, at, group, lives, stretches};
 
 /// A fixed fleet that stands cut into whole GPUs.
 fn cluster(nodes: u32, gpus: u32) -> World {
@@ -122,4 +122,44 @@ fn the_ledger_stops_a_job_whose_budget_is_spent() {
     assert_eq!(outcomes, [Outcome::Preempted, Outcome::Waiting]);
     let (_, end) = stretches(&log, "a-1")[0];
     assert!((end - 2 * HOUR).abs() <= 3 * MINUTE, "{end}");
+}
+
+fn with_contract(world: World, hours: i64) -> World {
+    world.with(|it| it.jobs.last_mut().unwrap().min_runtime = hours * HOUR)
+}
+
+#[test]
+fn a_far_class_leaves_an_empty_node_to_a_job_if_another_will_be_free_for_it() {
+    let world = cluster(2, 1)
+        .class_on("whole", "lab", 12 * HOUR, HOUR, 1)
+        .job("a-1", 6 * HOUR, 1, 5 * HOUR)
+        .job("a-2", 9 * HOUR, 1, 4 * HOUR);
+    let (log, report) = with_contract(world, 4).play(Policy::Schoolbell);
+    assert_eq!(stretches(&log, "a-2"), [(9 * HOUR, 13 * HOUR)]);
+    assert_eq!((report.preemptions, report.start_seconds.max), (0, Some(0)));
+}
+
+#[test]
+fn a_far_class_does_not_count_on_stopping_a_job_that_spans_nodes_while_one_is_empty() {
+    let world = cluster(3, 1)
+        .class_on("whole", "lab", 12 * HOUR, HOUR, 1)
+        .job("a-1", 6 * HOUR, 2, 9 * HOUR)
+        .job("a-2", 9 * HOUR, 1, 4 * HOUR);
+    let (log, _) = with_contract(world, 4).play(Policy::Schoolbell);
+    assert_eq!(stretches(&log, "a-1"), [(6 * HOUR, 15 * HOUR)]);
+}
+
+#[test]
+fn a_later_class_leaves_the_only_group_that_can_run_a_waiting_job() {
+    let world = cluster(1, 4)
+        .with(|it| {
+            it.pools[0]
+                .groups
+                .push(group("small", 1, 1, Scaling::Fixed))
+        })
+        .class_on("whole", "lab", 12 * HOUR, HOUR, 1)
+        .job("a-1", 9 * HOUR, 4, 4 * HOUR);
+    let (log, report) = with_contract(world, 4).play(Policy::Schoolbell);
+    assert_eq!(stretches(&log, "a-1"), [(9 * HOUR, 13 * HOUR)]);
+    assert_eq!(report.start_seconds.max, Some(0));
 }
