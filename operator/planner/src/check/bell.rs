@@ -29,7 +29,7 @@ pub fn check(facts: &Facts, found: &mut Found) {
         };
         let seated = seated.get(&course.name).copied().unwrap_or_default();
         let invented =
-            report.seats_ready > seated && report.seats_ready - seated > free_for(course, facts);
+            report.seats_ready > seated && !has_free(course, report.seats_ready - seated, facts);
         found.when(invented, Rule::SeatsReportedThatAreNotReady, &course.name);
 
         let lacking = report.seats_ready < report.seats_wanted;
@@ -60,9 +60,9 @@ pub fn check(facts: &Facts, found: &mut Found) {
     }
 }
 
-/// The most seats that could be called ready for the course, beyond those that its pods have.
+/// Whether so many seats could be called ready for the course, beyond those that its pods have.
 /// Before a class, a seat counts while its occupant may still leave in time.
-fn free_for(course: &Course, facts: &Facts) -> u32 {
+fn has_free(course: &Course, mut seats: u32, facts: &Facts) -> bool {
     let in_class = running_at(course, facts.now).next().is_some();
     let most = windows(course).iter().map(|it| it.seats).sum::<u32>();
     let all_have_volumes = course
@@ -102,5 +102,8 @@ fn free_for(course: &Course, facts: &Facts) -> u32 {
             let room = on.node.allocatable - on.node.daemons - on.node.others;
             (on.node.advertised.saturating_sub(taken)).min(room.holds(course.seat_resources))
         })
-        .sum()
+        .any(|free| {
+            seats = seats.saturating_sub(free);
+            seats == 0
+        })
 }
