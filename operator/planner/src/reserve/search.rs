@@ -35,7 +35,7 @@ struct Rank {
     is_second_choice: bool,
     is_needed_by_others: bool,
     /// A far class counts on the seats of jobs that can be gone by then, and leaves empty ones to new work.
-    is_empty: bool,
+    has_jobs: Reverse<bool>,
     preference: usize,
     recorded: Reverse<u32>,
     among_equals: (bool, Readiness, bool, bool),
@@ -274,8 +274,10 @@ impl Way {
             load: if self.takes_turns { load } else { -load },
             is_second_choice: is_later == (is_standing && info.node.is_some()),
             is_needed_by_others: self.needed_by_others >> info.preference.min(63) & 1 == 1,
-            is_empty: self.view.takes_back == TakesBack::Small
-                && machine.reservations.iter().all(|it| it.gang().is_none()),
+            has_jobs: Reverse(
+                self.view.takes_back == TakesBack::Small
+                    && machine.reservations.iter().any(|it| it.gang().is_some()),
+            ),
             preference: info.preference,
             recorded: Reverse(recorded),
             among_equals: match self.time {
