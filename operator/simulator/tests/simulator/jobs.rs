@@ -155,7 +155,7 @@ fn a_later_class_leaves_the_only_group_that_can_run_a_waiting_job() {
         .with(|it| {
             it.pools[0]
                 .groups
-                .push(group("small", 1, 1, Scaling::Fixed))
+                .push(group("small", 1, 1, Scaling::Fixed));
         })
         .class_on("whole", "lab", 12 * HOUR, HOUR, 1)
         .job("a-1", 9 * HOUR, 4, 4 * HOUR);
