@@ -149,9 +149,14 @@ impl<'a> Mover<'a> {
         );
         let want = &machine.fitted(want);
         timeline.room(id, want, self.view(timeline)).ok()?;
-        let is_there_anyway = info.group.scaling == Scaling::Fixed
-            || (machine.reservations.iter())
-                .any(|it| it.class.is_some() && overlap(&it.span, &want.span));
+        // A later class may yet sit elsewhere, so no booking follows it.
+        let keeps_it = |it: &Reservation<'_>| {
+            it.class
+                .is_some_and(|it| it.is_active() || !class.is_active())
+                && overlap(&it.span, &want.span)
+        };
+        let is_there_anyway =
+            info.group.scaling == Scaling::Fixed || machine.reservations.iter().any(keeps_it);
         let readiness = timeline.readiness(id, want);
         let (bell, images) = (class.window.start, &class.course.images);
         let has_time = |lead: SignedDuration| {
