@@ -38,8 +38,8 @@ impl Oversubscription {
                 ratio: ratio(it.seats_per_gpu),
                 packed_ratio: (it.most_seats_per_gpu > it.seats_per_gpu)
                     .then(|| ratio(it.most_seats_per_gpu)),
-                profile: it.profile,
-                node_group: it.group,
+                profile: it.profile.into(),
+                node_group: it.group.into(),
             }
         });
         all.collect()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use schoolbell_planner::{Admission, Amount, Terms};
+use schoolbell_planner::{Admission, Amount, Name, Terms};
 use serde::{Deserialize, Serialize};
 
 use crate::names::{GRANT_ANNOTATION, TERMS_ANNOTATION};
@@ -38,12 +38,12 @@ struct Stored {
 pub fn write(admission: &Admission, course: Option<&str>, section: Option<&str>) -> String {
     let terms = &admission.terms;
     let stored = Stored {
-        budget: terms.budget.clone(),
+        budget: terms.budget.to_string(),
         micro_gpus: terms.rate.gpu,
         micro_cost_per_hour: terms.rate.cost,
         contract_seconds: u32::try_from(terms.contract.as_secs()).unwrap_or(u32::MAX),
         spare: terms.spare,
-        grant: terms.grant.clone(),
+        grant: terms.grant.as_deref().map(String::from),
         class: terms.class,
         course: course.map(str::to_owned),
         section: section.filter(|_| terms.class.is_some()).map(str::to_owned),
@@ -62,14 +62,18 @@ pub fn sure_until(text: &str) -> Option<String> {
 pub fn read(annotations: &BTreeMap<String, String>) -> Option<Terms> {
     let stored: Stored = serde_json::from_str(annotations.get(TERMS_ANNOTATION)?).ok()?;
     Some(Terms {
-        budget: stored.budget,
+        budget: stored.budget.into(),
         rate: Amount {
             gpu: stored.micro_gpus,
             cost: stored.micro_cost_per_hour,
         },
         contract: SignedDuration::from_secs(stored.contract_seconds.into()),
         spare: stored.spare,
-        grant: annotations.get(GRANT_ANNOTATION).cloned().or(stored.grant),
+        grant: annotations
+            .get(GRANT_ANNOTATION)
+            .cloned()
+            .or(stored.grant)
+            .map(Name::from),
         class: stored.class,
     })
 }

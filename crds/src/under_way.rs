@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
-use schoolbell_planner::Window;
+use schoolbell_planner::{Name, Window};
 use serde::{Deserialize, Serialize};
 
 use crate::scalars::Duration;
@@ -48,8 +48,8 @@ impl KeptClass {
             start: Time(window.start),
             end: Time(window.end),
             seats: window.seats,
-            section: window.section.clone(),
-            profile: window.profile.clone(),
+            section: window.section.as_deref().map(String::from),
+            profile: window.profile.to_string(),
             no_show_after: window.no_show_after.map(Duration::of),
         }
     }
@@ -59,8 +59,8 @@ impl KeptClass {
             start: self.start.0,
             end: self.end.0,
             seats: self.seats,
-            section: self.section.clone(),
-            profile: self.profile.clone(),
+            section: self.section.as_deref().map(Name::from),
+            profile: self.profile.as_str().into(),
             no_show_after: self.no_show_after.as_ref().and_then(Duration::read),
         }
     }

@@ -53,9 +53,9 @@ pub fn about_pod(pod: &PodId) -> ObjectReference {
     ObjectReference {
         api_version: Some("v1".into()),
         kind: Some("Pod".into()),
-        namespace: Some(pod.name.namespace.clone()),
-        name: Some(pod.name.name.clone()),
-        uid: Some(pod.uid.clone()),
+        namespace: Some(pod.name.namespace.to_string()),
+        name: Some(pod.name.name.to_string()),
+        uid: Some(pod.uid.to_string()),
         ..ObjectReference::default()
     }
 }

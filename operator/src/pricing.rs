@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, thread, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
 use schoolbell_planner::{
-    Budget, Commitments, Course, Homework, ObjectName, Pool, Resources, forecast::forecast,
+    Budget, Commitments, Course, Homework, Name, ObjectName, Pool, Resources, forecast::forecast,
 };
 use schoolbell_timetable::Window;
 use tokio::sync::{Notify, oneshot};
@@ -20,7 +20,7 @@ type Prices = BTreeMap<ObjectName, Arc<Commitments>>;
 pub struct Pricing {
     changed: Arc<Notify>,
     /// By name.
-    pools: BTreeMap<String, PoolPricing>,
+    pools: BTreeMap<Name, PoolPricing>,
 }
 
 #[derive(Default)]
@@ -48,7 +48,7 @@ struct CourseBasis {
     name: ObjectName,
     timetable: Option<Timetable>,
     generation: Option<i64>,
-    node_groups: Vec<String>,
+    node_groups: Vec<Name>,
     warmer_resources: Resources,
     /// A service's depend on its Deployment.
     needs: (Option<u32>, Resources),

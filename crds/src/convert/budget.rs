@@ -7,6 +7,7 @@ use std::{
 
 use jiff::{civil::Date, tz::TimeZone};
 use schoolbell_planner as planner;
+use schoolbell_planner::Name;
 use schoolbell_timetable::Zone;
 
 use super::{Invalid, day, millionths, suggest};
@@ -148,7 +149,7 @@ fn to_budget(
     let grants = spec.grants.iter().enumerate().map(|(index, grant)| {
         let date = grant.date.as_ref();
         Ok(planner::Grant {
-            user: grant.user.trim().to_owned(),
+            user: grant.user.trim().into(),
             gpu: millionths(grant.gpu_hours),
             date: date
                 .map(|date| day(date, format!("spec.grants[{index}].date")))
@@ -160,8 +161,8 @@ fn to_budget(
         .iter()
         .filter_map(|(days, limit)| Some((*days.start(), to_limit((*limit)?))));
     Ok(planner::Budget {
-        name: name.to_owned(),
-        parent: spec.parent.clone(),
+        name: name.into(),
+        parent: spec.parent.as_deref().map(Name::from),
         share: spec.share,
         zone,
         period_limits: own_limits.collect(),
@@ -176,7 +177,7 @@ fn to_budget(
         },
         node_groups: match parent {
             Some(parent) if spec.node_groups.is_empty() => parent.node_groups.clone(),
-            _ => spec.node_groups.clone(),
+            _ => spec.node_groups.iter().map(Name::from).collect(),
         },
         max_gpus: spec.max_gpus.map(millionths),
         when_spent: match spec.when_spent {

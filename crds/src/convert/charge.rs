@@ -2,13 +2,15 @@
 
 use std::iter::successors;
 
+use schoolbell_planner::Name;
+
 use super::{BudgetTree, Invalid, MAX_DEPTH, suggest};
 use crate::names::DEFAULT_BUDGET;
 
 /// What a namespace's labels say.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Membership {
-    pub pool: Option<String>,
+    pub pool: Option<Name>,
     pub budget: Option<String>,
 }
 

@@ -3,6 +3,7 @@
 use jiff::{Timestamp, civil};
 use kube::ResourceExt;
 use schoolbell_planner as planner;
+use schoolbell_planner::Name;
 use schoolbell_timetable as timetable;
 
 use super::{BudgetTree, Charge, Invalid, Membership, day, read, read_memory, suggest};
@@ -46,8 +47,8 @@ impl CourseSchedule {
             ));
         };
         let (name, field) = self.spec.pool.as_ref().map_or(
-            (joined, "the namespace's schoolbell.dev/pool label"),
-            |name| (name, "spec.pool"),
+            (joined.as_str(), "the namespace's schoolbell.dev/pool label"),
+            |name| (name.as_str(), "spec.pool"),
         );
         if let Some((_, problem)) = around
             .refused_pools
@@ -229,7 +230,7 @@ impl CourseSchedule {
         })
     }
 
-    fn profile_in(&self, pool: &planner::Pool) -> String {
+    fn profile_in(&self, pool: &planner::Pool) -> Name {
         pool.profile(self.spec.profile.as_deref())
             .map(|profile| profile.name.clone())
             .unwrap_or_default()
@@ -278,7 +279,7 @@ impl CourseSchedule {
                 .map(|created| created.0)
                 .unwrap_or_default(),
             pool: pool.name.clone(),
-            budget: budget.to_owned(),
+            budget: budget.into(),
             node_groups: known.map(|it| it.node_groups.clone()).unwrap_or_default(),
             commitments: None,
             service: None,
@@ -301,7 +302,7 @@ impl CourseSchedule {
                     })?,
                 ..planner::Resources::default()
             },
-            images,
+            images: images.iter().map(Name::from).collect(),
             pull_secrets: spec
                 .image_pull_secrets
                 .iter()
@@ -315,7 +316,7 @@ impl CourseSchedule {
             zones: Vec::new(),
             windows: near.collect(),
             last_ended,
-            profile,
+            profile: profile.into(),
         })
     }
 }
@@ -336,12 +337,8 @@ pub fn to_window(window: &timetable::Window, default_profile: &str) -> planner::
         start: window.start,
         end: window.end,
         seats: seating.seats,
-        section: seating.section.clone(),
-        profile: seating
-            .profile
-            .as_deref()
-            .unwrap_or(default_profile)
-            .to_owned(),
+        section: seating.section.as_deref().map(Name::from),
+        profile: seating.profile.as_deref().unwrap_or(default_profile).into(),
         no_show_after: match seating.no_show {
             timetable::NoShow::After(after) => Some(after),
             timetable::NoShow::Never => None,

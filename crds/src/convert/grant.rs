@@ -20,14 +20,14 @@ impl Grant {
         let accepted = self.status.as_ref().and_then(|it| {
             Some(Acceptance {
                 drawn_before: millionths(it.drawn_before?),
-                giver: it.budget.clone()?,
+                giver: it.budget.clone()?.into(),
             })
         });
         CourseGrant {
             name: self.object_name(),
             created: self.creation_timestamp().map(|it| it.0).unwrap_or_default(),
-            budget: budget.to_owned(),
-            user: self.spec.user.trim().to_owned(),
+            budget: budget.into(),
+            user: self.spec.user.trim().into(),
             gpu: millionths(self.spec.gpu_hours),
             accepted,
         }

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schoolbell_planner::{
-    self as planner, FoundShape, GroupTimes, Refusal, Resources, Samples, Setback,
+    self as planner, FoundShape, GroupTimes, Name, Refusal, Resources, Samples, Setback,
 };
 
 use crate::{
@@ -19,16 +19,16 @@ const CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(1);
 pub fn learnt_as_status(pool: &planner::Pool) -> Vec<LearntGroup> {
     let of_group = |group: &planner::NodeGroup| {
         let times = pool.learnt.get(&group.name)?;
-        let lead = |images: &[String]| {
+        let lead = |images: &[Name]| {
             (pool.timing.learns_lead).then(|| Duration::of(pool.lead_on(group, images)))
         };
         let images = times.pulls.iter().map(|(image, pulls)| LearntImage {
-            image: image.clone(),
+            image: image.to_string(),
             lead: lead(std::slice::from_ref(image)),
             pulls: samples_as_status(pulls),
         });
         Some(LearntGroup {
-            node_group: group.name.clone(),
+            node_group: group.name.to_string(),
             lead: lead(&[]),
             boots: samples_as_status(&times.boots),
             switches: samples_as_status(&times.switches),
@@ -48,7 +48,7 @@ pub fn learnt_as_status(pool: &planner::Pool) -> Vec<LearntGroup> {
                 .map(|it| LearntSetback {
                     at: Time(it.at),
                     origin: format!("{:016x}", it.origin),
-                    node: it.node.clone(),
+                    node: it.node.to_string(),
                     cause: it.cause.code().to_owned(),
                     words: it.words.clone(),
                 })
@@ -64,7 +64,10 @@ impl GpuPool {
         let groups = self.status.iter().flat_map(|status| &status.learnt);
         groups
             .filter_map(|group| {
-                Some((group.node_group.clone(), to_times(group, now + CLOCK_SKEW)?))
+                Some((
+                    group.node_group.as_str().into(),
+                    to_times(group, now + CLOCK_SKEW)?,
+                ))
             })
             .collect()
     }
@@ -128,8 +131,8 @@ fn to_times(group: &LearntGroup, latest: Timestamp) -> Option<GroupTimes> {
     if group.images.len() > GroupTimes::IMAGES_KEPT || last_stockout > Some(latest) {
         return None;
     }
-    let pulls =
-        (group.images.iter()).map(|it| Some((it.image.clone(), to_samples(&it.pulls, latest)?)));
+    let pulls = (group.images.iter())
+        .map(|it| Some((it.image.as_str().into(), to_samples(&it.pulls, latest)?)));
     let past = |time: &Time| Some(time.0).filter(|it| *it <= latest);
     let refusals = group.refusals.iter().map(|it| {
         let (at, cause, words) = (past(&it.at)?, it.cause.parse().ok()?, it.words.clone());
@@ -139,7 +142,7 @@ fn to_times(group: &LearntGroup, latest: Timestamp) -> Option<GroupTimes> {
         Some(Setback {
             at: past(&it.at)?,
             origin: u64::from_str_radix(&it.origin, 16).ok()?,
-            node: it.node.clone(),
+            node: it.node.as_str().into(),
             cause: it.cause.parse().ok()?,
             words: it.words.clone(),
         })

@@ -2,6 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schoolbell_planner as planner;
+use schoolbell_planner::Name;
 
 use crate::{
     gpu_node::{Booking, GpuNodeSpec, GpuNodeStatus, KeptSeat, Mode, Phase, PodUse, Request},
@@ -26,9 +27,9 @@ impl KeptSeat {
         Self {
             course: departure.course.to_string(),
             start: Time(departure.class),
-            section: departure.section.clone(),
+            section: departure.section.as_deref().map(String::from),
             student: format!("{:016x}", departure.member.0),
-            uid: departure.uid.clone(),
+            uid: departure.uid.to_string(),
             seats: departure.gpus,
             since: Time(departure.at),
         }
@@ -36,9 +37,9 @@ impl KeptSeat {
 
     fn read(&self) -> Option<planner::Departure> {
         Some(planner::Departure {
-            uid: self.uid.clone(),
+            uid: self.uid.as_str().into(),
             course: course_named(&self.course)?,
-            section: self.section.clone(),
+            section: self.section.as_deref().map(Name::from),
             class: self.start.0,
             member: planner::Member(u64::from_str_radix(&self.student, 16).ok()?),
             gpus: self.seats,
@@ -67,34 +68,34 @@ impl GpuNodeSpec {
         let booking = |booking: &Booking| {
             Some(planner::Booking {
                 packed_to: booking.packed_to,
-                section: booking.section.clone(),
+                section: booking.section.as_deref().map(Name::from),
                 course: course_named(&booking.course)?,
                 start: booking.start.0,
                 seats: booking.seats,
             })
         };
         planner::NodeRecord {
-            pool: self.pool.clone(),
-            group: self.node_group.clone(),
+            pool: self.pool.as_str().into(),
+            group: self.node_group.as_str().into(),
             request,
             bookings: self.bookings.iter().filter_map(booking).collect(),
             kept: self.kept.iter().filter_map(KeptSeat::read).collect(),
             standby: (self.standby.iter())
                 .map(|(budget, seats)| planner::Standby {
-                    budget: budget.clone(),
+                    budget: budget.as_str().into(),
                     seats: *seats,
                 })
                 .collect(),
             held_for: (self.held_for.iter())
                 .map(|held| schoolbell_planner::HeldFor {
-                    uid: held.uid.clone(),
+                    uid: held.uid.as_str().into(),
                     since: held.since.0,
                 })
                 .collect(),
             idle_since: self.idle_since.as_ref().map(|since| since.0),
             booted_at: self.booted_at.as_ref().map(|at| at.0),
             payer: self.payer.as_ref().map(|it| planner::Payer {
-                budget: it.budget.clone(),
+                budget: it.budget.as_str().into(),
                 class: (it.course.as_deref().and_then(course_named))
                     .zip(it.start.as_ref().map(|at| at.0)),
             }),
@@ -118,14 +119,14 @@ impl GpuNodeSpec {
         });
         let booking = |booking: &planner::Booking| Booking {
             packed_to: booking.packed_to,
-            section: booking.section.clone(),
+            section: booking.section.as_deref().map(String::from),
             course: booking.course.to_string(),
             start: Time(booking.start),
             seats: booking.seats,
         };
         Self {
-            pool: record.pool.clone(),
-            node_group: record.group.clone(),
+            pool: record.pool.to_string(),
+            node_group: record.group.to_string(),
             request,
             requested_at: record.request.as_ref().map(|request| Time(request.at)),
             bookings: record.bookings.iter().map(booking).collect(),
@@ -133,18 +134,18 @@ impl GpuNodeSpec {
             standby: record
                 .standby
                 .iter()
-                .map(|it| (it.budget.clone(), it.seats))
+                .map(|it| (it.budget.to_string(), it.seats))
                 .collect(),
             held_for: (record.held_for.iter())
                 .map(|held| crate::gpu_node::HeldFor {
-                    uid: held.uid.clone(),
+                    uid: held.uid.to_string(),
                     since: Time(held.since),
                 })
                 .collect(),
             idle_since: record.idle_since.map(Time),
             booted_at: record.booted_at.map(Time),
             payer: record.payer.as_ref().map(|it| crate::gpu_node::Payer {
-                budget: it.budget.clone(),
+                budget: it.budget.to_string(),
                 course: it.class.as_ref().map(|(course, _)| course.to_string()),
                 start: it.class.as_ref().map(|(_, start)| Time(*start)),
             }),

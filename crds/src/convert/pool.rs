@@ -3,6 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 use schoolbell_planner as planner;
+use schoolbell_planner::Name;
 
 use super::{Invalid, as_number, labels, millionths, read, read_memory};
 use crate::{
@@ -31,7 +32,7 @@ impl GpuPool {
             "a list of at least one profile",
         )?;
         Ok(planner::Pool {
-            name: self.name_any(),
+            name: self.name_any().into(),
             groups: spec
                 .node_groups
                 .iter()
@@ -89,7 +90,7 @@ fn to_group(group: &NodeGroup, index: usize) -> Result<planner::NodeGroup, Inval
     )?;
     check_labels(group, &field)?;
     Ok(planner::NodeGroup {
-        name: group.name.clone(),
+        name: group.name.as_str().into(),
         selector: group.node_selector.clone(),
         shape: group
             .node
@@ -103,7 +104,7 @@ fn to_group(group: &NodeGroup, index: usize) -> Result<planner::NodeGroup, Inval
             ScalingMode::Placeholder => planner::Scaling::Placeholder,
             ScalingMode::None => planner::Scaling::Fixed,
         },
-        fixed_profile: group.fixed_profile.clone(),
+        fixed_profile: group.fixed_profile.as_deref().map(Name::from),
         unavailable: (group.unavailable.iter().enumerate())
             .map(|(index, it)| to_absence(it, &format!("{field}.unavailable[{index}]")))
             .collect::<Result<_, _>>()?,
@@ -187,13 +188,13 @@ fn to_profile(profile: &Profile, index: usize) -> Result<planner::Profile, Inval
         .map(|it| read_memory(it, LEAST_MEMORY, &field, "5Gi"))
         .transpose()?;
     Ok(planner::Profile::new(
-        profile.name.clone(),
+        profile.name.as_str().into(),
         read(
             cut,
             format!("spec.profiles[{index}]"),
             "given the seatsPerGpu or migProfile that its mode needs",
         )?,
-        profile.node_groups.clone(),
+        profile.node_groups.iter().map(Name::from).collect(),
         profile.max_seats_per_gpu,
     )
     .limited_to(limit))

@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::Container};
 use kube::ResourceExt;
-use schoolbell_planner::{self as planner, Course, LastEnded, ObjectName, Pool, Resources, Window};
+use schoolbell_planner::{
+    self as planner, Course, LastEnded, Name, ObjectName, Pool, Resources, Window,
+};
 
 use super::learnt::to_samples;
 use crate::{
@@ -18,11 +20,11 @@ use crate::{
 pub struct Server {
     pub name: ObjectName,
     /// Its label.
-    pub course: Option<String>,
+    pub course: Option<Name>,
     gpus: u32,
     /// For each of those.
     resources: Resources,
-    images: Vec<String>,
+    images: Vec<Name>,
     pull_secrets: Vec<String>,
 }
 
@@ -57,14 +59,14 @@ impl Server {
                 deployment.namespace().unwrap_or_default(),
                 deployment.name_any(),
             ),
-            course: deployment.labels().get(COURSE_LABEL).cloned(),
+            course: deployment.labels().get(COURSE_LABEL).map(Name::from),
             gpus: gpus.min(64).try_into().unwrap_or_default(),
             resources: Resources {
                 cpu_millis: sum("cpu", quantity::millis) / gpus.max(1),
                 memory_bytes: sum("memory", quantity::units) / gpus.max(1),
                 ..Resources::default()
             },
-            images,
+            images: images.iter().map(Name::from).collect(),
             pull_secrets: (pod
                 .image_pull_secrets
                 .iter()
@@ -95,7 +97,7 @@ impl CourseSchedule {
         let service = |spec: &Service| {
             let deployment = ObjectName::new(&course.name.namespace, &spec.deployment);
             let found = servers.clone().find(|it| it.name == deployment);
-            let profile = spec.profile.as_ref().unwrap_or(&course.profile);
+            let profile = spec.profile.as_deref().unwrap_or(&course.profile);
             let mut windows: Vec<Window> = Vec::new();
             for class in &course.windows {
                 match windows.last_mut() {
@@ -105,7 +107,7 @@ impl CourseSchedule {
                     }
                     _ => windows.push(Window {
                         seats: spec.replicas * found.map_or(1, |it| it.gpus),
-                        profile: profile.clone(),
+                        profile: profile.into(),
                         no_show_after: None,
                         section: None,
                         ..*class
@@ -117,7 +119,7 @@ impl CourseSchedule {
             let is_missing = found.is_some_and(|it| !it.serves(&course.name));
             Course {
                 name: course.name.with_service(&spec.deployment),
-                profile: profile.clone(),
+                profile: profile.into(),
                 seat_resources: found.map(|it| it.resources).unwrap_or_default(),
                 images: found.map(|it| it.images.clone()).unwrap_or_default(),
                 pull_secrets: found.map(|it| it.pull_secrets.clone()).unwrap_or_default(),

@@ -3,7 +3,10 @@
 use std::{borrow::Cow, collections::HashSet};
 
 use jiff::civil::Date;
-use schoolbell_planner::ledger::{Account, Class, Kind, Line, Name, Second, Tally, View};
+use schoolbell_planner::{
+    Name,
+    ledger::{Account, Class, Kind, Line, Second, Tally, View},
+};
 use serde::{Deserialize, Serialize};
 
 /// Sums with a later time could overflow.

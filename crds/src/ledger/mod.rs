@@ -6,12 +6,19 @@
 
 mod lines;
 
-use std::{collections::BTreeSet, fmt, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 use kube::{Resource, core::DeserializeGuard};
-use schoolbell_planner::ledger::{ClassWindow, Head, Ledger, Line, Page, Price, Second};
+use schoolbell_planner::{
+    Name,
+    ledger::{ClassWindow, Head, Ledger, Line, Page, Price, Second},
+};
 
 use crate::usage_record::{self as stored, FORMAT, UsageRecord, UsageRecordSpec};
 
@@ -144,15 +151,15 @@ fn content(spec: UsageRecordSpec, place: Option<Place>) -> Result<Content, Strin
         return Err("it lists a page beyond nextPage".into());
     }
     let price = |price: stored::Price| Price {
-        pool: price.pool,
-        group: price.node_group,
+        pool: price.pool.into(),
+        group: price.node_group.into(),
         per_hour: price.micro_cost_per_hour,
     };
     let class = |class: stored::Class| ClassWindow {
         course: class.course.into(),
         budget: class.budget.into(),
-        profile: class.profile,
-        sections: class.sections,
+        profile: class.profile.into(),
+        sections: class.sections.iter().map(Name::from).collect(),
         start: class.start.0.as_second(),
         span: class.warm_from.0.as_second()..class.end.0.as_second(),
     };
@@ -161,7 +168,7 @@ fn content(spec: UsageRecordSpec, place: Option<Place>) -> Result<Content, Strin
         lines,
         pages: head.pages,
         next_page: head.next_page,
-        parents: head.parents,
+        parents: converted(head.parents),
         prices: head.prices.into_iter().map(price).collect(),
         classes: head.classes.into_iter().map(class).collect(),
     })))
@@ -176,15 +183,15 @@ impl UsageRecord {
     pub fn head(series: u64, head: &Head) -> Self {
         let time = |time: Second| Time(Timestamp::from_second(time).unwrap_or_default());
         let price = |price: &Price| stored::Price {
-            pool: price.pool.clone(),
-            node_group: price.group.clone(),
+            pool: price.pool.to_string(),
+            node_group: price.group.to_string(),
             micro_cost_per_hour: price.per_hour,
         };
         let class = |class: &ClassWindow| stored::Class {
             course: class.course.to_string(),
             budget: class.budget.to_string(),
-            profile: class.profile.clone(),
-            sections: class.sections.clone(),
+            profile: class.profile.to_string(),
+            sections: class.sections.iter().map(Name::to_string).collect(),
             warm_from: time(class.span.start),
             start: time(class.start),
             end: time(class.span.end),
@@ -193,7 +200,7 @@ impl UsageRecord {
             accounted_until: head.until.map(time),
             pages: head.pages.clone(),
             next_page: head.next_page,
-            parents: head.parents.clone(),
+            parents: converted(head.parents.clone()),
             prices: head.prices.iter().map(price).collect(),
             classes: head.classes.iter().map(class).collect(),
         };
@@ -265,4 +272,10 @@ impl StoredLedger {
     pub fn series(&self) -> Option<u64> {
         Some(self.head.as_ref()?.place?.series)
     }
+}
+
+fn converted<A, B: From<A> + Ord>(parents: BTreeMap<A, A>) -> BTreeMap<B, B> {
+    let each = parents.into_iter();
+    each.map(|(budget, parent)| (budget.into(), parent.into()))
+        .collect()
 }

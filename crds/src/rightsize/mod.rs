@@ -118,7 +118,7 @@ impl Totals {
                 nodes_at(seats_per_gpu * node.gpus.count),
             );
             Some(Advice {
-                group: group.name.clone(),
+                group: group.name.to_string(),
                 seats_per_gpu_now: seats_now / node.gpus.count.max(1),
                 gpu_model: node.gpus.model,
                 seats_per_gpu,

@@ -10,8 +10,8 @@ use schoolbell_crds::{
     ledger::{Problem, Record, StoredLedger},
 };
 use schoolbell_planner::{
-    Amount,
-    ledger::{Account, Class, Kind, Line, Name, Rules, Tally, View, usage},
+    Amount, Name,
+    ledger::{Account, Class, Kind, Line, Rules, Tally, View, usage},
 };
 use serde_json::{Value, json};
 

@@ -250,7 +250,7 @@ fn place(pod: &Pod, standing: Standing) -> Place {
     }
     let terms = terms::read(pod.annotations());
     Place {
-        budget: terms.map(|terms| terms.budget),
+        budget: terms.map(|terms| terms.budget.into()),
         ..Place::default()
     }
 }

@@ -5,8 +5,10 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     Action, Answer, CourseState, HoldTarget, Node, NodeRecord, ObjectName, Placeholder, Placement,
-    Plan, PodId, PodState, Pool, Snapshot, Step, Terms, Why, ledger::gpus_of,
-    model::is_deferred_as, quota::part_of,
+    Plan, PodId, PodState, Pool, Snapshot, Step, Terms, Why,
+    ledger::gpus_of,
+    model::{Name, is_deferred_as},
+    quota::part_of,
 };
 
 /// Moves the steps that would change `pool` into its report, and takes back what Schoolbell still
@@ -106,7 +108,7 @@ fn holder(step: &Step, now: Timestamp) -> Option<Placeholder> {
         return None;
     };
     let name = ObjectName {
-        namespace: String::new(),
+        namespace: Name::default(),
         name: node.clone(),
     };
     Some(Placeholder {
@@ -153,7 +155,7 @@ pub fn terms_as_found(pool: &Pool, node: &Node, seats: u32, budget: &str) -> Opt
     let group = (pool.groups.iter()).find(|it| node.pool == pool.name && it.name == node.group)?;
     let out_of = node.advertised.max(seats);
     Some(Terms {
-        budget: budget.to_owned(),
+        budget: budget.into(),
         rate: part_of(group, &gpus_of(node, group), seats, out_of),
         contract: SignedDuration::ZERO,
         spare: false,

@@ -11,7 +11,7 @@ use crate::{
     demand::Demand,
     fair_share::Ranking,
     inventory::Inventory,
-    model::{Plan, Pool, Snapshot, Wait},
+    model::{Name, Plan, Pool, Snapshot, Wait},
     queue::{self, Served},
     quota::Quotas,
     setbacks, status, timeline,
@@ -51,7 +51,7 @@ pub fn plan(snapshot: &Snapshot, now: Timestamp) -> Plan {
 }
 
 /// Also returns the nodes on which it gives a spare seat in vain. It gives none on those that are `closed`.
-fn settle(snapshot: &Snapshot, now: Timestamp, closed: &[String]) -> (Plan, Vec<String>) {
+fn settle(snapshot: &Snapshot, now: Timestamp, closed: &[Name]) -> (Plan, Vec<Name>) {
     let mut decided = Decided::nothing(snapshot);
     let mut plan = pass(snapshot, now, closed);
     for _ in 1..MOST_PASSES {
@@ -82,7 +82,7 @@ fn keep_stockouts(earlier: &Plan, plan: &mut Plan, snapshot: &Snapshot) {
     }
 }
 
-fn pass(snapshot: &Snapshot, now: Timestamp, closed: &[String]) -> Plan {
+fn pass(snapshot: &Snapshot, now: Timestamp, closed: &[Name]) -> Plan {
     let (clock, mut plan) = (&Clock::at(now), Plan::default());
     actions::collect_garbage(snapshot, &mut plan);
 

@@ -75,7 +75,7 @@ impl Change {
                 target,
                 ..
             } => match target {
-                HoldTarget::Node(node) => made("placeholder", node.clone(), true),
+                HoldTarget::Node(node) => made("placeholder", node.to_string(), true),
                 HoldTarget::NewNode(place) => made("request", request(pool, group, place), true),
             },
             Action::Warm(it) => {
@@ -89,7 +89,7 @@ impl Change {
                 }
                 let it = (snapshot.placeholders.iter()).find(|it| it.id == *pod && !it.spent)?;
                 if let Some(node) = &it.node {
-                    return made("placeholder", node.clone(), false);
+                    return made("placeholder", node.to_string(), false);
                 }
                 let name = request(&it.pool, &it.group, &it.placement);
                 made("request", name, false)
@@ -111,14 +111,14 @@ impl Change {
                     format!("{:?}", (cut, &it.bookings, held))
                 };
                 let before = node(name)?.record.as_ref().map(gist);
-                Self::new("record", name.clone(), &before, &Some(gist(record)))
+                Self::new("record", name.to_string(), &before, &Some(gist(record)))
             }
             Action::Label {
                 node: name,
                 profile,
             } => {
                 let before = node(name)?.label(PROFILE_LABEL);
-                Self::new("label", name.clone(), &before, &profile.as_deref())
+                Self::new("label", name.to_string(), &before, &profile.as_deref())
             }
             _ => None,
         }

@@ -85,7 +85,7 @@ fn verdict(pod: &Pod, all: &[&Setback], clock: &Clock) -> Option<(Vec<String>, W
     if (never_started && pod.notebook && !pod.has_owner) || clock.reached(until) {
         return None;
     }
-    let mut nodes: Vec<_> = round.iter().map(|it| it.node.clone()).collect();
+    let mut nodes: Vec<_> = round.iter().map(|it| it.node.to_string()).collect();
     nodes.sort_unstable();
     nodes.dedup();
     if never_started || nodes.len() >= MOST_PINS {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use schoolbell_planner::{Money, NodeGroup, Pool, ledger::Line, reversals::Subject};
+use schoolbell_planner::{Money, Name, NodeGroup, Pool, ledger::Line, reversals::Subject};
 
 use crate::{
     Seconds,
@@ -50,7 +50,7 @@ pub struct Run {
     pub waited: Range<Seconds>,
     pub ran: Option<Range<Seconds>>,
     /// One for each pod.
-    pub nodes: Vec<String>,
+    pub nodes: Vec<Name>,
     pub outcome: Outcome,
 }
 
@@ -66,9 +66,9 @@ pub enum Outcome {
 /// Its times are cut to the range.
 #[derive(Debug, Clone, PartialEq)]
 pub struct NodeLife {
-    pub name: String,
-    pub pool: String,
-    pub group: String,
+    pub name: Name,
+    pub pool: Name,
+    pub group: Name,
     pub gpus: u32,
     pub price_per_hour: Money,
     pub requested: Seconds,
@@ -120,7 +120,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// Returns when a job will be done, if nothing stops it, or a student's class will end.
-    pub fn start(&mut self, task: TaskId, now: Seconds, gpus: u64, nodes: Vec<String>) -> Seconds {
+    pub fn start(&mut self, task: TaskId, now: Seconds, gpus: u64, nodes: Vec<Name>) -> Seconds {
         let earlier = self.runs[task].iter().filter_map(|run| run.ran.as_ref());
         let done: Seconds = earlier.map(|ran| ran.end - ran.start).sum();
         let (end, run) = (self.end, self.latest(task));
@@ -166,12 +166,12 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn request(&mut self, pool: &Pool, group: &NodeGroup, now: Seconds) -> LifeId {
-        let serial = self.serials.entry(group.name.clone()).or_default();
+        let serial = self.serials.entry(group.name.to_string()).or_default();
         *serial += 1;
         self.nodes.push(NodeLife {
-            name: format!("{}-{serial}", group.name),
-            pool: pool.name.clone(),
-            group: group.name.clone(),
+            name: format!("{}-{serial}", group.name).into(),
+            pool: pool.name.to_string().into(),
+            group: group.name.to_string().into(),
             gpus: shape(group).gpus.count,
             price_per_hour: group.price_per_hour,
             requested: now,
@@ -213,9 +213,9 @@ fn waiting(task: &Task<'_>, since: Seconds, end: Seconds) -> Run {
         Role::Job { .. } => end,
     };
     Run {
-        job: task.name.clone(),
+        job: task.name.to_string(),
         budget: task.budget.to_owned(),
-        pool: task.need.pool.name.clone(),
+        pool: task.need.pool.name.to_string(),
         role: task.role,
         gpus: task.asked(),
         is_packed: false,

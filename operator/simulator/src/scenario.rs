@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::Range};
 
 use jiff::{SignedDuration, Timestamp};
 use schoolbell_planner::{
-    Budget, Commitments, Course, NodeGroup, NodeTimes, ObjectName, Pool, Profile, Resources,
+    Budget, Commitments, Course, Name, NodeGroup, NodeTimes, ObjectName, Pool, Profile, Resources,
     Scaling, Shape, Window, forecast::forecast,
 };
 
@@ -32,9 +32,9 @@ pub struct Scenario {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Job {
     pub name: String,
-    pub budget: String,
-    pub pool: String,
-    pub profile: String,
+    pub budget: Name,
+    pub pool: Name,
+    pub profile: Name,
     pub arrival: Seconds,
     /// Seats of its profile.
     pub gpus: u32,
@@ -47,7 +47,7 @@ pub struct Job {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Session {
     pub course: ObjectName,
-    pub user: String,
+    pub user: Name,
     pub arrival: Seconds,
     /// From its start. A student who has waited so long gives up.
     pub duration: Seconds,
@@ -156,7 +156,7 @@ impl Conditions {
 
     /// The most nodes that the group can have.
     pub(crate) fn most_nodes(&self, group: &NodeGroup) -> u32 {
-        let stock = self.stock.get(&group.name);
+        let stock = self.stock.get(group.name.as_str());
         stock.map_or(group.max_nodes, |stock| group.max_nodes.min(*stock))
     }
 }
@@ -193,10 +193,17 @@ impl Scenario {
             for it in &pool.groups {
                 let (pool, group, nodes) = (pool.name.clone(), it.name.clone(), standing_nodes(it));
                 if it.shape.is_none() || (it.scaling == Scaling::Fixed && nodes == 0) {
-                    return Err(Refusal::UnknownMachines { pool, group });
+                    return Err(Refusal::UnknownMachines {
+                        pool: pool.into(),
+                        group: group.into(),
+                    });
                 }
                 if nodes > MOST_NODES {
-                    return Err(Refusal::TooManyNodes { pool, group, nodes });
+                    return Err(Refusal::TooManyNodes {
+                        pool: pool.into(),
+                        group: group.into(),
+                        nodes,
+                    });
                 }
             }
         }

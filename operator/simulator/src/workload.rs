@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use schoolbell_planner::{Amount, Course, Pool, Profile, Resources, Zone};
+use schoolbell_planner::{Amount, Course, Name, Pool, Profile, Resources, Zone};
 
 use crate::{
     HOUR, Job, Refusal, Scenario, Seconds, Session,
@@ -30,7 +30,7 @@ pub(crate) struct Need<'a> {
     pub pool: &'a Pool,
     pub profile: &'a Profile,
     pub resources: Resources,
-    pub images: &'a [String],
+    pub images: &'a [Name],
 }
 
 pub(crate) struct Class<'a> {
@@ -43,12 +43,12 @@ pub(crate) struct Class<'a> {
 
 /// A student's notebook in one class or outside class, or a job.
 pub(crate) struct Task<'a> {
-    pub name: String,
+    pub name: Name,
     pub budget: &'a str,
-    pub user: String,
+    pub user: Name,
     pub course: Option<&'a Course>,
     pub class: Option<ClassId>,
-    pub section: Option<&'a String>,
+    pub section: Option<&'a Name>,
     /// That of a student's home volume.
     pub zone: Option<&'a Zone>,
     pub need: Need<'a>,
@@ -168,9 +168,9 @@ impl<'a> Workload<'a> {
                 // A service has its seats booked and paid for, and is no student.
                 if comes < conditions.attendance && course.service.is_none() {
                     self.tasks.push(Task {
-                        name: format!("{class}/{seat}"),
+                        name: format!("{class}/{seat}").into(),
                         budget: &course.budget,
-                        user: format!("{}/{}", course.name, first + seat),
+                        user: format!("{}/{}", course.name, first + seat).into(),
                         course: Some(course),
                         class: Some(self.classes.len()),
                         section: window.section.as_ref(),
@@ -214,7 +214,7 @@ impl<'a> Workload<'a> {
         let course = scenario.courses.iter().find(|it| it.name == session.course);
         let course = course.ok_or_else(|| unseatable("there is no such course".to_owned()))?;
         self.tasks.push(Task {
-            name: format!("{}/homework/{number}", course.name),
+            name: format!("{}/homework/{number}", course.name).into(),
             budget: &course.budget,
             user: session.user.clone(),
             course: Some(course),
@@ -244,7 +244,7 @@ impl<'a> Workload<'a> {
         };
         let need = Need::of(scenario, &job.pool, &job.profile).map_err(unseatable)?;
         self.tasks.push(Task {
-            name: job.name.clone(),
+            name: job.name.as_str().into(),
             budget: &job.budget,
             // A job file names no one.
             user: job.budget.clone(),

@@ -31,25 +31,25 @@ impl Subject {
     fn of(action: &Action) -> Self {
         match action {
             Action::Hold { pool, group, .. } => Self::Placeholders {
-                pool: pool.clone(),
-                group: group.clone(),
+                pool: pool.to_string(),
+                group: group.to_string(),
             },
             Action::Warm(order) => Self::Warmers {
-                namespace: order.namespace.clone(),
-                image: order.image.clone(),
+                namespace: order.namespace.to_string(),
+                image: order.image.to_string(),
             },
-            Action::Admit(admission) => Self::Pod(admission.pod.uid.clone()),
+            Action::Admit(admission) => Self::Pod(admission.pod.uid.to_string()),
             Action::Ungate { pod }
             | Action::Notify { pod, .. }
             | Action::DrawOnGrant { pod, .. }
             | Action::Evict { pod, .. }
-            | Action::Remove { pod } => Self::Pod(pod.uid.clone()),
-            Action::Suspend { job, .. } | Action::Resume { job } => Self::Job(job.uid.clone()),
+            | Action::Remove { pod } => Self::Pod(pod.uid.to_string()),
+            Action::Suspend { job, .. } | Action::Resume { job } => Self::Job(job.uid.to_string()),
             Action::Scale { deployment, .. } => Self::Deployment(deployment.to_string()),
             Action::Record { node, .. }
             | Action::Label { node, .. }
             | Action::DeferUpgrade { node, .. }
-            | Action::Forget { node } => Self::Node(node.clone()),
+            | Action::Forget { node } => Self::Node(node.to_string()),
         }
     }
 }

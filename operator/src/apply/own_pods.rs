@@ -26,8 +26,8 @@ impl Executor {
         /// As in Kubernetes' own generated names, no vowels and so no words.
         const LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
         let (namespace, role) = match action {
-            Action::Hold { .. } => (&self.own.namespace, names::PLACEHOLDER_ROLE),
-            Action::Warm(order) => (&order.namespace, names::WARMER_ROLE),
+            Action::Hold { .. } => (self.own.namespace.as_str(), names::PLACEHOLDER_ROLE),
+            Action::Warm(order) => (order.namespace.as_str(), names::WARMER_ROLE),
             _ => return None,
         };
         let random = RandomState::new().hash_one(role).to_le_bytes();

@@ -4,7 +4,7 @@
 
 use kube::{ResourceExt, api::Patch};
 use schoolbell_crds::owners::{OwnerKind, Role};
-use schoolbell_planner::{EvictionCause, JobId, PodId};
+use schoolbell_planner::{EvictionCause, JobId, Name, PodId};
 use serde_json::json;
 
 use super::executor::Executor;
@@ -27,7 +27,7 @@ impl Executor {
         let owner = api::send(all.get(&id.name.name)).await?;
         // Marking one that its owner has just suspended would have it resumed against their wish.
         let version = (owner.resource_version())
-            .filter(|_| !kind.is_suspended(&owner.data) && owner.uid().as_ref() == Some(&id.uid))
+            .filter(|_| !kind.is_suspended(&owner.data) && owner.uid().as_deref() == Some(&id.uid))
             .ok_or(WriteError::Outdated)?;
         self.set_preempted((kind, id), version, Some(cause)).await?;
 
@@ -92,7 +92,7 @@ fn as_submitted(id: &JobId, seen: &Seen) -> (&'static OwnerKind, JobId) {
         .and_then(|it| it.controller.as_ref())
     {
         Some(top) => {
-            (id.name.name, id.uid) = (top.name.clone(), top.uid.clone());
+            (id.name.name, id.uid) = (Name::from(&top.name), Name::from(&top.uid));
             (top.kind, id)
         }
         None => (owner.map_or(OwnerKind::JOB, |it| it.kind), id),

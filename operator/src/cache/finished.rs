@@ -7,28 +7,29 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod};
 use kube::{ResourceExt, runtime::watcher::Event};
 use schoolbell_crds::{names, terms};
-use schoolbell_planner::{ObjectName, ledger::Run};
+use schoolbell_planner::{Name, ObjectName, ledger::Run};
 
 use super::{pod::Amounts, work};
 
 /// Each with its namespace, and with no pool yet.
 #[derive(Default)]
-pub struct Finished(Mutex<Vec<(String, Run)>>);
+pub struct Finished(Mutex<Vec<(Name, Run)>>);
 
 impl Finished {
     pub(super) fn watched(&self, event: &Event<Pod>) {
         if let Event::Apply(pod) | Event::InitApply(pod) | Event::Delete(pod) = event
             && let Some(run) = run(pod)
         {
-            self.runs().push((pod.namespace().unwrap_or_default(), run));
+            self.runs()
+                .push((pod.namespace().unwrap_or_default().into(), run));
         }
     }
 
-    pub fn take(&self) -> Vec<(String, Run)> {
+    pub fn take(&self) -> Vec<(Name, Run)> {
         std::mem::take(&mut self.runs())
     }
 
-    fn runs(&self) -> MutexGuard<'_, Vec<(String, Run)>> {
+    fn runs(&self) -> MutexGuard<'_, Vec<(Name, Run)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -37,11 +38,11 @@ fn run(pod: &Pod) -> Option<Run> {
     let (finished, spec) = (finished(pod)?, pod.spec.as_ref()?);
     let course = pod.labels().get(names::COURSE_LABEL).zip(pod.namespace());
     Some(Run {
-        uid: pod.uid()?,
-        pool: String::new(),
-        node: spec.node_name.clone()?,
+        uid: pod.uid()?.into(),
+        pool: Name::default(),
+        node: spec.node_name.clone()?.into(),
         course: course.map(|(name, namespace)| ObjectName::new(namespace, name)),
-        section: pod.labels().get(names::SECTION_LABEL).cloned(),
+        section: pod.labels().get(names::SECTION_LABEL).map(Name::from),
         user: work::of(pod, spec).user,
         seats: Some(Amounts::of_pod(spec).gpus).filter(|gpus| *gpus > 0)?,
         terms: terms::read(pod.annotations())?,

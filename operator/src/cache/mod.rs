@@ -36,6 +36,7 @@ use schoolbell_crds::{
     Budget, CourseSchedule, GpuNode, GpuPool, Grant, UsageRecord, convert::Membership,
     ledger::Record, names, owners::OwnerKind,
 };
+use schoolbell_planner::Name;
 use serde::de::DeserializeOwned;
 use tokio::{sync::Notify, task::JoinSet};
 
@@ -340,7 +341,7 @@ impl NamespaceFacts {
             name: namespace.name_any(),
             version: namespace.resource_version().unwrap_or_default(),
             membership: Membership {
-                pool: label(names::POOL_LABEL),
+                pool: label(names::POOL_LABEL).map(Name::from),
                 budget: label(names::BUDGET_LABEL),
             },
             is_marked_observed: label(names::OBSERVED_LABEL).is_some_and(|it| it == "true"),

@@ -78,7 +78,7 @@ impl Aversion {
     pub fn is_to(
         &self,
         other: &Neighbour,
-        namespace: &String,
+        namespace: &str,
         labels: &BTreeMap<String, String>,
     ) -> bool {
         match self {
@@ -87,7 +87,7 @@ impl Aversion {
                 namespaces,
                 selector,
             } => {
-                (namespaces.is_empty() || namespaces.contains(namespace))
+                (namespaces.is_empty() || namespaces.iter().any(|it| it == namespace))
                     && selector.matches(labels)
             }
         }

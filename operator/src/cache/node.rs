@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Node, Taint};
 use kube::ResourceExt;
 use schoolbell_crds::{GpuNode, gpu_node::CORDONED_ANNOTATION};
-use schoolbell_planner::{Cordon, Labels, Resources};
+use schoolbell_planner::{Cordon, Labels, Name, Resources};
 
 use super::{listing::Named, pod::Amounts};
 
@@ -17,7 +17,7 @@ const REMOVAL_TAINTS: [&str; 3] = [
 
 #[derive(Debug, PartialEq)]
 pub struct NodeFacts {
-    pub name: String,
+    pub name: Name,
     pub uid: String,
     pub created: Timestamp,
     pub labels: Labels,
@@ -64,7 +64,7 @@ impl NodeFacts {
         };
         let allocatable = Amounts::of(status.allocatable.as_ref());
         Self {
-            name: node.name_any(),
+            name: node.name_any().into(),
             uid: node.uid().unwrap_or_default(),
             created,
             ready_since: ready.map(|ready| {

@@ -69,7 +69,7 @@ impl OwnerFacts {
             kind,
             id: JobId {
                 name: ObjectName::new(object.namespace()?, object.name_any()),
-                uid: object.uid()?,
+                uid: object.uid()?.into(),
             },
             controller: Controller::of(&object.metadata),
             parts,

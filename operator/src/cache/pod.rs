@@ -12,7 +12,8 @@ use k8s_openapi::{
 use kube::ResourceExt;
 use schoolbell_crds::{names, quantity, terms};
 use schoolbell_planner::{
-    EvictionCause, GpuUse, Notice, ObjectName, Placement, PodId, Resources, Seat, Warmth, Work,
+    EvictionCause, GpuUse, Name, Notice, ObjectName, Placement, PodId, Resources, Seat, Warmth,
+    Work,
 };
 
 use super::{hitch, neighbour::Neighbour, owner::Controller, placement, store::version_of, work};
@@ -26,7 +27,7 @@ pub struct PodFacts {
     pub id: PodId,
     pub created: Timestamp,
     /// The node that it is bound to.
-    pub node: Option<String>,
+    pub node: Option<Name>,
     /// With no disks, which depend on its claims.
     pub requests: Resources,
     pub claims: Box<[String]>,
@@ -48,10 +49,10 @@ pub enum PodKind {
 pub struct GpuPod {
     pub version: u64,
     pub gpus: u32,
-    pub course: Option<String>,
-    pub section: Option<String>,
-    pub budget: Option<String>,
-    pub profile: Option<String>,
+    pub course: Option<Name>,
+    pub section: Option<Name>,
+    pub budget: Option<Name>,
+    pub profile: Option<Name>,
     pub work: Work,
     pub owner: Owner,
     pub controller: Option<Controller>,
@@ -97,12 +98,12 @@ impl Owner {
 /// A placeholder or a warmer.
 #[derive(Debug, PartialEq)]
 pub struct Holding {
-    pub pool: String,
-    pub group: String,
-    pub image: String,
+    pub pool: Name,
+    pub group: Name,
+    pub image: Name,
     pub pull_secrets: Vec<String>,
     pub request: Option<String>,
-    pub payer: Option<String>,
+    pub payer: Option<Name>,
     pub placement: Placement,
     pub exits_at: Timestamp,
     pub running: bool,
@@ -163,10 +164,10 @@ impl PodFacts {
             },
             id: PodId {
                 name: ObjectName::new(pod.namespace()?, pod.name_any()),
-                uid: pod.uid()?,
+                uid: pod.uid()?.into(),
             },
             created: pod.creation_timestamp()?.0,
-            node: spec.node_name.clone(),
+            node: spec.node_name.as_deref().map(Name::from),
             requests: Resources {
                 pods: 1,
                 ..needs.resources
@@ -194,10 +195,10 @@ impl GpuPod {
         Self {
             version: version_of(pod),
             gpus,
-            course: label(names::COURSE_LABEL),
-            section: label(names::SECTION_LABEL),
-            budget: label(names::BUDGET_LABEL),
-            profile: label(names::PROFILE_LABEL),
+            course: label(names::COURSE_LABEL).map(Name::from),
+            section: label(names::SECTION_LABEL).map(Name::from),
+            budget: label(names::BUDGET_LABEL).map(Name::from),
+            profile: label(names::PROFILE_LABEL).map(Name::from),
             owner: Owner::of(pod),
             controller: Controller::of(&pod.metadata),
             deployment: sessions::deployment(&pod.metadata).map(Box::from),
@@ -243,7 +244,7 @@ fn seat(pod: &Pod, spec: &PodSpec) -> Option<Seat> {
         .and_then(|code| code.parse::<EvictionCause>().ok());
     let pinned = pod.annotations().get(names::NODE_ANNOTATION)?;
     Some(Seat {
-        node: spec.node_name.as_ref().unwrap_or(pinned).clone(),
+        node: spec.node_name.as_ref().unwrap_or(pinned).as_str().into(),
         since: annotated_time(pod, names::SEATED_AT_ANNOTATION)?,
         bound: spec.node_name.is_some(),
         started: work::started(pod),
@@ -271,14 +272,15 @@ impl Holding {
             .as_ref()
             .is_some_and(|status| status.phase.as_deref() == Some("Running"));
         Self {
-            pool: label(names::POOL_LABEL),
-            group: label(names::NODE_GROUP_LABEL),
+            pool: label(names::POOL_LABEL).into(),
+            group: label(names::NODE_GROUP_LABEL).into(),
             // A registry mirror's webhook may have rewritten the container's own.
             image: pod
                 .annotations()
                 .get(names::IMAGE_ANNOTATION)
                 .cloned()
-                .unwrap_or_default(),
+                .unwrap_or_default()
+                .into(),
             pull_secrets: spec
                 .image_pull_secrets
                 .iter()
@@ -286,7 +288,10 @@ impl Holding {
                 .map(|secret| secret.name.clone())
                 .collect(),
             request: pod.annotations().get(names::REQUEST_ANNOTATION).cloned(),
-            payer: pod.annotations().get(names::PAYER_ANNOTATION).cloned(),
+            payer: pod
+                .annotations()
+                .get(names::PAYER_ANNOTATION)
+                .map(Name::from),
             placement: placement::of_affinity(spec),
             exits_at: annotated_time(pod, names::EXITS_AT_ANNOTATION).unwrap_or_default(),
             running,

@@ -15,7 +15,7 @@ use kube::{
         watcher::{self, Event},
     },
 };
-use schoolbell_planner::ObjectName;
+use schoolbell_planner::{Name, ObjectName};
 use serde::de::DeserializeOwned;
 
 use super::listing::Listing;
@@ -49,7 +49,7 @@ struct State<T> {
 type Entries<T> = BTreeMap<ObjectName, Entry<T>>;
 
 struct Entry<T> {
-    uid: String,
+    uid: Name,
     version: u64,
     value: Option<Arc<T>>,
     /// The operator has deleted it, and the watch may not have said so yet.
@@ -65,7 +65,7 @@ impl<T> Entry<T> {
             meta.name.clone().unwrap_or_default(),
         );
         let entry = Self {
-            uid: meta.uid.clone().unwrap_or_default(),
+            uid: meta.uid.clone().unwrap_or_default().into(),
             version: version_of(object),
             value: None,
             deleted: false,

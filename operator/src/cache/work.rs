@@ -28,7 +28,8 @@ pub(super) fn of(pod: &Pod, spec: &PodSpec) -> Work {
             .unwrap_or_default()
             .chars()
             .take(LONGEST_USER)
-            .collect(),
+            .collect::<String>()
+            .into(),
         tier: match pod.labels().get(names::TIER_LABEL).map(String::as_str) {
             Some(names::INTERACTIVE_TIER) => Tier::Interactive,
             Some(names::SERVING_TIER) => Tier::Serving,
@@ -48,7 +49,7 @@ pub(super) fn of(pod: &Pod, spec: &PodSpec) -> Work {
             .get(names::GROUP_LABEL)
             .zip(group_size)
             .map(|(name, size)| Group {
-                name: name.clone(),
+                name: name.as_str().into(),
                 size,
             }),
         ..Work::default()

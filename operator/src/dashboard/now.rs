@@ -22,7 +22,11 @@ use super::{
 
 pub fn page(visit: &Visit<'_>) -> Response {
     let pools = &visit.seen.pools.objects;
-    let is_unserved = |pod: &Pod| !pools.iter().any(|it| it.metadata.name == pod.pool);
+    let is_unserved = |pod: &Pod| {
+        !pools
+            .iter()
+            .any(|it| it.metadata.name.as_deref() == pod.pool.as_deref())
+    };
     let strays = waiting(visit, is_unserved);
     let content = html! {
         h1 { "Now" }
@@ -45,7 +49,7 @@ fn pool(visit: &Visit<'_>, object: &GpuPool) -> Markup {
         .iter()
         .filter(|it| it.pool == name)
         .collect();
-    let waiting = waiting(visit, |pod| pod.pool.as_ref() == Some(&name));
+    let waiting = waiting(visit, |pod| pod.pool.as_deref() == Some(&name));
     html! {
         section id=(format!("pool-{name}")) {
             h2 { "Pool " (name) @if object.spec.observe_only { " " (badge(Mood::Quiet, "Observing only")) } }
@@ -69,7 +73,7 @@ fn pool(visit: &Visit<'_>, object: &GpuPool) -> Markup {
             h3 { "Nodes" }
             @if own.is_empty() {
                 (parts::empty("No node is up, so nothing is being paid for.", html! {
-                    @match visit.plan.pools.get(&name).and_then(|it| it.next.as_ref()) {
+                    @match visit.plan.pools.get(name.as_str()).and_then(|it| it.next.as_ref()) {
                         _ if status.nodes_requested > 0 => "Nodes have been asked for, and appear here as they start.",
                         Some(next) => { "The next class is " (visit.course_link(&next.course)) ", on " (visit.moment(next.start)) "." }
                         None => "Nodes come up before a class, or when a pod asks for a GPU.",

@@ -112,7 +112,7 @@ impl<'a> Visit<'a> {
         if others.any(|it| it.name.name == course.name) {
             course.to_string()
         } else {
-            course.name.clone()
+            course.name.to_string()
         }
     }
 

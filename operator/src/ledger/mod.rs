@@ -14,7 +14,7 @@ use schoolbell_crds::{
     ledger::{Problem, Record, StoredLedger},
 };
 use schoolbell_planner::{
-    Usage,
+    Name, Usage,
     ledger::{INTERVAL, Ledger, Meter, Observation, Rules, Run, Second, TRAIL, usage},
 };
 use tokio::{sync::Notify, task::JoinHandle, time::Instant};
@@ -33,7 +33,7 @@ const RETRY: Duration = Duration::from_secs(2);
 const RESTORE_TIME: Duration = Duration::from_secs(2 * INTERVAL.unsigned_abs());
 
 /// By pool.
-type Lookbacks = Vec<(String, SignedDuration)>;
+type Lookbacks = Vec<(Name, SignedDuration)>;
 
 pub struct LedgerSync {
     writer: Writer,
@@ -93,7 +93,7 @@ impl LedgerSync {
         }
 
         // Anyone can write a seat's annotations in a namespace that has not joined.
-        let joined = |(namespace, run): (String, Run)| {
+        let joined = |(namespace, run): (Name, Run)| {
             let pool = seen.membership(&namespace).pool.clone()?;
             Some(Run { pool, ..run })
         };

@@ -117,7 +117,7 @@ mod tests {
     fn counted((unwritten, meter): &mut (Unwritten, Meter), seen: &mut Seen, at: i64) -> u64 {
         let time = |it| Timestamp::from_millisecond(it).unwrap();
         let run = Run {
-            uid: at.to_string(),
+            uid: at.to_string().into(),
             pool: "teaching".into(),
             node: "node".into(),
             course: None,

@@ -5,7 +5,8 @@ use schoolbell_crds::{
     convert::{as_number, price_as_number},
 };
 use schoolbell_planner::{
-    AgentPhase, BudgetReport, CourseReport, CourseState, Node, ObjectName, PoolReport, Trouble,
+    AgentPhase, BudgetReport, CourseReport, CourseState, Name, Node, ObjectName, PoolReport,
+    Trouble,
 };
 
 use super::sheet::{Labels, Sheet, seconds};
@@ -38,7 +39,8 @@ fn count(items: impl Iterator) -> f64 {
 
 fn pools(pass: &Pass, sheet: &mut Sheet) {
     let each = |figure: fn(&PoolReport) -> f64| {
-        (pass.plan.pools.iter()).map(move |(name, it)| (vec![("pool", name.clone())], figure(it)))
+        (pass.plan.pools.iter())
+            .map(move |(name, it)| (vec![("pool", name.to_string())], figure(it)))
     };
     sheet.gauges(
         "pool_seats",
@@ -63,11 +65,11 @@ fn pools(pass: &Pass, sheet: &mut Sheet) {
         "Nodes that are planned around, other than those being removed",
         each(|pool| count((pool.troubles.values()).filter(|it| **it != Trouble::Leaving))),
     );
-    let longest_switch = |pool: &String| {
+    let longest_switch = |pool: &Name| {
         let nodes = (pass.seen.snapshot.nodes.iter()).filter(|node| node.pool == *pool);
         let ages = nodes.filter_map(|node| Some(pass.at.duration_since(switching_since(node)?)));
         let longest = ages.max().unwrap_or_default();
-        (vec![("pool", pool.clone())], longest.as_secs_f64())
+        (vec![("pool", pool.to_string())], longest.as_secs_f64())
     };
     sheet.gauges(
         "pool_longest_switch_seconds",
@@ -89,7 +91,10 @@ fn node_groups(pass: &Pass, sheet: &mut Sheet) {
     for pool in &snapshot.pools {
         let report = pass.plan.pools.get(&pool.name);
         for group in &pool.groups {
-            let labels = vec![("pool", pool.name.clone()), ("group", group.name.clone())];
+            let labels = vec![
+                ("pool", pool.name.to_string()),
+                ("group", group.name.to_string()),
+            ];
             let own = |node: &&Node| node.pool == pool.name && node.group == group.name;
             nodes.push((labels.clone(), count(snapshot.nodes.iter().filter(own))));
             let mut stockouts = report.iter().flat_map(|report| &report.stockouts);
@@ -107,8 +112,8 @@ fn node_groups(pass: &Pass, sheet: &mut Sheet) {
 fn courses(pass: &Pass, sheet: &mut Sheet) {
     let labels = |name: &ObjectName| {
         vec![
-            ("course_namespace", name.namespace.clone()),
-            ("course", name.name.clone()),
+            ("course_namespace", name.namespace.to_string()),
+            ("course", name.name.to_string()),
         ]
     };
     let each = |figure: fn(&CourseReport) -> Option<f64>| {
@@ -155,7 +160,7 @@ fn budgets(pass: &Pass, sheet: &mut Sheet) {
         let Some(report): Option<&BudgetReport> = pass.plan.budgets.get(&budget.name) else {
             continue;
         };
-        let labels = vec![("budget", budget.name.clone())];
+        let labels = vec![("budget", budget.name.to_string())];
         let (all, granted) = (report.used, report.granted);
         // A closed budget has no limit to near.
         let limit = Some(report.period.limit)

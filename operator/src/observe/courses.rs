@@ -7,7 +7,7 @@ use schoolbell_crds::{
     CourseSchedule,
     convert::{Invalid, Surroundings},
 };
-use schoolbell_planner::{Course, Pool, Resources};
+use schoolbell_planner::{Course, Name, Pool, Resources};
 use schoolbell_timetable::{Deadline, Window, Zone};
 
 use super::{Seen, SeenCourse, budgets::SeenBudgets, under_way::UnderWay};
@@ -60,7 +60,7 @@ struct Classes {
 #[derive(PartialEq)]
 struct Inputs {
     generation: Option<i64>,
-    default_profile: Option<String>,
+    default_profile: Option<Name>,
     calendar_revision: u64,
     day: i64,
 }

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use jiff::Timestamp;
 use kube::ResourceExt;
-use schoolbell_planner::{Learner, Learnt};
+use schoolbell_planner::{Learner, Learnt, Name};
 
 use super::Seen;
 
@@ -12,7 +12,7 @@ use super::Seen;
 pub(super) struct Learning {
     learner: Learner,
     /// By name, so that a pool that is deleted and applied again at once keeps its leads.
-    learnt: HashMap<String, Arc<Learnt>>,
+    learnt: HashMap<Name, Arc<Learnt>>,
 }
 
 impl Learning {
@@ -21,11 +21,12 @@ impl Learning {
         let mut earlier = std::mem::take(&mut self.learnt);
         for object in &seen.pools.objects {
             let name = object.name_any();
-            let learnt = (earlier.remove(&name)).unwrap_or_else(|| Arc::new(object.to_learnt(now)));
+            let learnt =
+                (earlier.remove(name.as_str())).unwrap_or_else(|| Arc::new(object.to_learnt(now)));
             if let Some(pool) = seen.snapshot.pools.iter_mut().find(|it| it.name == name) {
                 pool.learnt = learnt.clone();
             }
-            self.learnt.insert(name, learnt);
+            self.learnt.insert(name.into(), learnt);
         }
     }
 

@@ -1,10 +1,10 @@
 //! Has the image that limits GPU memory warmed with those of each course that needs it.
 
-use schoolbell_planner::{Course, Pool, Profile};
+use schoolbell_planner::{Course, Name, Pool, Profile};
 
 use super::Seen;
 
-pub(super) fn add_image(seen: &mut Seen, image: &str) {
+pub(super) fn add_image(seen: &mut Seen, image: &Name) {
     let is_limited = |it: &Profile| it.memory_limit.is_some();
     let pools = seen.snapshot.pools.iter();
     let pools: Vec<&Pool> = pools
@@ -21,8 +21,8 @@ pub(super) fn add_image(seen: &mut Seen, image: &str) {
     let needs: Vec<_> = seen.snapshot.courses.iter().map(needs_it).collect();
     for (course, needs) in seen.snapshot.courses.iter_mut().zip(needs) {
         if needs == Some(true) && course.images.iter().all(|it| it != image) {
-            course.images.push(image.to_owned());
+            course.images.push(image.into());
         }
     }
-    image.clone_into(&mut seen.snapshot.limiter_image);
+    seen.snapshot.limiter_image = image.clone();
 }

@@ -3,22 +3,20 @@
 
 use std::collections::BTreeSet;
 
-use crate::cache::{Listing, Named, NodeFacts, PodFacts, PodKind};
+use schoolbell_planner::Name;
+
+use crate::cache::{Listing, NodeFacts, PodFacts, PodKind};
 
 #[derive(Default)]
 pub(super) struct LostNodes {
     /// As of the last pass.
     nodes: Option<Listing<NodeFacts>>,
     /// Those that a placeholder is still bound to.
-    names: BTreeSet<String>,
+    names: BTreeSet<Name>,
 }
 
 impl LostNodes {
-    pub fn see(
-        &mut self,
-        nodes: &Listing<NodeFacts>,
-        pods: &Listing<PodFacts>,
-    ) -> BTreeSet<String> {
+    pub fn see(&mut self, nodes: &Listing<NodeFacts>, pods: &Listing<PodFacts>) -> BTreeSet<Name> {
         let placeholders = (pods.iter()).filter(|it| matches!(it.kind, PodKind::Placeholder(_)));
         let bound = placeholders.filter_map(|it| it.node.as_ref());
         match self.nodes.replace(nodes.clone()) {
@@ -27,7 +25,7 @@ impl LostNodes {
             Some(earlier) => {
                 let changes = nodes.changes_since(&earlier).into_iter();
                 let gone = changes.filter_map(|[before, after]| before.filter(|_| after.is_none()));
-                self.names.extend(gone.map(|it| it.name().to_owned()));
+                self.names.extend(gone.map(|it| it.name.clone()));
             }
         }
         if !self.names.is_empty() {

@@ -30,7 +30,7 @@ use std::mem::take;
 
 use jiff::Timestamp;
 use schoolbell_crds::{Budget, CourseSchedule, GpuPool};
-use schoolbell_planner::Snapshot;
+use schoolbell_planner::{Name, Snapshot};
 
 pub use alike::{have_same_objects, news};
 pub use in_force::is_deleted;
@@ -52,8 +52,8 @@ use crate::cache::{Cache, Listing};
 
 #[derive(Default)]
 pub struct Observer {
-    namespace: String,
-    limiter_image: String,
+    namespace: Name,
+    limiter_image: Name,
     lingering_pools: Lingering<GpuPool>,
     lingering_budgets: Lingering<Budget>,
     /// As they were run in the last pass.
@@ -67,8 +67,8 @@ pub struct Observer {
 impl Observer {
     pub fn new(namespace: &str, limiter_image: &str) -> Self {
         Self {
-            namespace: namespace.to_owned(),
-            limiter_image: limiter_image.to_owned(),
+            namespace: namespace.into(),
+            limiter_image: limiter_image.into(),
             ..Self::default()
         }
     }

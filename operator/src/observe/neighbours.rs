@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use schoolbell_planner::{Marks, Placement, Pod, PodState, Scaling};
+use schoolbell_planner::{Marks, Name, Placement, Pod, PodState, Scaling};
 
 use super::Seen;
 use crate::cache::{Aversion, PodFacts, PodKind};
@@ -45,7 +45,7 @@ pub(super) fn keep_apart(pods: &mut [Pod], seen: &Seen) {
     if aversions.is_empty() {
         return;
     }
-    let mut by_node: HashMap<&String, Marks> = HashMap::new();
+    let mut by_node: HashMap<&Name, Marks> = HashMap::new();
     for (node, pod) in neighbours()
         .filter(|it| it.gpu().is_none())
         .filter_map(|it| Some((it.node.as_ref()?, it)))
@@ -61,7 +61,7 @@ pub(super) fn keep_apart(pods: &mut [Pod], seen: &Seen) {
         let clashing = by_node
             .iter()
             .filter(|(_, it)| is_waiting(pod) && it.clash_with(pod.marks));
-        let mut nodes: Vec<String> = clashing.map(|(node, _)| (*node).clone()).collect();
+        let mut nodes: Vec<String> = clashing.map(|(node, _)| node.to_string()).collect();
         if !nodes.is_empty() {
             nodes.sort_unstable();
             pod.placement = pod.placement.and(&Placement::not_on(nodes));

@@ -36,7 +36,7 @@ impl Owners {
         }
         let mut owners = Self::default();
         for it in listings.iter().flat_map(|(_, all)| all.iter()) {
-            owners.by_uid.insert(it.id.uid.clone(), it.clone());
+            owners.by_uid.insert(it.id.uid.to_string(), it.clone());
             if let Some(controller) = &it.controller {
                 (owners.children.entry(controller.uid.clone()).or_default()).push(it.clone());
             }
@@ -49,7 +49,7 @@ impl Owners {
     }
 
     pub fn get(&self, id: &JobId) -> Option<&OwnerFacts> {
-        self.by_uid.get(&id.uid).map(Arc::as_ref)
+        self.by_uid.get(id.uid.as_str()).map(Arc::as_ref)
     }
 
     /// Those that the operator has suspended, and whose controller has acted on that.
@@ -75,7 +75,7 @@ impl Owners {
         let Some(top) = self.chain(pod, namespace).last() else {
             work.job = (controller.kind == OwnerKind::JOB).then(|| JobId {
                 name: ObjectName::new(namespace, &controller.name),
-                uid: controller.uid.clone(),
+                uid: controller.uid.as_str().into(),
             });
             return;
         };
@@ -87,7 +87,7 @@ impl Owners {
             }
             None if top.kind.role == Role::Gang => {
                 work.group = Some(Group {
-                    name: format!("{}/{}", top.kind.kind, top.id.name.name),
+                    name: format!("{}/{}", top.kind.kind, top.id.name.name).into(),
                     size: if pod.gated {
                         self.size(top, DEEPEST)
                     } else {
@@ -113,7 +113,11 @@ impl Owners {
     }
 
     fn below<'a>(&'a self, owner: &'a OwnerFacts) -> impl Iterator<Item = &'a OwnerFacts> {
-        let children = self.children.get(&owner.id.uid).into_iter().flatten();
+        let children = self
+            .children
+            .get(owner.id.uid.as_str())
+            .into_iter()
+            .flatten();
         children
             .map(Arc::as_ref)
             .filter(|it| it.id.name.namespace == owner.id.name.namespace)
@@ -203,7 +207,10 @@ mod tests {
             Work::default(),
         );
         Owners::of(&cache, &Arc::default()).describe(facts.gpu().unwrap(), "lab", &mut work);
-        (work.job.map(|it| it.uid), work.group.map(|it| it.size))
+        (
+            work.job.map(|it| it.uid.into()),
+            work.group.map(|it| it.size),
+        )
     }
 
     #[test]

@@ -11,8 +11,8 @@ use jiff::{SignedDuration, Timestamp};
 use schoolbell_crds::GpuNode;
 use schoolbell_crds::convert::Charge;
 use schoolbell_planner::{
-    GpuUse, Marks, ObjectName, Placeholder, Placement, Pod, PodId, PodState, Seat, Tier, Wait,
-    Warmer, Warmth, Work, terms_as_found,
+    GpuUse, Marks, Name, ObjectName, Placeholder, Placement, Pod, PodId, PodState, Seat, Tier,
+    Wait, Warmer, Warmth, Work, terms_as_found,
 };
 
 use super::{Seen, SeenCourse, neighbours::keep_apart, servers::mark_servers};
@@ -191,7 +191,7 @@ fn to_pod(facts: &PodFacts, pod: &GpuPod, seen: &Seen, now: Timestamp) -> Option
         (_, None) => return None,
     };
     let mut work = Work {
-        budget: budget.to_owned(),
+        budget: budget.into(),
         is_service: served.is_some(),
         tier: served.map_or(pod.work.tier, |_| Tier::Serving),
         ..pod.work.clone()
@@ -200,7 +200,7 @@ fn to_pod(facts: &PodFacts, pod: &GpuPod, seen: &Seen, now: Timestamp) -> Option
     Some(Pod {
         id: facts.id.clone(),
         created: facts.created,
-        pool: pool.cloned(),
+        pool: pool.map(Name::from),
         course: (served
             .zip(deployment)
             .map(|(course, name)| course.with_service(name)))
@@ -259,7 +259,7 @@ fn check_standing(
     }
     if let Some(problem) = seen.pools.refusal(pool) {
         return Err(Wait::PoolNotReady {
-            pool: pool.to_owned(),
+            pool: pool.into(),
             problem: problem.as_sentence(),
         });
     }

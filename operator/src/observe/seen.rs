@@ -14,7 +14,7 @@ use schoolbell_crds::{
     service::Service,
     under_way::UnderWayStatus,
 };
-use schoolbell_planner::{Course, ObjectName, PodId, Snapshot, Tier, Usage, ledger::Ledger};
+use schoolbell_planner::{Course, Name, ObjectName, PodId, Snapshot, Tier, Usage, ledger::Ledger};
 use schoolbell_timetable::{Deadline, Window, Zone};
 
 use super::{budgets::SeenBudgets, owners::Owners, pools::SeenPools, storage::Storage, term::Term};
@@ -55,7 +55,7 @@ pub struct Seen {
     /// Filled in with the snapshot's usage.
     pub ledger: Ledger,
     /// By pool. Filled in with the snapshot's commitments.
-    pub terms: BTreeMap<String, Arc<Term>>,
+    pub terms: BTreeMap<Name, Arc<Term>>,
     /// The hourly rates of which the snapshot's unwritten usage is a multiple, if it is one.
     pub rates: Option<Arc<Usage>>,
     /// The snapshot counts writes that may not have been made, so none of it can be kept.
@@ -63,7 +63,7 @@ pub struct Seen {
     /// Since the last pass.
     pub news: News,
     pub storage: Storage,
-    pub(super) lost_nodes: BTreeSet<String>,
+    pub(super) lost_nodes: BTreeSet<Name>,
     pub(super) verdicts: Listing<Verdict>,
     pub(super) order_failures: Listing<Verdict>,
     /// For each pod of the snapshot, what it was made from if it has a seat.
@@ -87,7 +87,7 @@ pub struct SeenCourse {
     pub name: ObjectName,
     pub object: Arc<CourseSchedule>,
     /// Its pool and zone, if it is in the snapshot.
-    pub verdict: Result<(String, Zone), Invalid>,
+    pub verdict: Result<(Name, Zone), Invalid>,
     /// What is wrong with its spec, if it is in the snapshot by an earlier one.
     pub refused_edit: Option<Invalid>,
     pub under_way: Option<UnderWayStatus>,
@@ -102,9 +102,9 @@ pub struct SeenCourse {
 
 impl SeenCourse {
     /// The pool that serves it, or else the one that it names.
-    pub(super) fn pool(&self) -> Option<&String> {
-        let serving = self.verdict.as_ref().ok().map(|(pool, _)| pool);
-        serving.or(self.object.spec.pool.as_ref())
+    pub(super) fn pool(&self) -> Option<&str> {
+        let serving = self.verdict.as_ref().ok().map(|(pool, _)| pool.as_str());
+        serving.or(self.object.spec.pool.as_deref())
     }
 }
 

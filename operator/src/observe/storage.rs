@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use schoolbell_planner::{Placement, Resources, Wait};
+use schoolbell_planner::{Name, Placement, Resources, Wait};
 
 use crate::cache::{AttachLimits, Cache, Claim, LateClass, Listing, PodFacts, Volume};
 
@@ -15,7 +15,7 @@ pub struct Storage {
     /// Those of which a node can attach only so many volumes.
     limited_drivers: BTreeSet<String>,
     /// By namespace and zone, the claims whose volume can be used only there.
-    zonal_claims: BTreeMap<String, BTreeMap<String, u32>>,
+    zonal_claims: BTreeMap<Name, BTreeMap<String, u32>>,
 }
 
 impl Storage {

@@ -209,7 +209,7 @@ fn status(
     let status = CourseScheduleStatus {
         observed_generation: generation,
         state: Some(state),
-        pool: served.map(|((pool, _), _)| pool.clone()),
+        pool: served.map(|((pool, _), _)| pool.to_string()),
         next: served.and_then(|((_, zone), report)| Some(next_class(report.next.as_ref()?, zone))),
         seats_ready: count(|report| report.seats_ready),
         seats_in_use: count(|report| report.seats_in_use),

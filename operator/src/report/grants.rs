@@ -40,7 +40,7 @@ fn status(grant: &Grant, report: Option<&GrantReport>, now: Timestamp) -> GrantS
     let refused = |reason, field, problem: String| Err(Invalid::new(reason, field, problem));
     let outcome = match report {
         Some(GrantReport::InForce { accepted, last_day }) => {
-            status.budget = Some(accepted.giver.clone());
+            status.budget = Some(accepted.giver.to_string());
             status.drawn_before = Some(as_number(accepted.drawn_before));
             let until = last_day
                 .map(|day| format!(" through {day}"))
@@ -54,7 +54,7 @@ fn status(grant: &Grant, report: Option<&GrantReport>, now: Timestamp) -> GrantS
             ))
         }
         Some(GrantReport::Expired { giver }) => {
-            status.budget = Some(giver.clone());
+            status.budget = Some(giver.to_string());
             Ok((
                 GrantState::Expired,
                 "The period in which it was given is over.".to_owned(),

@@ -116,9 +116,9 @@ fn news_of(id: &PodId, pod: &GpuPod, wait: &Wait, seen: &Seen) -> Option<(Audien
     }
     let line = wait.position().and_then(|_| seen.planned(id)?.pool.clone());
     let audience = match (line, told) {
-        (Some(pool), _) => Audience::Line(pool),
-        (None, None) => Audience::NewReason(id.uid.clone()),
-        (None, Some(_)) => Audience::NewDetails(id.uid.clone()),
+        (Some(pool), _) => Audience::Line(pool.into()),
+        (None, None) => Audience::NewReason(id.uid.to_string()),
+        (None, Some(_)) => Audience::NewDetails(id.uid.to_string()),
     };
     Some((audience, note))
 }
@@ -160,8 +160,8 @@ fn place_of(id: &PodId, wait: &Wait, seen: &Seen) -> Place {
         _ => None,
     };
     Place {
-        pool,
-        budget: pod.map(|pod| pod.work.budget.clone()),
+        pool: pool.map(String::from),
+        budget: pod.map(|pod| pod.work.budget.to_string()),
         position: wait.position(),
         expected_start,
         usual_start,

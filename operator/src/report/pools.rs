@@ -12,7 +12,7 @@ use schoolbell_crds::{
     gpu_pool::{GpuPoolStatus, NodesOut, PoolClass},
     oversubscription::Oversubscription,
 };
-use schoolbell_planner::{Action, HoldTarget, Plan, PoolReport, Step, Trouble};
+use schoolbell_planner::{Action, HoldTarget, Name, Plan, PoolReport, Step, Trouble};
 
 use super::{
     debounce::StalledDebounce,
@@ -41,7 +41,7 @@ pub(super) fn statuses<'a>(
         let (mut status, problem) = status(
             pool,
             &before,
-            plan.pools.get(&name),
+            plan.pools.get(name.as_str()),
             seen.pools.problem(&name),
             now,
         );
@@ -144,10 +144,10 @@ fn status(
         stockouts: Vec::new(),
         unavailable: (report.absences.into_iter())
             .map(|it| NodesOut {
-                node_group: it.group,
+                node_group: it.group.into(),
                 from: Time(it.span.start),
                 to: Time(it.span.end),
-                nodes: it.nodes,
+                nodes: it.nodes.iter().map(Name::to_string).collect(),
                 still_in_use_by: it.staying.iter().map(ToString::to_string).collect(),
             })
             .collect(),
@@ -180,7 +180,7 @@ fn troubled_nodes(report: &PoolReport) -> Option<Note> {
 
 fn no_usable_profile(pool: &GpuPool, report: &PoolReport) -> Option<Invalid> {
     let mut profiles = pool.spec.profiles.iter();
-    let none = profiles.all(|profile| report.unusable_profiles.contains_key(&profile.name));
+    let none = profiles.all(|profile| report.unusable_profiles.contains_key(profile.name.as_str()));
     let causes = unusable_profiles(report).filter(|_| none)?.message;
     let problem = format!("none can be used, so the pool has no seats. {causes}");
     Some(Invalid::new("NoUsableProfile", "spec.profiles", problem))

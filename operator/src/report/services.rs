@@ -34,7 +34,7 @@ pub(super) fn statuses(
             loads.add(Sample { at: now, took });
         }
         Some(ServiceStatus {
-            deployment,
+            deployment: deployment.into(),
             ready,
             loads: samples_as_status(&loads),
         })

@@ -15,7 +15,7 @@ impl Sighted {
     pub fn note(&mut self, plan: &Plan) {
         for (pool, report) in &plan.pools {
             for stockout in &report.stockouts {
-                let known = self.0.entry(pool.clone()).or_default();
+                let known = self.0.entry(pool.to_string()).or_default();
                 known.retain(|it| it.group != stockout.group);
                 known.push(stockout.clone());
             }
@@ -38,7 +38,7 @@ pub(super) fn listed(
     let of_group = |(index, group): (usize, &NodeGroup)| {
         if let Some(stockout) = reported.iter().find(|it| it.group == group.name) {
             return Some(Stockout {
-                node_group: stockout.group.clone(),
+                node_group: stockout.group.to_string(),
                 nodes: stockout.nodes,
                 only: stockout.kind.clone(),
                 reason: Some(stockout.cause.code().to_owned()),

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 use jiff::Timestamp;
-use schoolbell_planner::{Node, NodeGroup, Placeholder, Pool, Refusal, RefusalCause, Snapshot};
+use schoolbell_planner::{
+    Name, Node, NodeGroup, Placeholder, Pool, Refusal, RefusalCause, Snapshot,
+};
 
 use crate::{
     clock::{Clock, Delays, Seconds},
@@ -22,7 +24,7 @@ const QUIET_FOR: Seconds = 5 * 60;
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Autoscaler {
     /// By pool and node group.
-    groups: BTreeMap<(String, String), Group>,
+    groups: BTreeMap<(Name, Name), Group>,
 }
 
 #[derive(Debug, Clone, Default)]

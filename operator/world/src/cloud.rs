@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 use schoolbell_planner::{
-    AgentReport, HOSTNAME_LABEL, Labels, Node, NodeGroup, Placeholder, Pod, Pool, Resources,
+    AgentReport, HOSTNAME_LABEL, Labels, Name, Node, NodeGroup, Placeholder, Pod, Pool, Resources,
     Scaling, Snapshot, ZONE_LABEL,
 };
 
@@ -25,9 +25,9 @@ pub struct Stock<'a> {
 /// A machine's history. Times are seconds of the Unix epoch.
 #[derive(Debug, Clone)]
 pub struct Life {
-    pub name: String,
-    pub pool: String,
-    pub group: String,
+    pub name: Name,
+    pub pool: Name,
+    pub group: Name,
     pub ordered: Seconds,
     pub ready: Option<Seconds>,
     pub released: Option<Seconds>,
@@ -67,9 +67,9 @@ pub(crate) struct Machine {
 pub(crate) struct Cloud {
     pub lives: Vec<Life>,
     /// By the name of the node.
-    machines: HashMap<String, Machine>,
+    machines: HashMap<Name, Machine>,
     orders: Vec<Order>,
-    serials: BTreeMap<String, u32>,
+    serials: BTreeMap<Name, u32>,
 }
 
 impl Cloud {
@@ -222,7 +222,7 @@ fn new_node(name: String, pool: &Pool, group: &NodeGroup, zone: &str) -> Node {
     labels.insert(HOSTNAME_LABEL.into(), name.clone());
     let as_made = pool.fixed_cut(group);
     Node {
-        name,
+        name: name.into(),
         pool: pool.name.clone(),
         group: group.name.clone(),
         created: jiff::Timestamp::UNIX_EPOCH,

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use schoolbell_planner::Name;
+
 use crate::clock::Seconds;
 
 #[derive(Debug, Clone, Default)]
 pub struct Kubelet {
     /// When each image is, or will be, there.
-    images: BTreeMap<String, Seconds>,
+    images: BTreeMap<Name, Seconds>,
 }
 
 impl Kubelet {
@@ -19,13 +21,13 @@ impl Kubelet {
     pub fn pull(&mut self, image: &str, now: Seconds, takes: Seconds) -> Seconds {
         self.images.get(image).copied().unwrap_or_else(|| {
             let done = self.free_at(now) + takes;
-            self.images.insert(image.to_owned(), done);
+            self.images.insert(image.into(), done);
             done
         })
     }
 
     /// When a pod with these images could start, were it to ask for them.
-    pub fn would_have(&self, images: &[String], now: Seconds, takes: Seconds) -> Seconds {
+    pub fn would_have(&self, images: &[Name], now: Seconds, takes: Seconds) -> Seconds {
         let asked = images
             .iter()
             .filter_map(|image| self.images.get(image))
@@ -41,7 +43,7 @@ impl Kubelet {
     }
 
     /// When a pod with these images can start.
-    pub fn pull_all(&mut self, images: &[String], now: Seconds, takes: Seconds) -> Seconds {
+    pub fn pull_all(&mut self, images: &[Name], now: Seconds, takes: Seconds) -> Seconds {
         let each = images.iter().map(|image| self.pull(image, now, takes));
         each.fold(now, Seconds::max)
     }

@@ -8,9 +8,9 @@ use std::{collections::BTreeSet, mem::take};
 use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 use schoolbell_planner::{
-    Action, Admission, AgentPhase, Answer, Cordon, Hitch, HoldTarget, Node, NodeGroup, ObjectName,
-    PROFILE_LABEL, Placeholder, Placement, Pod, PodId, PodState, Pool, Resources, Seat, Snapshot,
-    WarmOrder, Warmer, Warmth, defer_upgrade,
+    Action, Admission, AgentPhase, Answer, Cordon, Hitch, HoldTarget, Name, Node, NodeGroup,
+    ObjectName, PROFILE_LABEL, Placeholder, Placement, Pod, PodId, PodState, Pool, Resources, Seat,
+    Snapshot, WarmOrder, Warmer, Warmth, defer_upgrade,
 };
 
 use crate::{
@@ -101,12 +101,12 @@ impl World<'_> {
     }
 
     /// Has the node pull those of the images that it lacks, and returns how long that takes.
-    pub fn pull(&mut self, node: &str, images: &[String], now: Timestamp) -> Seconds {
+    pub fn pull(&mut self, node: &str, images: &[Name], now: Timestamp) -> Seconds {
         let (kubelet, now) = (&mut self.cloud.machine(node).kubelet, now.as_second());
         kubelet.pull_all(images, now, self.delays.pull) - now
     }
 
-    pub fn has_images(&mut self, node: &str, images: &[String], now: Timestamp) -> bool {
+    pub fn has_images(&mut self, node: &str, images: &[Name], now: Timestamp) -> bool {
         let (kubelet, now) = (&self.cloud.machine(node).kubelet, now.as_second());
         kubelet.would_have(images, now, self.delays.pull) == now
     }
@@ -120,9 +120,9 @@ impl World<'_> {
     }
 
     /// Tells the autoscaler of the nodes from which the caller has taken pods.
-    pub fn note_vacated(&mut self, snapshot: &Snapshot, nodes: &[String], now: Timestamp) {
+    pub fn note_vacated(&mut self, snapshot: &Snapshot, nodes: &[Name], now: Timestamp) {
         let unheld = nodes.iter().filter(|it| !self.cloud.machine(it).is_held);
-        let mut empty: HashSet<&str> = unheld.map(String::as_str).collect();
+        let mut empty: HashSet<&str> = unheld.map(Name::as_str).collect();
         if empty.is_empty() {
             return;
         }
@@ -234,7 +234,7 @@ impl World<'_> {
             Action::Label { node, profile } => {
                 let labels = &mut named(snapshot, &node).labels;
                 labels.remove(PROFILE_LABEL);
-                labels.extend(profile.map(|profile| (PROFILE_LABEL.into(), profile)));
+                labels.extend(profile.map(|profile| (PROFILE_LABEL.into(), profile.into())));
             }
             Action::DeferUpgrade { node, deferred } => {
                 defer_upgrade(&mut named(snapshot, &node).labels, deferred);
@@ -274,7 +274,7 @@ impl World<'_> {
         let uid = self.new_uid();
         PodId {
             name: ObjectName::new(namespace, format!("{kind}-{uid}")),
-            uid,
+            uid: uid.into(),
         }
     }
 
@@ -365,7 +365,7 @@ impl World<'_> {
     fn run_placeholders(&mut self, snapshot: &mut Snapshot) {
         let (cloud, clock, nodes) = (&mut self.cloud, &mut self.clock, &snapshot.nodes);
         let unready = nodes.iter().filter(|it| it.ready_since.is_none());
-        let unready: HashSet<&String> = unready.map(|it| &it.name).collect();
+        let unready: HashSet<&Name> = unready.map(|it| &it.name).collect();
         // Those that have a node come first, so that no other lands beside one.
         snapshot.placeholders.sort_by_key(|it| it.node.is_none());
         let mut free: Option<Vec<&Node>> = None;

@@ -158,7 +158,11 @@ pub fn host_ipc(site: &Site) -> Vec<Finding> {
             continue;
         }
         let strict: Vec<_> = (site.namespaces.iter())
-            .filter(|it| it.labels().get(POOL_LABEL) == Some(&group.pool.name))
+            .filter(|it| {
+                it.labels()
+                    .get(POOL_LABEL)
+                    .is_some_and(|it| *it == group.pool.name)
+            })
             .filter(|it| (it.labels().get(SECURITY_LABEL)).is_some_and(|it| it != "privileged"))
             .map(ResourceExt::name_any)
             .collect();

@@ -15,6 +15,7 @@ use miette::NamedSource;
 use schoolbell_crds::convert::{Invalid, Membership, Server, suggest};
 use schoolbell_crds::names::{BUDGET_LABEL, POOL_LABEL};
 use schoolbell_crds::{Budget, CourseSchedule, GpuPool};
+use schoolbell_planner::Name;
 use schoolbell_text::decode;
 use schoolbell_timetable::Zone;
 use serde::de::DeserializeOwned;
@@ -123,7 +124,8 @@ impl Manifests {
                     .spec
                     .pool
                     .clone()
-                    .or_else(|| Some(only?.object.name_any())),
+                    .or_else(|| Some(only?.object.name_any()))
+                    .map(Name::from),
                 budget: None,
             }
         })
@@ -144,7 +146,7 @@ impl Manifests {
             .spec
             .pool
             .clone()
-            .or(self.membership(schedule).pool)?;
+            .or(self.membership(schedule).pool.map(String::from))?;
         let pool = self
             .pools
             .iter()
@@ -176,7 +178,7 @@ impl Reader<'_> {
                     )
                 };
                 let membership = Membership {
-                    pool: label(POOL_LABEL),
+                    pool: label(POOL_LABEL).map(Name::from),
                     budget: label(BUDGET_LABEL),
                 };
                 let name = document.text("/metadata/name").unwrap_or_default();

@@ -6,7 +6,7 @@ use std::iter::successors;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use schoolbell_crds::convert::as_number;
-use schoolbell_planner::{Amount, Bill, Budget, Money, Snapshot, WhenSpent, bills};
+use schoolbell_planner::{Amount, Bill, Budget, Money, Name, Snapshot, WhenSpent, bills};
 use serde::Serialize;
 
 use super::cost::Cost;
@@ -62,7 +62,7 @@ fn hours(amount: Amount) -> f64 {
 /// By name, each budget that a course of `snapshot` charges to, and those above them.
 pub fn preview(snapshot: &Snapshot) -> Vec<BudgetPreview> {
     let known: BTreeMap<_, _> = snapshot.budgets.iter().map(|it| (&it.name, it)).collect();
-    let preview = |(name, bills): (String, Vec<Bill>)| match known.get(&name) {
+    let preview = |(name, bills): (Name, Vec<Bill>)| match known.get(&name) {
         Some(budget) => BudgetPreview::of(budget, &bills),
         None => BudgetPreview::of(&Budget::unlimited(name), &bills),
     };
@@ -109,8 +109,8 @@ impl BudgetPreview {
         };
         let total: Amount = bills.iter().map(|bill| bill.amount).sum();
         Self {
-            name: budget.name.clone(),
-            parent: budget.parent.clone(),
+            name: budget.name.to_string(),
+            parent: budget.parent.as_deref().map(String::from),
             gpu_hours: hours(total),
             cost: Cost(Money(total.cost)),
             limit: budget.limit.into(),

@@ -215,8 +215,11 @@ impl Context<'_> {
             refused_pools: &[],
             budgets: self.budgets.unwrap_or(&no_budgets),
         };
-        let name = schedule.spec.pool.as_ref().or(namespace.pool.as_ref());
-        let pool = self.pools.iter().find(|pool| Some(&pool.name) == name);
+        let name = schedule.spec.pool.as_deref().or(namespace.pool.as_deref());
+        let pool = self
+            .pools
+            .iter()
+            .find(|pool| Some(pool.name.as_str()) == name);
         if pool.is_some() || (self.needs_pool && !self.manifests.hides_pool_of(&schedule)) {
             schedule.find_pool(around)?;
         }

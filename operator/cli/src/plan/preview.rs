@@ -184,7 +184,7 @@ impl Preview {
                 .date_of(first_clash.or(peak_at).unwrap_or(self.from))
         });
         self.pools.push(PoolPreview {
-            name: pool.name.clone(),
+            name: pool.name.to_string(),
             peak_nodes: peak.map_or(0, |step| step.nodes),
             peak_gpus: forecast
                 .steps
@@ -235,7 +235,7 @@ impl CoursePreview {
         Self {
             deadlines: deadlines.collect(),
             name: checked.name,
-            pool: checked.course.map(|course| course.pool),
+            pool: checked.course.map(|course| course.pool.into()),
             budget: checked.budget,
             classes: seat_seconds.len(),
             seat_hours: hours(seat_seconds.iter().sum()),

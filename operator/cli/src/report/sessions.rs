@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use jiff::Timestamp;
-use schoolbell_planner::ledger::{Class, Ledger, Name, Rules, Second};
+use schoolbell_planner::{
+    Name,
+    ledger::{Class, Ledger, Rules, Second},
+};
 use serde::Serialize;
 
 use super::sums::visible;

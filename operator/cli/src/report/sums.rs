@@ -7,7 +7,10 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use miette::ensure;
-use schoolbell_planner::ledger::{Class, Kind, Ledger, Line, Name, Rules, Second, Tally};
+use schoolbell_planner::{
+    Name,
+    ledger::{Class, Kind, Ledger, Line, Rules, Second, Tally},
+};
 use serde::Serialize;
 
 use crate::when::When;

@@ -45,8 +45,8 @@ fn run_row(run: &Run) -> [String; 8] {
 
 fn node_row(node: &NodeLife) -> [String; 5] {
     [
-        node.name.clone(),
-        node.group.clone(),
+        node.name.to_string(),
+        node.group.to_string(),
         node.requested.to_string(),
         time(node.ready),
         node.released.to_string(),

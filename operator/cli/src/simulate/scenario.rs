@@ -108,7 +108,12 @@ fn homes(manifests: &Manifests) -> BTreeMap<String, BTreeSet<String>> {
         .map(|it| {
             (
                 it.name_any(),
-                it.spec.namespaces.iter().filter_map(pool_of).collect(),
+                it.spec
+                    .namespaces
+                    .iter()
+                    .filter_map(pool_of)
+                    .map(String::from)
+                    .collect(),
             )
         })
         .collect()

@@ -177,7 +177,7 @@ fn course(number: u32) -> Course {
 /// A university, with departments of 20 courses and a team each.
 fn budgets(scale: u32) -> Vec<Budget> {
     let below = |name: String, parent: String| Budget {
-        parent: Some(parent),
+        parent: Some(parent.into()),
         ..Budget::unlimited(name)
     };
     let department = |number: u32| format!("department-{number:03}");
@@ -194,7 +194,7 @@ fn batch_pod(number: u32, team: u32) -> Pod {
     let team = format!("team-{team:03}");
     let id = parts::pod_id(&team, &format!("run-{number}"), 100_000 + number);
     let mut pod = parts::notebook(id, time("09:45"));
-    (pod.notebook, pod.work.tier, pod.work.budget) = (false, Tier::Batch, team);
+    (pod.notebook, pod.work.tier, pod.work.budget) = (false, Tier::Batch, team.into());
     pod
 }
 
@@ -202,6 +202,6 @@ fn student(number: u32, course: u32) -> Pod {
     let (course, name) = (course_name(course), format!("student-{number}"));
     let mut pod = parts::notebook(parts::pod_id(&course, &name, number), time("10:00"));
     pod.course = Some(parts::course_name(&course));
-    (pod.work.budget, pod.work.user) = (course, name);
+    (pod.work.budget, pod.work.user) = (course.into(), name.into());
     pod
 }

@@ -39,7 +39,7 @@ pub(crate) fn payer_of(
 
 pub(super) fn payer_for(reservation: &Reservation<'_>, tree: &Tree<'_>) -> Payer {
     Payer {
-        budget: top_of(reservation, tree).to_owned(),
+        budget: top_of(reservation, tree).into(),
         class: (reservation.class).map(|it| (it.course.name.clone(), it.window.start)),
     }
 }

@@ -13,8 +13,8 @@ use crate::{
     demand::Demand,
     inventory::{NodeInfo, Standing},
     model::{
-        Action, Booking, Cut, CutRequest, HeldFor, Node, NodeRecord, PROFILE_LABEL, Plan, Profile,
-        Scaling, Standby, Why,
+        Action, Booking, Cut, CutRequest, HeldFor, Name, Node, NodeRecord, PROFILE_LABEL, Plan,
+        Profile, Scaling, Standby, Why,
     },
     reserve::Seating,
     timeline::{Holder, Machine},
@@ -99,7 +99,13 @@ pub(crate) fn write_records(
         let profile = is_open.then(|| open_profile(machine, shown)).flatten();
         if profile != shown {
             let (node, profile) = (node.name.clone(), profile.map(str::to_owned));
-            plan.push(Action::Label { node, profile }, Why::Bookkeeping);
+            plan.push(
+                Action::Label {
+                    node,
+                    profile: profile.map(Name::from),
+                },
+                Why::Bookkeeping,
+            );
         }
     }
 }
@@ -111,7 +117,7 @@ fn standby(machine: &Machine<'_>) -> Vec<Standby> {
         *seats.entry(it.charged_to).or_default() += it.seats;
     }
     let entry = |(budget, seats): (&str, u32)| Standby {
-        budget: budget.to_owned(),
+        budget: budget.into(),
         seats,
     };
     seats.into_iter().map(entry).collect()

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::rollover::{OwnPod, exit_time, roll_over};
 use crate::{
     demand::ClassId,
-    model::{Action, Course, Plan, WarmOrder, Warmer, Warmth, Why},
+    model::{Action, Course, Name, Plan, WarmOrder, Warmer, Warmth, Why},
     timeline::{Reservation, Timeline},
 };
 
@@ -85,7 +85,7 @@ fn successors<'a>(timeline: &Timeline<'a>) -> Vec<(ClassId, &'a Course)> {
 }
 
 /// Those of every course that shares the warmer, so that one's mistake does not harm another.
-fn pull_secrets(courses: &[&Course], namespace: &str, image: &String) -> Vec<String> {
+fn pull_secrets(courses: &[&Course], namespace: &str, image: &Name) -> Vec<String> {
     let sharing = courses
         .iter()
         .filter(|it| it.name.namespace == namespace && it.images.contains(image));

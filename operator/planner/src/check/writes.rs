@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::{Found, Rule, facts::Facts};
-use crate::model::{Action, HoldTarget, PROFILE_LABEL, Warmth, is_deferred_as};
+use crate::model::{Action, HoldTarget, Name, PROFILE_LABEL, Warmth, is_deferred_as};
 
 pub fn check(facts: &Facts, found: &mut Found) {
     let overdue = facts.plan.wake.is_some_and(|wake| wake <= facts.now);
     found.when(overdue, Rule::WakeNotInFuture, "the plan");
     let mut removed = BTreeSet::new();
     for action in facts.plan.actions() {
-        let on = |node: &String| facts.nodes.get(node.as_str());
+        let on = |node: &Name| facts.nodes.get(node.as_str());
         let (idle, subject) = match action {
             Action::Record { node, record } => (
                 on(node).is_some_and(|on| on.node.record.as_ref() == Some(record)),

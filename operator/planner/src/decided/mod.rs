@@ -11,8 +11,8 @@ use self::records::Records;
 use crate::{
     learning,
     model::{
-        Action, EvictionCause, HoldTarget, Notice, Placeholder, PodId, PodState, Snapshot, Step,
-        Why,
+        Action, EvictionCause, HoldTarget, Name, Notice, Placeholder, PodId, PodState, Snapshot,
+        Step, Why,
     },
 };
 
@@ -120,7 +120,7 @@ impl<'a> Decided<'a> {
     }
 
     /// The nodes of the spare work that these steps seat, and that the `rest` would warn.
-    pub fn spare_seats_taken_back(&self, rest: &[Step]) -> Vec<String> {
+    pub fn spare_seats_taken_back(&self, rest: &[Step]) -> Vec<Name> {
         let is_warned = |id: &PodId| {
             rest.iter().any(|it| match &it.action {
                 // Another node would be no help against its budget.

@@ -4,11 +4,11 @@ use std::{borrow::Cow, collections::BTreeMap};
 
 use foldhash::HashMap;
 
-use crate::model::{Action, NodeRecord, Snapshot, Step, Why};
+use crate::model::{Action, Name, NodeRecord, Snapshot, Step, Why};
 
 /// By node.
 #[derive(Default)]
-pub(super) struct Records(BTreeMap<String, Draft>);
+pub(super) struct Records(BTreeMap<Name, Draft>);
 
 struct Draft {
     written: Option<NodeRecord>,

@@ -165,7 +165,7 @@ fn profile_of<'a>(
     let name = (course.map(|it| it.profile.as_str())).or(pod.profile.as_deref());
     let profile = class.map(|it| it.profile).or_else(|| pool.profile(name));
     let profile = profile.ok_or_else(|| Wait::UnknownProfile {
-        profile: name.unwrap_or_default().to_owned(),
+        profile: name.unwrap_or_default().into(),
         offered: pool.profiles.iter().map(|it| it.name.clone()).collect(),
     })?;
     if pod.gpus > 1 && profile.cut.is_shared() {

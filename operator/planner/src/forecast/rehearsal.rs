@@ -143,7 +143,7 @@ fn node(pool: &Pool, group: &NodeGroup, number: u32) -> Node {
     let (shape, cut) = (group.shape.as_ref(), pool.fixed_cut(group));
     let seats = shape.and_then(|it| it.gpus.seats(cut?).ok());
     Node {
-        name: format!("{}-{number:05}", group.name),
+        name: format!("{}-{number:05}", group.name).into(),
         pool: pool.name.clone(),
         group: group.name.clone(),
         created: Timestamp::UNIX_EPOCH,
@@ -232,7 +232,7 @@ fn students_on(
     let pod = Pod {
         id: PodId {
             name: course.name.clone(),
-            uid: format!("{:05}", class.id),
+            uid: format!("{:05}", class.id).into(),
         },
         created: bell,
         pool: Some(node.pool.clone()),

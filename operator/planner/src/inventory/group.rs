@@ -15,7 +15,9 @@ use super::{
 };
 use crate::{
     clock::Clock,
-    model::{Gpus, Node, NodeGroup, Placeholder, Placement, Pool, Resources, Scaling, Snapshot},
+    model::{
+        Gpus, Name, Node, NodeGroup, Placeholder, Placement, Pool, Resources, Scaling, Snapshot,
+    },
 };
 
 /// How long kube-scheduler gets to put a waiting placeholder on a node that has just come up.
@@ -89,7 +91,7 @@ impl<'a> GroupInfo<'a> {
         for it in (snapshot.placeholders.iter()).filter(|it| is_ours(&it.pool, &it.group)) {
             let node = it.node.as_deref().and_then(|name| ids.get(name));
             // A node that is not known at all has only just come, and the news of it is on its way.
-            let is_elsewhere = |name: &String| {
+            let is_elsewhere = |name: &Name| {
                 snapshot.former_nodes.contains(name)
                     || snapshot.nodes.iter().any(|node| node.name == *name)
             };

@@ -22,7 +22,7 @@ pub(crate) use self::{
 };
 use crate::{
     clock::Clock,
-    model::{Pool, Profile, Shortfall, Snapshot},
+    model::{Name, Pool, Profile, Shortfall, Snapshot},
 };
 
 /// An index into [`Inventory::nodes`].
@@ -38,7 +38,7 @@ pub(crate) struct Inventory<'a> {
     pub nodes: Vec<NodeInfo<'a>>,
     ids: HashMap<&'a str, NodeId>,
     /// Of the budgets that name any.
-    node_groups: HashMap<&'a str, &'a [String]>,
+    node_groups: HashMap<&'a str, &'a [Name]>,
 }
 
 impl<'a> Inventory<'a> {
@@ -68,7 +68,7 @@ impl<'a> Inventory<'a> {
     }
 
     /// Where a budget's work may run. Empty for anywhere.
-    pub fn node_groups_of(&self, budget: &str) -> &'a [String] {
+    pub fn node_groups_of(&self, budget: &str) -> &'a [Name] {
         self.node_groups.get(budget).copied().unwrap_or_default()
     }
 

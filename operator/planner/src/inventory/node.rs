@@ -10,8 +10,8 @@ use super::{
 use crate::{
     clock::Clock,
     model::{
-        Amount, Course, Cut, Gpus, HeldFor, Node, NodeGroup, Placeholder, Pool, Profile, Resources,
-        Scaling, Shortfall, Snapshot, Warmer, Warmth,
+        Amount, Course, Cut, Gpus, HeldFor, Name, Node, NodeGroup, Placeholder, Pool, Profile,
+        Resources, Scaling, Shortfall, Snapshot, Warmer, Warmth,
     },
 };
 
@@ -131,8 +131,8 @@ impl<'a> NodeInfo<'a> {
     }
 
     /// Whether a warmer of any namespace has pulled each.
-    pub fn holds(&self, images: &[String]) -> bool {
-        let is_warm = |image: &String| {
+    pub fn holds(&self, images: &[Name]) -> bool {
+        let is_warm = |image: &Name| {
             (self.warmers.iter()).any(|it| it.image == *image && it.warmth == Warmth::Warm)
         };
         images.iter().all(is_warm)

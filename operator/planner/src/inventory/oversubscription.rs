@@ -1,13 +1,13 @@
 //! How far the limits of a card's seats add up past its memory.
 
 use super::group::shape_of;
-use crate::model::{Node, Pool, Profile};
+use crate::model::{Name, Node, Pool, Profile};
 
 /// Of one profile with a memory limit, on one node group that can run it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Oversubscription {
-    pub profile: String,
-    pub group: String,
+    pub profile: Name,
+    pub group: Name,
     pub limit_bytes: u64,
     pub card_bytes: u64,
     pub seats_per_gpu: u32,

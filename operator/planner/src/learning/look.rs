@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::{GroupTimes, Learnt, Node, Pool, Snapshot};
+use crate::model::{GroupTimes, Learnt, Name, Node, Pool, Snapshot};
 
 pub(super) struct Look<'a> {
     pub snapshot: &'a Snapshot,
@@ -35,7 +35,7 @@ impl<'a> Look<'a> {
         let index = self.snapshot.pools.iter().position(|it| it.name == pool)?;
         (self.snapshot.pools[index].groups.iter()).find(|it| it.name == group)?;
         let learnt = Arc::make_mut(&mut self.learnt[index]);
-        Some(learnt.entry(group.to_owned()).or_default())
+        Some(learnt.entry(group.into()).or_default())
     }
 }
 
@@ -44,7 +44,7 @@ pub(super) fn whole_seconds(time: Timestamp) -> Timestamp {
 }
 
 fn of_present_groups(pool: &Pool) -> Arc<Learnt> {
-    let is_present = |name: &String| pool.groups.iter().any(|group| group.name == *name);
+    let is_present = |name: &Name| pool.groups.iter().any(|group| group.name == *name);
     let mut learnt = pool.learnt.clone();
     if !learnt.keys().all(is_present) {
         Arc::make_mut(&mut learnt).retain(|name, _| is_present(name));

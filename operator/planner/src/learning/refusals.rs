@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use super::look::Look;
 use crate::{
     inventory::Inventory,
-    model::{GroupTimes, Refusal, RefusalCause},
+    model::{GroupTimes, Name, Refusal, RefusalCause},
 };
 
 /// While one lasts. Its end is noted too, as work that waited through it avoids the group.
@@ -15,7 +15,7 @@ const NOTED_EVERY: SignedDuration = SignedDuration::from_hours(1);
 
 /// Those that stood at the last look: by pool, group and kind of node.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Refusals(BTreeMap<(String, String, String), Refusal>);
+pub(super) struct Refusals(BTreeMap<(Name, Name, String), Refusal>);
 
 impl Refusals {
     pub fn see(&mut self, look: &mut Look<'_>, inventories: &[Inventory<'_>]) {
@@ -44,7 +44,7 @@ impl Refusals {
 /// Does nothing if the same was noted `within` so long.
 fn note(
     look: &mut Look<'_>,
-    (pool, group, kind): &(String, String, String),
+    (pool, group, kind): &(Name, Name, String),
     said: &Refusal,
     within: SignedDuration,
 ) {

@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::look::Look;
 use crate::{
     inventory::Inventory,
-    model::{AgentPhase, GroupTimes, Node, Sample, Samples, Scaling, Warmer, Warmth},
+    model::{AgentPhase, GroupTimes, Name, Node, Sample, Samples, Scaling, Warmer, Warmth},
 };
 
 /// Anything slower was stuck, and says nothing of the next time.
@@ -19,21 +19,21 @@ const LONGEST: SignedDuration = SignedDuration::from_hours(2);
 #[derive(Debug, Clone, Default)]
 pub(super) struct Stopwatch {
     /// The UIDs of placeholders whose node has not shown its GPUs yet.
-    asking: BTreeSet<String>,
+    asking: BTreeSet<Name>,
     /// By node, the request that it has not carried out.
-    switching: BTreeMap<String, u64>,
+    switching: BTreeMap<Name, u64>,
     /// The UIDs of warmers that are pulling.
-    pulling: BTreeSet<String>,
+    pulling: BTreeSet<Name>,
     /// By node, when a pull that it has finished let the next begin.
-    pulled_at: BTreeMap<String, Timestamp>,
+    pulled_at: BTreeMap<Name, Timestamp>,
     /// By node that nothing keeps.
-    let_go: BTreeMap<String, LetGo>,
+    let_go: BTreeMap<Name, LetGo>,
 }
 
 #[derive(Debug, Clone)]
 struct LetGo {
-    pool: String,
-    group: String,
+    pool: Name,
+    group: Name,
     since: Timestamp,
 }
 
@@ -145,7 +145,7 @@ impl Stopwatch {
                 group: node.group.clone(),
                 since: look.now,
             };
-            self.let_go.insert(name.to_owned(), node);
+            self.let_go.insert(name.into(), node);
         }
     }
 }

@@ -5,8 +5,9 @@ use std::{collections::BTreeMap, ops::Range, sync::Arc};
 use super::{
     Parents, Rules,
     compact::{Compactor, gone_weight},
-    line::{Account, Class, Line, Name, Second, overlap, weight},
+    line::{Account, Class, Line, Second, overlap, weight},
 };
+use crate::model::Name;
 
 pub type Page = Arc<[Line]>;
 
@@ -27,8 +28,8 @@ pub struct Head {
 /// What a node of a group cost at a checkpoint. It holds through an outage that follows.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Price {
-    pub pool: String,
-    pub group: String,
+    pub pool: Name,
+    pub group: Name,
     pub per_hour: u64,
 }
 
@@ -37,12 +38,12 @@ pub struct Price {
 pub struct ClassWindow {
     pub course: Name,
     pub budget: Name,
-    pub profile: String,
+    pub profile: Name,
     pub start: Second,
     /// With its lead time.
     pub span: Range<Second>,
     /// Those that meet then. Empty if it takes any pod of the course.
-    pub sections: Vec<String>,
+    pub sections: Vec<Name>,
 }
 
 /// What a checkpoint adds to the head that the meter follows.

@@ -4,9 +4,10 @@ use jiff::civil::Date;
 
 use super::{
     Parents, Rules,
-    line::{Account, Class, DAY, Line, Name, Second, View, merge, weight},
+    line::{Account, Class, DAY, Line, Second, View, merge, weight},
     rules::timestamp,
 };
+use crate::model::Name;
 
 #[derive(Debug, Clone, Copy)]
 enum Fold {

@@ -4,16 +4,14 @@ use std::{
     borrow::Borrow,
     iter::Sum,
     ops::{Add, AddAssign, Range, RangeInclusive, Sub},
-    sync::Arc,
 };
 
 use jiff::civil::Date;
 
-use crate::model::Amount;
+use crate::model::{Amount, Name};
 
 /// Unix time. Kubernetes reports a container's start and finish no more finely.
 pub type Second = i64;
-pub type Name = Arc<str>;
 
 pub(super) const HOUR: Second = 3600;
 pub(super) const DAY: Second = 24 * HOUR;

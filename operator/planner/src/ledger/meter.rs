@@ -10,12 +10,12 @@ use jiff::Timestamp;
 
 use super::{
     ClassWindow, Head, Price,
-    line::{Account, Class, Kind, Name, Second},
+    line::{Account, Class, Kind, Second},
     nodes::{Classes, NodeHistory, NodeInterval, NodeState},
     orders::Orders,
     rules::timestamp,
 };
-use crate::model::{Amount, Node, ObjectName, Snapshot, Terms};
+use crate::model::{Amount, Name, Node, ObjectName, Snapshot, Terms};
 
 /// All that the meter is shown at one instant.
 #[derive(Debug, Clone, Copy)]
@@ -33,13 +33,13 @@ pub struct Observation<'a> {
 /// A seated pod, and the time for which it ran.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Run {
-    pub uid: String,
+    pub uid: Name,
     /// Used only if its node is in no pool.
-    pub pool: String,
-    pub node: String,
+    pub pool: Name,
+    pub node: Name,
     pub course: Option<ObjectName>,
-    pub section: Option<String>,
-    pub user: String,
+    pub section: Option<Name>,
+    pub user: Name,
     pub seats: u32,
     pub terms: Terms,
     pub ran: Range<Timestamp>,
@@ -47,7 +47,7 @@ pub struct Run {
 
 #[derive(Debug, Clone)]
 pub(super) struct PodInterval {
-    uid: String,
+    uid: Name,
     /// As outside class. Whether it is in one depends on the time, and is filled in when it is read.
     pub account: Account,
     pub course: Option<Name>,
@@ -86,7 +86,7 @@ pub(super) struct History {
 #[derive(Debug, Clone, Default)]
 pub struct Meter {
     /// By name.
-    pub(super) nodes: HashMap<String, History>,
+    pub(super) nodes: HashMap<Name, History>,
     pub(super) classes: Classes,
     orders: Orders,
     /// The ledger's `until`.
@@ -216,7 +216,7 @@ impl Meter {
                 let class = classes.entry(start).or_insert_with(|| ClassWindow {
                     course: name,
                     budget: Name::default(),
-                    profile: String::new(),
+                    profile: Name::default(),
                     start,
                     span: from.as_second().max(self.last_seen.unwrap_or(0))..now,
                     sections: window.section.iter().cloned().collect(),
@@ -272,7 +272,7 @@ impl Meter {
         }
         for (name, (created, state)) in present {
             let unseen = self.unseen(created, &state, now);
-            let states = &mut self.nodes.entry(name.to_owned()).or_default().node.states;
+            let states = &mut self.nodes.entry(name.into()).or_default().node.states;
             let unseen = unseen.filter(|it| {
                 states
                     .last()

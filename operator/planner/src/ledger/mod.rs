@@ -22,7 +22,7 @@ mod rules;
 mod usage;
 
 pub use book::{Checkpoint, ClassWindow, Head, Ledger, Page, Price, Reading, Sizes};
-pub use line::{Account, Class, Kind, Line, Name, Second, Tally, View};
+pub use line::{Account, Class, Kind, Line, Second, Tally, View};
 pub use meter::{Meter, Observation, Run};
 pub(crate) use nodes::gpus_of;
 pub use reading::{INTERVAL, TRAIL};

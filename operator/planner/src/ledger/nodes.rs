@@ -6,9 +6,9 @@ use foldhash::HashMap;
 
 use super::{
     ClassWindow,
-    line::{Account, Class, Name, Second},
+    line::{Account, Class, Second},
 };
-use crate::model::{Amount, Booking, Gpus, Node, NodeGroup, Payer, Pool};
+use crate::model::{Amount, Booking, Gpus, Name, Node, NodeGroup, Payer, Pool};
 
 /// After a longer gap between observations, a node that has gone is not taken to have only just gone.
 const LONGEST_BLINK: Second = 30;
@@ -26,7 +26,7 @@ pub(super) struct NodeInterval {
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct NodeState {
     pub pool: Name,
-    pub group: String,
+    pub group: Name,
     pub rate: Amount,
     /// Soonest first.
     pub booked: Vec<Booked>,
@@ -118,13 +118,13 @@ impl NodeHistory {
             .unwrap_or(node.advertised);
         let standby = (node.record.iter().flat_map(|it| &it.standby)).map(|it| {
             (
-                it.budget.as_str().into(),
+                it.budget.clone(),
                 rate.part(it.seats.min(all).into(), all.into()),
             )
         });
         Some(NodeState {
             standby: standby.collect(),
-            pool: pool.name.as_str().into(),
+            pool: pool.name.clone(),
             group: group.name.clone(),
             rate,
             booked: bookings.filter_map(booked).collect(),
@@ -137,7 +137,7 @@ impl NodeHistory {
             node.record.is_none() || (node.payer().is_none() && node.idle_since().is_some());
         let has_lapsed = now >= (node.created + Payer::LAPSES_AFTER).as_second();
         self.ordered_for.take_if(|_| !is_unclaimed || has_lapsed);
-        let budget = node.payer().map(|it| it.budget.as_str().into());
+        let budget = node.payer().map(|it| it.budget.clone());
         let class = node.payer().and_then(|it| it.class.as_ref());
         Account {
             budget: budget
@@ -147,7 +147,7 @@ impl NodeHistory {
                 course: course.to_string().into(),
                 start: start.as_second(),
             }),
-            ..Account::idle(node.pool.as_str().into())
+            ..Account::idle(node.pool.clone())
         }
     }
 }

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::line::{Name, Second};
-use crate::model::{Node, Snapshot};
+use super::line::Second;
+use crate::model::{Name, Node, Snapshot};
 
 /// By the UID of the placeholder. An order outlives one that is withdrawn, as its node comes all the same.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Orders(BTreeMap<String, Order>);
+pub(super) struct Orders(BTreeMap<Name, Order>);
 
 #[derive(Debug, Clone)]
 struct Order {
-    pool: String,
-    group: String,
+    pool: Name,
+    group: Name,
     /// When the autoscaler said that it had ordered a node, else when it was asked to.
     at: Second,
     is_confirmed: bool,

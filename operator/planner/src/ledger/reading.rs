@@ -11,12 +11,12 @@ use jiff::{Timestamp, civil::Date};
 
 use super::{
     ClassWindow, Meter, Price, Reading, Rules,
-    line::{Account, Class, HOUR, Kind, Line, Name, Second, Tally, overlap},
+    line::{Account, Class, HOUR, Kind, Line, Second, Tally, overlap},
     meter::{History, PodInterval},
     nodes::{NodeInterval, NodeState},
     rules::timestamp,
 };
-use crate::model::Amount;
+use crate::model::{Amount, Name};
 
 /// Seconds between checkpoints.
 pub const INTERVAL: Second = 15;
@@ -65,7 +65,7 @@ impl Meter {
         }
         let current = self.states().filter(|it| it.span.contains(&until));
         let price = |it: &NodeInterval| Price {
-            pool: it.state.pool.to_string(),
+            pool: it.state.pool.clone(),
             group: it.state.group.clone(),
             per_hour: it.state.rate.cost,
         };

@@ -5,19 +5,19 @@ use std::{borrow::Borrow, collections::BTreeMap};
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
 use super::line::{HOUR, Line, Second, merge};
-use crate::model::{Budget, Pool};
+use crate::model::{Budget, Name, Pool};
 
 /// The lookback window slides in about this many steps.
 const STEPS: Second = 168;
 
 /// The parent that each charged budget, and each one above it, last had.
-pub type Parents = BTreeMap<String, String>;
+pub type Parents = BTreeMap<Name, Name>;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Rules {
-    pub(super) budgets: BTreeMap<String, Budget>,
+    pub(super) budgets: BTreeMap<Name, Budget>,
     /// By pool.
-    pub(super) lookbacks: BTreeMap<String, Second>,
+    pub(super) lookbacks: BTreeMap<Name, Second>,
     pub(super) remembered: Parents,
 }
 
@@ -49,7 +49,7 @@ impl Rules {
     fn parent(&self, budget: &str) -> Option<&str> {
         match self.budgets.get(budget) {
             Some(listed) => listed.parent.as_deref(),
-            None => self.remembered.get(budget).map(String::as_str),
+            None => self.remembered.get(budget).map(Name::as_str),
         }
     }
 
@@ -65,7 +65,7 @@ impl Rules {
             while !parents.contains_key(budget)
                 && let Some(parent) = self.parent(budget)
             {
-                parents.insert(budget.to_owned(), parent.to_owned());
+                parents.insert(budget.into(), parent.into());
                 budget = parent;
             }
         }

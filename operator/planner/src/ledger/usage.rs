@@ -10,7 +10,7 @@ use super::{
     line::{DAY, Line, Second, Tally},
     rules::timestamp,
 };
-use crate::model::{Budget, Recent, Spent, Usage, UserSpent};
+use crate::model::{Budget, Name, Recent, Spent, Usage, UserSpent};
 
 /// The pace is the mean of a week. For a budget new to work outside class, it is that of the time
 /// since, but at least a day, so that one evening is not taken for the rule.
@@ -20,7 +20,7 @@ const PACE_OVER: RangeInclusive<Second> = DAY..=7 * DAY;
 struct Sums<'a> {
     period: RangeInclusive<Date>,
     /// What no grant covers, and what this budget's grants do. `None` where nothing asks for it.
-    by_user: Option<BTreeMap<&'a str, (Tally, Tally)>>,
+    by_user: Option<BTreeMap<&'a Name, (Tally, Tally)>>,
     outside_class: Option<BTreeMap<Second, Tally>>,
     total: Tally,
     granted: Tally,
@@ -34,7 +34,7 @@ pub fn usage<'a>(
     rules: &Rules,
     now: Timestamp,
 ) -> Usage {
-    let mut by_budget: HashMap<&str, Vec<&Line>> = HashMap::default();
+    let mut by_budget: HashMap<&Name, Vec<&Line>> = HashMap::default();
     for line in lines {
         let budget = &line.account.budget;
         by_budget.entry(budget).or_default().push(line);
@@ -52,12 +52,12 @@ pub fn usage<'a>(
             }
         }
         for (pool, recent) in recent(lines, rules, now.as_second()) {
-            let budgets = usage.recent.entry(pool.to_owned()).or_default();
-            budgets.insert((*budget).to_owned(), recent);
+            let budgets = usage.recent.entry(pool.clone()).or_default();
+            budgets.insert((*budget).clone(), recent);
         }
     }
     usage.spent = (sums.into_iter())
-        .map(|(budget, sums)| (budget.to_owned(), sums.spent(now.as_second())))
+        .map(|(budget, sums)| (budget.into(), sums.spent(now.as_second())))
         .collect();
     usage
 }
@@ -103,9 +103,9 @@ impl<'a> Sums<'a> {
     }
 
     fn spent(self, now: Second) -> Spent {
-        let user = |(user, (own, granted)): (&str, (Tally, Tally))| {
+        let user = |(user, (own, granted)): (&Name, (Tally, Tally))| {
             let (gpu, granted) = (own.amount().gpu, granted.amount().gpu);
-            (user.to_owned(), UserSpent { gpu, granted })
+            (user.clone(), UserSpent { gpu, granted })
         };
         let known_for = now - self.first_outside_class;
         Spent {
@@ -125,8 +125,8 @@ fn recent<'a>(
     lines: &[&'a Line],
     rules: &Rules,
     now: Second,
-) -> impl Iterator<Item = (&'a str, Recent)> + use<'a> {
-    let mut pools: BTreeMap<&str, (Tally, BTreeMap<&str, Tally>)> = BTreeMap::new();
+) -> impl Iterator<Item = (&'a Name, Recent)> + use<'a> {
+    let mut pools: BTreeMap<&Name, (Tally, BTreeMap<&Name, Tally>)> = BTreeMap::new();
     for line in lines {
         let account = &line.account;
         let used = line.used_in(&(rules.window_start(&account.pool, now)..Second::MAX));
@@ -143,7 +143,7 @@ fn recent<'a>(
     }
     pools.into_iter().map(|(pool, (total, by_user))| {
         let by_user = (by_user.into_iter())
-            .map(|(user, used)| (user.to_owned(), used.amount()))
+            .map(|(user, used)| (user.clone(), used.amount()))
             .collect();
         let total = total.amount();
         (pool, Recent { total, by_user })

@@ -4,13 +4,13 @@ use std::{collections::BTreeMap, iter, ops::RangeInclusive};
 
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 
-use super::{Amount, Lack, Unit, Unpaid};
+use super::{Amount, Lack, Name, Unit, Unpaid};
 
 /// A budget whose chain of parents reaches a root, with its zone and periods already inherited.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Budget {
-    pub name: String,
-    pub parent: Option<String>,
+    pub name: Name,
+    pub parent: Option<Name>,
     pub share: u32,
     pub zone: TimeZone,
     /// In order, and apart. Empty for one that never ends.
@@ -20,7 +20,7 @@ pub struct Budget {
     pub period_limits: BTreeMap<Date, Limit>,
     pub per_user: PerUser,
     /// Where its work may run, already inherited. Empty for anywhere.
-    pub node_groups: Vec<String>,
+    pub node_groups: Vec<Name>,
     /// Millionths of a GPU, at any one time.
     pub max_gpus: Option<u64>,
     pub when_spent: WhenSpent,
@@ -70,7 +70,7 @@ pub enum WhenSpent {
 /// Time for one user, drawn on when this budget or one below it cannot pay.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Grant {
-    pub user: String,
+    pub user: Name,
     /// Millionths of a GPU-hour.
     pub gpu: u64,
     /// It counts in the period, or the gap between two, that holds this day. `None` for each.
@@ -129,7 +129,7 @@ impl Budget {
     }
 
     /// One with no parent and no limit, as `default` is until someone creates it.
-    pub fn unlimited(name: impl Into<String>) -> Self {
+    pub fn unlimited(name: impl Into<Name>) -> Self {
         Self {
             name: name.into(),
             parent: None,
@@ -209,10 +209,10 @@ impl Budget {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Usage {
     /// By budget: its current [`Period`], with all the budgets below it.
-    pub spent: BTreeMap<String, Spent>,
+    pub spent: BTreeMap<Name, Spent>,
     /// By pool, then by the budget that was charged: the pool's lookback window, less work on spare seats.
     /// The pool's own idle time is under the empty name.
-    pub recent: BTreeMap<String, BTreeMap<String, Recent>>,
+    pub recent: BTreeMap<Name, BTreeMap<Name, Recent>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -221,7 +221,7 @@ pub struct Spent {
     /// The part that grants of this budget, or of one above it, paid for. No limit counts it.
     pub granted: Amount,
     /// Needed only where the budget has `per_user.gpu` or grants.
-    pub by_user: BTreeMap<String, UserSpent>,
+    pub by_user: BTreeMap<Name, UserSpent>,
     /// What a limit counts of work outside class, by when it began. Needed only where there is one.
     pub outside_class: BTreeMap<Timestamp, Amount>,
     /// What an hour has lately come to outside class, for the forecast.
@@ -241,7 +241,7 @@ pub struct UserSpent {
 pub struct Recent {
     /// With warm time, which has no user.
     pub total: Amount,
-    pub by_user: BTreeMap<String, Amount>,
+    pub by_user: BTreeMap<Name, Amount>,
 }
 
 /// How a budget stands in its current period, with all the budgets below it.
@@ -268,7 +268,7 @@ pub struct BudgetReport {
     /// Millionths of a GPU that its pods hold.
     pub gpus_in_use: u64,
     /// By pool, for those that it has used within the lookback window or is waiting for.
-    pub standings: BTreeMap<String, Standing>,
+    pub standings: BTreeMap<Name, Standing>,
 }
 
 /// A budget among those of its siblings that use a pool or wait for it, in millionths of their sum.

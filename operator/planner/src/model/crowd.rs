@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::{Course, Crowds, NodeGroup, Pool, Profile, Snapshot};
+use super::{Course, Crowds, Name, NodeGroup, Pool, Profile, Snapshot};
 
 /// A class's seats and images.
-type Class<'a> = (u32, &'a [String]);
+type Class<'a> = (u32, &'a [Name]);
 
 impl Crowds {
     pub fn of<'a>(pool: &Pool, courses: impl IntoIterator<Item = &'a Course>) -> Self {

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::quality::FixedState;
 use jiff::{SignedDuration, Timestamp};
 
-use super::ObjectName;
+use super::{Name, ObjectName};
 
 /// A digest of a course and one of its users, so that a node's record names nobody.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -21,9 +21,9 @@ impl Member {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Departure {
     /// The pod's.
-    pub uid: String,
+    pub uid: Name,
     pub course: ObjectName,
-    pub section: Option<String>,
+    pub section: Option<Name>,
     /// The start of its class.
     pub class: Timestamp,
     pub member: Member,

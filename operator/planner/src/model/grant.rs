@@ -2,7 +2,7 @@
 
 use jiff::{Timestamp, civil::Date};
 
-use super::ObjectName;
+use super::{Name, ObjectName};
 
 /// It counts in the period in which it was made. Figures are millionths of a GPU-hour.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -10,8 +10,8 @@ pub struct CourseGrant {
     pub name: ObjectName,
     pub created: Timestamp,
     /// Its course's. The nearest from there up that has `grantable` gives the time.
-    pub budget: String,
-    pub user: String,
+    pub budget: Name,
+    pub user: Name,
     pub gpu: u64,
     /// As an earlier plan reported it, while it is in force.
     pub accepted: Option<Acceptance>,
@@ -19,7 +19,7 @@ pub struct CourseGrant {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Acceptance {
-    pub giver: String,
+    pub giver: Name,
     /// What its user had already drawn on the giver's grants, including any that have since been deleted.
     pub drawn_before: u64,
 }
@@ -31,13 +31,13 @@ pub enum GrantReport {
         last_day: Option<Date>,
     },
     Expired {
-        giver: String,
+        giver: Name,
     },
     NotGrantable {
-        budget: String,
+        budget: Name,
     },
     OverCap {
-        giver: String,
+        giver: Name,
         left: u64,
         cap: u64,
     },

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::Name;
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Homework {
     /// The most empty seats to keep warm while its students are coming.
@@ -59,7 +61,7 @@ impl Homework {
 /// Empty seats on a node that are kept warm for a course's homework.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Standby {
-    pub budget: String,
+    pub budget: Name,
     pub seats: u32,
 }
 

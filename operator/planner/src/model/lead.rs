@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Course, Crowds, GroupTimes, NodeGroup, NodeTimes, Pool, Profile, RefusalCause, Sample, Samples,
-    Scaling, Window,
+    Course, Crowds, GroupTimes, Name, NodeGroup, NodeTimes, Pool, Profile, RefusalCause, Sample,
+    Samples, Scaling, Window,
     learnt::{LONGEST_BRIDGE, LONGEST_LEAD},
 };
 
@@ -24,7 +24,7 @@ impl GroupTimes {
     fn preparation(
         &self,
         group: &NodeGroup,
-        (images, crowd): (&[String], usize),
+        (images, crowd): (&[Name], usize),
         time: Timestamp,
     ) -> Option<SignedDuration> {
         let slowest = |samples: &Samples| samples.slowest_if_known_by(time);
@@ -131,13 +131,13 @@ impl Pool {
     }
 
     /// The lead of a class with these images, on the group alone and with nothing out of stock.
-    pub fn lead_on(&self, group: &NodeGroup, images: &[String]) -> SignedDuration {
+    pub fn lead_on(&self, group: &NodeGroup, images: &[Name]) -> SignedDuration {
         let measured = self.measured_lead(group, (images, 0), Timestamp::MAX);
         (measured.unwrap_or(self.timing.lead)).clamp(SHORTEST_LEAD, LONGEST_LEAD)
     }
 
     /// How long seats on another node would take. An image that was never timed counts as the group's slowest.
-    pub(crate) fn time_to_move(&self, group: &NodeGroup, images: &[String]) -> SignedDuration {
+    pub(crate) fn time_to_move(&self, group: &NodeGroup, images: &[Name]) -> SignedDuration {
         let guess = || {
             let times = self.learnt.get(&group.name)?;
             let pull = times.pulls.values().filter_map(Samples::slowest).max()?;
@@ -151,7 +151,7 @@ impl Pool {
     }
 
     /// The same for a node that is up already.
-    pub(crate) fn time_to_warm(&self, group: &NodeGroup, images: &[String]) -> SignedDuration {
+    pub(crate) fn time_to_warm(&self, group: &NodeGroup, images: &[Name]) -> SignedDuration {
         let times =
             (self.learnt.get(&group.name)).filter(|_| group.scaling == Scaling::Placeholder);
         self.time_to_move(group, images)
@@ -159,7 +159,7 @@ impl Pool {
     }
 
     /// The part of a learnt lead that the group's slowest node so far would not have needed.
-    pub(crate) fn slack(&self, group: &NodeGroup, images: &[String]) -> Option<SignedDuration> {
+    pub(crate) fn slack(&self, group: &NodeGroup, images: &[Name]) -> Option<SignedDuration> {
         let took =
             (self.learnt.get(&group.name)?).preparation(group, (images, 0), Timestamp::MAX)?;
         (self.timing.learns_lead).then(|| with_margin(took).min(LONGEST_LEAD) - took)
@@ -170,7 +170,7 @@ impl Pool {
     pub(crate) fn lead_at(
         &self,
         profile: &Profile,
-        images: &[String],
+        images: &[Name],
         bell: Timestamp,
     ) -> SignedDuration {
         if !self.timing.learns_lead || self.learnt.is_empty() {
@@ -215,7 +215,7 @@ impl Pool {
     fn measured_lead(
         &self,
         group: &NodeGroup,
-        images: (&[String], usize),
+        images: (&[Name], usize),
         time: Timestamp,
     ) -> Option<SignedDuration> {
         let took = (self.learnt.get(&group.name)?).preparation(group, images, time)?;

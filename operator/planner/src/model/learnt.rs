@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{EvictionCause, Refusal, Shape};
+use super::{EvictionCause, Name, Refusal, Shape};
 
 /// Nodes come in crowds, and a class waits for the last, so a crowd counts once, by its slowest.
 const CROWD: SignedDuration = SignedDuration::from_mins(30);
@@ -12,7 +12,7 @@ pub(super) const LONGEST_BRIDGE: SignedDuration = SignedDuration::from_hours(1);
 pub(super) const LONGEST_LEAD: SignedDuration = SignedDuration::from_hours(2);
 
 /// By node group.
-pub type Learnt = BTreeMap<String, GroupTimes>;
+pub type Learnt = BTreeMap<Name, GroupTimes>;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct GroupTimes {
@@ -20,7 +20,7 @@ pub struct GroupTimes {
     pub boots: Samples,
     pub switches: Samples,
     /// By image, less the time spent behind other pulls.
-    pub pulls: BTreeMap<String, Samples>,
+    pub pulls: BTreeMap<Name, Samples>,
     /// From letting a node go to the autoscaler removing it.
     pub scale_downs: Samples,
     pub last_stockout: Option<Timestamp>,
@@ -66,7 +66,7 @@ pub struct Setback {
     /// When it was seated.
     pub at: Timestamp,
     pub origin: u64,
-    pub node: String,
+    pub node: Name,
     pub cause: EvictionCause,
     pub words: Option<String>,
 }

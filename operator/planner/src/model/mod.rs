@@ -46,7 +46,7 @@ pub use grant::{Acceptance, CourseGrant, GrantReport};
 pub use homework::{Deadline, Homework, Standby, StandbyReport};
 pub use learnt::{FoundShape, GroupTimes, Learnt, NodeTimes, Sample, Samples, Setback};
 pub use memory_limit::MOST_OVERSUBSCRIPTION;
-pub use names::{ObjectName, PodId};
+pub use names::{Name, ObjectName, PodId};
 pub use node::{
     AgentPhase, AgentReport, Booking, Cordon, CutRequest, HeldFor, Node, NodeRecord, Payer,
 };

@@ -2,13 +2,13 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Cut, Departure, Gpus, Labels, NAME_FIELD, ObjectName, Resources, Standby};
+use super::{Cut, Departure, Gpus, Labels, NAME_FIELD, Name, ObjectName, Resources, Standby};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Node {
-    pub name: String,
-    pub pool: String,
-    pub group: String,
+    pub name: Name,
+    pub pool: Name,
+    pub group: Name,
     pub created: Timestamp,
     pub labels: Labels,
     /// `None` while the kubelet is not ready.
@@ -70,8 +70,8 @@ pub enum Cordon {
 /// All that the planner remembers about a node.
 #[derive(Debug, Clone, PartialEq)]
 pub struct NodeRecord {
-    pub pool: String,
-    pub group: String,
+    pub pool: Name,
+    pub group: Name,
     pub request: Option<CutRequest>,
     pub bookings: Vec<Booking>,
     /// Those who have lately left a class here, the latest first.
@@ -89,7 +89,7 @@ pub struct NodeRecord {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Payer {
     /// At the top of its tree.
-    pub budget: String,
+    pub budget: Name,
     /// The course and the bell, if that work is a class.
     pub class: Option<(ObjectName, Timestamp)>,
 }
@@ -102,7 +102,7 @@ impl Payer {
 /// A waiting pod for which room is being made. Work seated here since then only fills the wait.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct HeldFor {
-    pub uid: String,
+    pub uid: Name,
     pub since: Timestamp,
 }
 
@@ -119,7 +119,7 @@ pub struct CutRequest {
 pub struct Booking {
     pub course: ObjectName,
     pub start: Timestamp,
-    pub section: Option<String>,
+    pub section: Option<Name>,
     pub seats: u32,
     /// The seats a GPU that the class has been packed to. It stays so until it ends.
     pub packed_to: Option<u32>,

@@ -8,7 +8,7 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    BudgetReport, EvictionCause, GrantReport, JobId, Money, NodeRecord, Notice, ObjectName,
+    BudgetReport, EvictionCause, GrantReport, JobId, Money, Name, NodeRecord, Notice, ObjectName,
     Placement, Pod, PodId, Seat, Shortfall, StandbyReport, Stockout, Terms, Trouble, Wait, Why,
 };
 
@@ -21,9 +21,9 @@ pub struct Plan {
     pub over_memory: BTreeSet<PodId>,
     /// For each course that has standby seats, or would.
     pub standby: BTreeMap<ObjectName, StandbyReport>,
-    pub pools: BTreeMap<String, PoolReport>,
+    pub pools: BTreeMap<Name, PoolReport>,
     pub courses: BTreeMap<ObjectName, CourseReport>,
-    pub budgets: BTreeMap<String, BudgetReport>,
+    pub budgets: BTreeMap<Name, BudgetReport>,
     pub grants: BTreeMap<ObjectName, GrantReport>,
     /// When the plan would change even if the cluster did not.
     pub wake: Option<Timestamp>,
@@ -72,7 +72,7 @@ pub enum Action {
     /// From now on, have the grants of this budget pay for a running notebook.
     DrawOnGrant {
         pod: PodId,
-        giver: String,
+        giver: Name,
     },
     Evict {
         pod: PodId,
@@ -90,11 +90,11 @@ pub enum Action {
     },
     /// Create a placeholder.
     Hold {
-        pool: String,
-        group: String,
+        pool: Name,
+        group: Name,
         target: HoldTarget,
         /// The top budget of the work that a new node is for.
-        payer: Option<String>,
+        payer: Option<Name>,
         until: Timestamp,
     },
     /// Set the replicas of a service's Deployment.
@@ -110,31 +110,31 @@ pub enum Action {
     },
     /// Store a node's record. A new request in it makes the agent switch the node.
     Record {
-        node: String,
+        node: Name,
         record: NodeRecord,
     },
     /// Set or clear a node's profile label.
     Label {
-        node: String,
-        profile: Option<String>,
+        node: Name,
+        profile: Option<Name>,
     },
     /// Keep NVIDIA from upgrading a node's driver, or let it again. See [`super::defer_upgrade`].
     DeferUpgrade {
-        node: String,
+        node: Name,
         deferred: bool,
     },
     /// Delete a node's record and clear its labels.
     Forget {
-        node: String,
+        node: Name,
     },
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Admission {
     pub pod: PodId,
-    pub pool: String,
-    pub group: String,
-    pub node: String,
+    pub pool: Name,
+    pub group: Name,
+    pub node: Name,
     pub at: Timestamp,
     pub gpu_memory_bytes: Option<u64>,
     /// Whether that is a hard limit.
@@ -167,17 +167,17 @@ impl Admission {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum HoldTarget {
-    Node(String),
+    Node(Name),
     NewNode(Placement),
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct WarmOrder {
-    pub pool: String,
-    pub group: String,
-    pub node: String,
-    pub namespace: String,
-    pub image: String,
+    pub pool: Name,
+    pub group: Name,
+    pub node: Name,
+    pub namespace: Name,
+    pub image: Name,
     pub pull_secrets: Vec<String>,
     pub until: Timestamp,
 }
@@ -195,9 +195,9 @@ pub struct PoolReport {
     pub cost_per_hour: Money,
     pub next: Option<NextClass>,
     /// Nodes that take no pods, by name.
-    pub troubles: BTreeMap<String, Trouble>,
+    pub troubles: BTreeMap<Name, Trouble>,
     /// Profiles that no node group can run, by name.
-    pub unusable_profiles: BTreeMap<String, Shortfall>,
+    pub unusable_profiles: BTreeMap<Name, Shortfall>,
     /// In the pool's order.
     pub stockouts: Vec<Stockout>,
     /// The steps that are not taken, as the pool only observes.
@@ -208,9 +208,9 @@ pub struct PoolReport {
 /// Maintenance that is not over, with the nodes that are kept clear for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AbsenceReport {
-    pub group: String,
+    pub group: Name,
     pub span: Range<Timestamp>,
-    pub nodes: Vec<String>,
+    pub nodes: Vec<Name>,
     /// Once it is near, the first few pods on those that will not be stopped for it.
     pub staying: Vec<ObjectName>,
 }

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    EvictionCause, GangKey, Marks, ObjectName, OverMemory, Placement, PodId, Pool, Reclaim,
+    EvictionCause, GangKey, Marks, Name, ObjectName, OverMemory, Placement, PodId, Pool, Reclaim,
     Resources, Terms, Timing, Wait, Work,
 };
 
@@ -12,10 +12,10 @@ pub struct Pod {
     pub id: PodId,
     pub created: Timestamp,
     /// Its course's pool, else its namespace's. `None` if the namespace has not joined.
-    pub pool: Option<String>,
+    pub pool: Option<Name>,
     pub course: Option<ObjectName>,
-    pub section: Option<String>,
-    pub profile: Option<String>,
+    pub section: Option<Name>,
+    pub profile: Option<Name>,
     /// An interactive pod that a person sits at.
     pub notebook: bool,
     /// Whether a controller makes it again.
@@ -82,13 +82,13 @@ pub enum PodState {
     Seated(Seat),
     /// It came by some other way than the gate: counted, and never touched.
     Foreign {
-        node: String,
+        node: Name,
     },
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Seat {
-    pub node: String,
+    pub node: Name,
     pub since: Timestamp,
     /// Whether kube-scheduler has followed the pin.
     pub bound: bool,
@@ -130,7 +130,7 @@ impl Seat {
     }
 
     /// Not yet bound.
-    pub fn on(node: String, since: Timestamp, terms: Terms) -> Self {
+    pub fn on(node: Name, since: Timestamp, terms: Terms) -> Self {
         Self {
             node,
             since,

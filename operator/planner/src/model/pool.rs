@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Amount, Crowds, Cut, Labels, Learnt, Shape,
+    Amount, Crowds, Cut, Labels, Learnt, Name, Shape,
     learnt::{LONGEST_BRIDGE, LONGEST_LEAD},
 };
 
@@ -13,7 +13,7 @@ const LONG_CLASS: SignedDuration = SignedDuration::from_hours(12);
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Pool {
-    pub name: String,
+    pub name: Name,
     /// In order of preference.
     pub groups: Vec<NodeGroup>,
     /// Never empty. The first is the default.
@@ -93,7 +93,7 @@ impl Pool {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct NodeGroup {
-    pub name: String,
+    pub name: Name,
     pub selector: Labels,
     /// What a node is expected to hold, until a real one says better.
     pub shape: Option<Shape>,
@@ -101,7 +101,7 @@ pub struct NodeGroup {
     pub max_nodes: u32,
     pub price_per_hour: Money,
     pub scaling: Scaling,
-    pub fixed_profile: Option<String>,
+    pub fixed_profile: Option<Name>,
     /// At most 64.
     pub unavailable: Vec<Absence>,
 }
@@ -124,10 +124,10 @@ pub enum Scaling {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Profile {
-    pub name: String,
+    pub name: Name,
     pub cut: Cut,
     /// Empty for every group that can.
-    pub groups: Vec<String>,
+    pub groups: Vec<Name>,
     /// The hard limit on a seat's GPU memory, in bytes.
     pub memory_limit: Option<u64>,
     /// The same with one more seat a GPU each, for when GPUs run out.
@@ -136,12 +136,7 @@ pub struct Profile {
 
 impl Profile {
     /// `max_seats_per_gpu` means something only for a shared cut.
-    pub fn new(
-        name: String,
-        cut: Cut,
-        groups: Vec<String>,
-        max_seats_per_gpu: Option<u32>,
-    ) -> Self {
+    pub fn new(name: Name, cut: Cut, groups: Vec<Name>, max_seats_per_gpu: Option<u32>) -> Self {
         let form = |cut| Self {
             name: name.clone(),
             cut,
@@ -255,7 +250,7 @@ impl NodeGroup {
     }
 
     /// An empty list means all.
-    pub fn is_among(&self, names: &[String]) -> bool {
+    pub fn is_among(&self, names: &[Name]) -> bool {
         names.is_empty() || names.contains(&self.name)
     }
 }

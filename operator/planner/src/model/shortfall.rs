@@ -5,51 +5,51 @@ use std::fmt;
 use jiff::Timestamp;
 use strum::IntoStaticStr;
 
-use super::{CutError, Departure, ObjectName, RefusalCause, Trouble, Unpaid};
+use super::{CutError, Departure, Name, ObjectName, RefusalCause, Trouble, Unpaid};
 
 /// Why seats are missing. Each ends a sentence, and goes on to the way out.
 #[derive(Debug, Clone, PartialEq, IntoStaticStr)]
 pub enum Shortfall {
     /// Each group that could help, with its limit.
-    AtMaxNodes(Vec<(String, u32)>),
+    AtMaxNodes(Vec<(Name, u32)>),
     FleetFull {
         nodes: u32,
     },
     /// Each group that could help, and has run out.
     OutOfStock(Vec<Stockout>),
     NodeUnusable {
-        node: String,
+        node: Name,
         trouble: Trouble,
     },
     CannotCut {
-        group: String,
+        group: Name,
         error: CutError,
     },
     NoGroupAllowed {
-        profile: String,
-        allowed: Vec<String>,
+        profile: Name,
+        allowed: Vec<Name>,
     },
     NoGroup {
-        profile: String,
+        profile: Name,
     },
     SeatTooLarge,
     ServiceMissing {
-        deployment: String,
+        deployment: Name,
     },
     /// With why the service lacks seats, if it does.
     ServiceNotReady {
-        deployment: String,
+        deployment: Name,
         cause: Option<Box<Shortfall>>,
     },
     PlaceholdersRefused {
         message: String,
     },
     ImageNotPulled {
-        image: String,
+        image: Name,
         message: String,
     },
     LimiterNotPulled {
-        image: String,
+        image: Name,
         message: String,
     },
     WarmersRefused {
@@ -67,12 +67,12 @@ pub enum Shortfall {
     /// `pod` is one of those in the way.
     SeatsStillTaken {
         pod: ObjectName,
-        node: String,
+        node: Name,
     },
     /// Only a waiting pod is told this. The seat that it will get is kept for a classmate.
     SeatKept,
     Maintenance {
-        group: String,
+        group: Name,
         from: Timestamp,
         to: Timestamp,
     },
@@ -159,7 +159,7 @@ impl fmt::Display for Shortfall {
 /// A node group that brings no more nodes.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Stockout {
-    pub group: String,
+    pub group: Name,
     /// Those that it has.
     pub nodes: u32,
     /// Others are on order. The autoscaler does not say how many of those will come.

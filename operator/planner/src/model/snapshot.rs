@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{
     Answer, Budget, Commitments, CourseGrant, Departure, Deployment, Homework, JobId, LastEnded,
-    Node, ObjectName, Placement, Pod, PodId, Pool, Resources, Service, Usage, Window, Zone,
+    Name, Node, ObjectName, Placement, Pod, PodId, Pool, Resources, Service, Usage, Window, Zone,
 };
 
 /// The order of each list makes no difference to the plan.
@@ -22,23 +22,23 @@ pub struct Snapshot {
     pub unwritten: Usage,
     pub nodes: Vec<Node>,
     /// Nodes in no pool that still have a record or a profile label.
-    pub former_nodes: Vec<String>,
+    pub former_nodes: Vec<Name>,
     /// Every unfinished pod that is gated, or has a GPU.
     pub pods: Vec<Pod>,
     pub grants: Vec<CourseGrant>,
     /// Students who have lately left a class, each with the node. Older ones do no harm.
-    pub departures: Vec<(String, Departure)>,
+    pub departures: Vec<(Name, Departure)>,
     /// The Jobs that were suspended to preempt them, once their controller has acted on that.
     pub suspended_jobs: Vec<JobId>,
     pub deployments: Vec<Deployment>,
     /// The image with the library that limits GPU memory. It is among the images of each course that needs it.
-    pub limiter_image: String,
+    pub limiter_image: Name,
     pub placeholders: Vec<Placeholder>,
     pub warmers: Vec<Warmer>,
     /// Why the API server is refusing placeholders, if it is.
     pub placeholder_refusal: Option<String>,
     /// Why it is refusing warmers, by namespace.
-    pub warmer_refusals: BTreeMap<String, String>,
+    pub warmer_refusals: BTreeMap<Name, String>,
 }
 
 impl Snapshot {
@@ -62,14 +62,14 @@ impl Snapshot {
 pub struct Course {
     pub name: ObjectName,
     pub created: Timestamp,
-    pub pool: String,
-    pub budget: String,
+    pub pool: Name,
+    pub budget: Name,
     /// Its budget's, for a forecast that has no budgets.
-    pub node_groups: Vec<String>,
+    pub node_groups: Vec<Name>,
     /// For its pods outside class.
-    pub profile: String,
+    pub profile: Name,
     pub seat_resources: Resources,
-    pub images: Vec<String>,
+    pub images: Vec<Name>,
     pub pull_secrets: Vec<String>,
     /// What one warmer asks of a node in this namespace.
     pub warmer_resources: Resources,
@@ -90,14 +90,14 @@ pub struct Course {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Placeholder {
     pub id: PodId,
-    pub pool: String,
-    pub group: String,
+    pub pool: Name,
+    pub group: Name,
     pub created: Timestamp,
     /// It was made to ask for a new node, and not to keep one.
     pub is_request: bool,
     /// The top budget of the work that it asked for.
-    pub payer: Option<String>,
-    pub node: Option<String>,
+    pub payer: Option<Name>,
+    pub node: Option<Name>,
     pub running: bool,
     /// What it asks of a node besides the group's selector.
     pub placement: Placement,
@@ -111,8 +111,8 @@ pub struct Placeholder {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Warmer {
     pub id: PodId,
-    pub node: String,
-    pub image: String,
+    pub node: Name,
+    pub image: Name,
     pub pull_secrets: Vec<String>,
     pub requests: Resources,
     pub created: Timestamp,

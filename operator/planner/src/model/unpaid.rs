@@ -4,15 +4,15 @@ use std::fmt;
 
 use jiff::civil::Date;
 
-use super::{Amount, Millionths, Unit};
+use super::{Amount, Millionths, Name, Unit};
 
 const SHORTER: &str = "A Job with a shorter schoolbell.dev/min-runtime takes less.";
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Unpaid {
-    pub budget: String,
+    pub budget: Name,
     /// Set where the limit is the one for each user.
-    pub user: Option<String>,
+    pub user: Option<Name>,
     pub lack: Lack,
     pub renews: Option<Date>,
 }

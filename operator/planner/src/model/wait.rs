@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use strum::IntoStaticStr;
 
-use super::{ObjectName, Shortfall, Unpaid};
+use super::{Name, ObjectName, Shortfall, Unpaid};
 
 /// Why a pod still has no seat.
 #[derive(Debug, Clone, PartialEq, IntoStaticStr, thiserror::Error)]
@@ -11,11 +11,11 @@ pub enum Wait {
     #[error(
         "A {group} node is starting for this pod. It should be up by {ready_by:.0} at the latest."
     )]
-    NodeStarting { group: String, ready_by: Timestamp },
+    NodeStarting { group: Name, ready_by: Timestamp },
     #[error("Node {node} is getting its GPUs ready for this pod.")]
-    NodePreparing { node: String },
+    NodePreparing { node: Name },
     #[error("Node {node} is pulling the class's images for this pod.")]
-    ImagePulling { node: String },
+    ImagePulling { node: Name },
     #[error("This pod's seat is free as soon as the pod before it has stopped.")]
     SeatBeingVacated,
     /// It came early, and its seat is still another class's.
@@ -29,7 +29,7 @@ pub enum Wait {
         course: ObjectName,
         at: Timestamp,
         until: Timestamp,
-        section: Option<String>,
+        section: Option<Name>,
         kept_out: KeptOut,
     },
     #[error(
@@ -61,18 +61,14 @@ pub enum Wait {
         "Group \"{group}\" has {present} of its {size} pods. They get in line together once the rest exist."
     )]
     GroupIncomplete {
-        group: String,
+        group: Name,
         present: u32,
         size: u32,
     },
     #[error(
         "Group \"{group}\" needs {seats} seats at once, and the pool can have at most {most} for it. Ask for fewer, or have nodes added."
     )]
-    GroupTooLarge {
-        group: String,
-        seats: u32,
-        most: u32,
-    },
+    GroupTooLarge { group: Name, seats: u32, most: u32 },
     /// Its Job or group is being preempted, or must be free to be.
     #[error(
         "The other pods of this Job or group are to be stopped before its minimum runtime would be over. It gets in line after that."
@@ -89,26 +85,23 @@ pub enum Wait {
     #[error(
         "No node of profile \"{profile}\" could hold this pod even when empty. Check its GPU, CPU and memory requests, its node selector and affinity, and the zone of its volumes."
     )]
-    NoNodeFits { profile: String },
+    NoNodeFits { profile: Name },
     #[error(
         "This pod asks for {asked} GPUs, but a seat of profile \"{profile}\" is part of one. Ask for 1, or use an Exclusive profile."
     )]
-    SharedSeatsOnly { profile: String, asked: u32 },
+    SharedSeatsOnly { profile: Name, asked: u32 },
     #[error(
         "There is no GpuPool \"{pool}\". Create it, or correct the namespace's schoolbell.dev/pool label."
     )]
-    UnknownPool { pool: String },
+    UnknownPool { pool: Name },
     #[error("GpuPool {pool} is not ready. {problem}")]
-    PoolNotReady { pool: String, problem: String },
+    PoolNotReady { pool: Name, problem: String },
     #[error(
         "There is no CourseSchedule {course}. Create it, or make the pod again with the right schoolbell.dev/course label."
     )]
     UnknownCourse { course: ObjectName },
     #[error("The pool has no profile \"{profile}\". Make the pod again with its schoolbell.dev/profile label set to one of: {}.", offered.join(", "))]
-    UnknownProfile {
-        profile: String,
-        offered: Vec<String>,
-    },
+    UnknownProfile { profile: Name, offered: Vec<Name> },
     #[error("CourseSchedule {course} is not ready. {problem}")]
     CourseNotReady { course: ObjectName, problem: String },
     #[error("{problem}")]
@@ -135,7 +128,7 @@ pub enum Wait {
 #[derive(Debug, Clone, PartialEq)]
 pub enum KeptOut {
     /// It is of that course, and has this section.
-    OtherSection(Option<String>),
+    OtherSection(Option<Name>),
     /// It is of that class, whose warm-up has not begun.
     Early,
     /// It is a notebook, which must be promised this long.

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Cut;
+use super::{Cut, Name};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Window {
     pub start: Timestamp,
     pub end: Timestamp,
     pub seats: u32,
-    pub profile: String,
+    pub profile: Name,
     /// `None` keeps unclaimed seats to the end.
     pub no_show_after: Option<SignedDuration>,
     /// `None` takes any pod of the course.
-    pub section: Option<String>,
+    pub section: Option<Name>,
 }
 
 impl Window {
@@ -26,11 +26,11 @@ impl Window {
 
 /// By section, the end of the latest window that is over.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct LastEnded(BTreeMap<Option<String>, Timestamp>);
+pub struct LastEnded(BTreeMap<Option<Name>, Timestamp>);
 
 impl LastEnded {
     pub fn note(&mut self, section: Option<&str>, end: Timestamp) {
-        let latest = self.0.entry(section.map(str::to_owned)).or_insert(end);
+        let latest = self.0.entry(section.map(Name::from)).or_insert(end);
         *latest = end.max(*latest);
     }
 

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Amount, PodId};
+use super::{Amount, Name, PodId};
 
 /// A Job is known by its name and UID, as a pod is.
 pub type JobId = PodId;
@@ -11,9 +11,9 @@ pub type JobId = PodId;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Work {
     /// Once it is seated, the one in its [`Terms`].
-    pub budget: String,
+    pub budget: Name,
     /// Empty if no one is named.
-    pub user: String,
+    pub user: Name,
     pub tier: Tier,
     pub priority: i32,
     /// The contract that it asks for. `None` takes the pool's default, and zero a spare seat.
@@ -73,7 +73,7 @@ impl Tier {
 /// Pods of one namespace that start and stop together.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Group {
-    pub name: String,
+    pub name: Name,
     pub size: u32,
 }
 
@@ -92,7 +92,7 @@ pub(crate) enum GangKey<'a> {
 /// What a pod is given with its seat. It is recorded on the pod, and no later setting changes it.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Terms {
-    pub budget: String,
+    pub budget: Name,
     /// Its part of its node, at that day's price.
     pub rate: Amount,
     /// From its start. Zero on a spare seat, and for a notebook that is promised its class instead.
@@ -100,7 +100,7 @@ pub struct Terms {
     /// It runs on spare capacity, outside fair share.
     pub spare: bool,
     /// The budget whose grant to its user pays for it.
-    pub grant: Option<String>,
+    pub grant: Option<Name>,
     /// The start of its course's class, if it was seated for one.
     pub class: Option<Timestamp>,
 }

@@ -24,7 +24,7 @@ pub(crate) use self::{request::Request, scheduler::Unseated};
 use crate::{
     demand::{Demand, Kind, Workload},
     fair_share::{Order, Ranking},
-    model::{HeldFor, Plan, PodId},
+    model::{HeldFor, Name, Plan, PodId},
     quota::Quotas,
     reserve::Seating,
     timeline::Timeline,
@@ -52,7 +52,7 @@ pub(crate) fn serve<'a>(
     seating: &mut Seating<'a>,
     demand: &'a Demand<'a>,
     (quotas, ranking): (&mut Quotas<'a>, &mut Ranking<'a>),
-    closed: &[String],
+    closed: &[Name],
     plan: &mut Plan,
 ) -> Served<'a> {
     set_alarms(&seating.timeline, demand);

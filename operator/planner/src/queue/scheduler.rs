@@ -15,7 +15,7 @@ use crate::{
     demand::{Demand, Kind, Workload},
     fair_share::Ranking,
     model::{
-        Amount, EvictionCause, Lack, Plan, Pod, PodId, Rank, Scaling, Shortfall, Unpaid, Wait,
+        Amount, EvictionCause, Lack, Name, Plan, Pod, PodId, Rank, Scaling, Shortfall, Unpaid, Wait,
     },
     quota::{Draw, Payment, Quotas, Tenancy},
     reserve::Seating,
@@ -322,7 +322,7 @@ impl<'a> Scheduler<'a, '_> {
                 continue;
             }
             let mut terms = seat.usual_terms(pod, timeline);
-            terms.grant = payment.grant().map(str::to_owned);
+            terms.grant = payment.grant().map(Name::from);
             if let Some(paid_for) = paid_for {
                 terms.contract = terms.contract.min(paid_for);
             } else if it.turn == Turn::Spare {

@@ -8,7 +8,7 @@ use std::{
 use jiff::Timestamp;
 
 use super::Tree;
-use crate::{Amount, Budget, Course, Millionths, ObjectName, Period, Snapshot};
+use crate::{Amount, Budget, Course, Millionths, Name, ObjectName, Period, Snapshot};
 
 /// The classes of one budget, and of those below it, that begin in one period.
 #[derive(Debug, Clone, PartialEq)]
@@ -20,9 +20,9 @@ pub struct Bill {
 }
 
 /// By budget and in order, a bill for each period in which a class begins within `starts`.
-pub fn bills(snapshot: &Snapshot, starts: Range<Timestamp>) -> BTreeMap<String, Vec<Bill>> {
+pub fn bills(snapshot: &Snapshot, starts: Range<Timestamp>) -> BTreeMap<Name, Vec<Bill>> {
     let tree = Tree::of(snapshot);
-    let mut bills: BTreeMap<String, BTreeMap<_, Bill>> = BTreeMap::new();
+    let mut bills: BTreeMap<Name, BTreeMap<_, Bill>> = BTreeMap::new();
     for (course, priced) in
         timetables(snapshot).filter_map(|it| Some((it, it.commitments.as_ref()?)))
     {

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use super::{BudgetId, Draw, Holding, Quotas, spent};
-use crate::{Amount, Lack, Unit, Unpaid, UserSpent, WhenSpent, Work};
+use crate::{Amount, Lack, Name, Unit, Unpaid, UserSpent, WhenSpent, Work};
 
 /// By which a notebook's promise is cut until its node can be paid for.
 const STEP: SignedDuration = SignedDuration::from_mins(1);
@@ -12,7 +12,7 @@ const STEP: SignedDuration = SignedDuration::from_mins(1);
 pub(crate) enum Payment {
     Budget,
     /// From the budget of this name.
-    Grant(String),
+    Grant(Name),
     /// The budget is spent, and lets its work have spare seats.
     BestEffort,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Amount, Course, Gpus, NodeGroup, Snapshot, inventory::shape_of};
+use crate::{Amount, Course, Gpus, Name, NodeGroup, Snapshot, inventory::shape_of};
 
 /// By pool and profile, the rate of one seat in each group that can run it, in order of preference.
 pub(crate) struct Rates<'a>(BTreeMap<(&'a str, &'a str), Vec<(&'a NodeGroup, Amount)>>);
@@ -34,7 +34,7 @@ impl<'a> Rates<'a> {
             .unwrap_or_default()
     }
 
-    pub fn least(&self, pool: &str, profile: &str, groups: &[String]) -> Amount {
+    pub fn least(&self, pool: &str, profile: &str, groups: &[Name]) -> Amount {
         (self.all(pool, profile, groups).reduce(Amount::min)).unwrap_or_default()
     }
 
@@ -42,7 +42,7 @@ impl<'a> Rates<'a> {
         &'b self,
         pool: &'b str,
         profile: &'b str,
-        groups: &'b [String],
+        groups: &'b [Name],
     ) -> impl Iterator<Item = Amount> {
         let rates: &BTreeMap<(&str, &str), _> = &self.0;
         let all = rates.get(&(pool, profile)).into_iter().flatten();

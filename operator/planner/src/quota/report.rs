@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use jiff::{Timestamp, ToSpan, civil::Date};
 
 use super::{BudgetId, Quotas};
-use crate::{Amount, BudgetReport, Unpaid, WhenSpent};
+use crate::{Amount, BudgetReport, Name, Unpaid, WhenSpent};
 
 /// How far ahead a budget with no end is looked at, as timetables are.
 const FURTHEST_DAY: i32 = 400;
 
 impl Quotas<'_> {
     /// For each budget that exists, once its classes are priced. The standings are left to each pool.
-    pub fn reports(&self) -> BTreeMap<String, BudgetReport> {
+    pub fn reports(&self) -> BTreeMap<Name, BudgetReport> {
         let mut in_use = vec![0; self.accounts.len()];
         for pod in &self.snapshot.pods {
             let Some(seat) = pod.seat() else { continue };
@@ -20,7 +20,7 @@ impl Quotas<'_> {
                 in_use[id] += seat.terms.rate.gpu;
             }
         }
-        let report = |name: &String| {
+        let report = |name: &Name| {
             let id = self
                 .tree
                 .id(name)

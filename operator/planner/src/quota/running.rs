@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{BudgetId, Draw, Quotas};
-use crate::{Amount, EvictionCause, Pod, Pool, Seat, WhenSpent, Work};
+use crate::{Amount, EvictionCause, Name, Pod, Pool, Seat, WhenSpent, Work};
 
 /// What has run out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,7 +56,7 @@ impl Quotas<'_> {
     }
 
     /// The budget whose grants can pay on for a notebook that would be ended. It is above any that pays now.
-    pub fn giver_for(&self, pod: &Pod, seat: &Seat, pool: &Pool) -> Option<String> {
+    pub fn giver_for(&self, pod: &Pod, seat: &Seat, pool: &Pool) -> Option<Name> {
         let (work, chain) = (&pod.work, || self.tree.chain(&pod.work.budget));
         let blocks = |(id, spent): &(BudgetId, Spent)| {
             *spent == Spent::Grant || self.tree[*id].when_spent == WhenSpent::Block

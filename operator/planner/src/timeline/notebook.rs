@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{
     demand::{Class, Demand, Membership, Occupant, Stage},
     inventory::{Inventory, NodeId},
-    model::{EvictionCause, Pod, Seat},
+    model::{EvictionCause, Name, Pod, Seat},
     quota::Quotas,
 };
 
@@ -30,7 +30,7 @@ pub(crate) struct Notebook<'a> {
     /// Why its budget pays for it no longer.
     pub unpaid: Option<EvictionCause>,
     /// The budget whose grants are to take over the paying.
-    pub giver: Option<String>,
+    pub giver: Option<Name>,
 }
 
 impl<'a> Notebook<'a> {

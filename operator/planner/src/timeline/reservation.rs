@@ -8,7 +8,9 @@ use super::{gang::GangId, notebook::NotebookId};
 use crate::{
     demand::{Class, ClassId},
     inventory::Inventory,
-    model::{Course, Cut, Marks, NodeGroup, ObjectName, Placement, Pod, Pool, Profile, Resources},
+    model::{
+        Course, Cut, Marks, Name, NodeGroup, ObjectName, Placement, Pod, Pool, Profile, Resources,
+    },
 };
 
 /// Between two tries of a group that the stock cannot hold.
@@ -25,7 +27,7 @@ pub(crate) struct Want<'a> {
     /// `None` for any node.
     pub placement: Option<&'a Placement>,
     /// Its budget's. Empty for any.
-    pub node_groups: &'a [String],
+    pub node_groups: &'a [Name],
     /// Its budget cannot pay for a rented node.
     pub shuns_rent: bool,
     pub charged_to: &'a str,
@@ -40,7 +42,7 @@ pub(crate) struct Want<'a> {
     /// It gives way to any other work.
     pub is_spare: bool,
     /// The images that a standby seat holds for it.
-    pub standby_images: &'a [String],
+    pub standby_images: &'a [Name],
 }
 
 /// Wants that are equal in this fit the same machines, whatever their class.
@@ -51,7 +53,7 @@ pub(crate) type WantKey<'a> = (
         Option<&'a Placement>,
         Option<&'a str>,
         u64,
-        [&'a [String]; 2],
+        [&'a [Name]; 2],
         bool,
     ),
 );

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use schoolbell_planner::{Amount, Recent, Standing, Tier, Usage, Wait};
+use schoolbell_planner::{Amount, Name, Recent, Standing, Tier, Usage, Wait};
 
 use crate::campus::{Campus, POOL, a100, t4, time};
 
@@ -31,9 +31,9 @@ fn the_line_is_in_the_order_of_a_published_fair_tree() {
         for (share, used, rank) in leaves {
             let name = format!("rank-{rank}");
             let budget = campus.budget(&name);
-            (budget.share, budget.parent) = (*share, Some(parent.clone()));
+            (budget.share, budget.parent) = (*share, Some(Name::from(&parent)));
             campus.visitor(&name).work = schoolbell_planner::Work {
-                budget: name.clone(),
+                budget: name.as_str().into(),
                 tier: Tier::Batch,
                 ..Default::default()
             };
@@ -43,7 +43,7 @@ fn the_line_is_in_the_order_of_a_published_fair_tree() {
             };
             let recent = usage.recent.entry(POOL.into()).or_default();
             recent.insert(
-                name,
+                name.into(),
                 Recent {
                     total,
                     ..Recent::default()

@@ -21,7 +21,7 @@ fn a_class_is_warmed_and_committed_on_the_groups_that_it_may_use() {
         let mut campus = Campus::with([t4(4), l4(4)]).class("art", "10:00-11:00", 4);
         campus.pool().groups[1].price_per_hour.0 = 2 * campus.pool().groups[0].price_per_hour.0;
         campus.budget("art");
-        campus.course("art").node_groups = groups.iter().map(|it| (*it).to_owned()).collect();
+        campus.course("art").node_groups = groups.iter().map(|it| (*it).into()).collect();
         let committed = campus.settle().plan.budgets["art"].committed.cost;
         campus.at("09:55");
         (campus, committed)

@@ -1,6 +1,6 @@
 //! A class's seats are for its own students, for the whole class.
 
-use schoolbell_planner::{CourseState::InClass, EvictionCause, Pod};
+use schoolbell_planner::{CourseState::InClass, EvictionCause, Name, Pod};
 
 use crate::campus::{Campus, minutes, t4, time};
 
@@ -165,7 +165,7 @@ fn a_pod_that_is_kept_off_a_classes_seats_is_told_why() {
         ("bare", None, "this pod has no section"),
     ];
     for (name, section, _) in pods {
-        campus.student("art", name).section = section.map(str::to_owned);
+        campus.student("art", name).section = section.map(Name::from);
     }
     campus.visitor("visitor");
     for (name, _, words) in pods.into_iter().chain([("visitor", None, "within 30m")]) {

@@ -83,7 +83,7 @@ fn campus(teams: &[Team], is_owned: bool) -> Campus {
     for (index, team) in teams.iter().enumerate() {
         let budget = campus.budget(&format!("team-{index}"));
         budget.share = team.share;
-        budget.parent = (team.parent < index).then(|| format!("team-{}", team.parent));
+        budget.parent = (team.parent < index).then(|| format!("team-{}", team.parent).into());
     }
     campus
 }
@@ -100,7 +100,7 @@ fn submit(campus: &mut Campus, serial: usize, task: &Task) {
         job.group_of(task.pods);
     }
     let work = job.work();
-    (work.user, work.priority) = (format!("user-{}", task.user), task.priority);
+    (work.user, work.priority) = (format!("user-{}", task.user).into(), task.priority);
     work.tier = if task.is_interactive {
         Tier::Interactive
     } else {

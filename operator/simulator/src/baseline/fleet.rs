@@ -5,7 +5,7 @@ use std::{
     ops::Range,
 };
 
-use schoolbell_planner::{Amount, Cut, NodeGroup, Pool, Resources};
+use schoolbell_planner::{Amount, Cut, Name, NodeGroup, Pool, Resources};
 use schoolbell_world::Kubelet;
 
 use crate::{
@@ -209,7 +209,7 @@ impl<'a> Fleet<'a> {
             .groups
             .iter()
             .filter(|it| it.spec.name == group.spec.name);
-        let stock = self.conditions.stock.get(&group.spec.name);
+        let stock = self.conditions.stock.get(group.spec.name.as_str());
         group.size + wanted < group.most
             && stock.is_none_or(|stock| alike.map(|it| it.size).sum::<u32>() + wanted < *stock)
     }
@@ -287,7 +287,7 @@ impl<'a> Fleet<'a> {
     }
 
     /// The millionths of a GPU that the berths come to, and the names of their nodes.
-    pub fn describe(&self, berths: &[Berth], log: &mut Recorder<'_>) -> (u64, Vec<String>) {
+    pub fn describe(&self, berths: &[Berth], log: &mut Recorder<'_>) -> (u64, Vec<Name>) {
         let (mut gpus, mut names) = (0, Vec::new());
         for berth in berths {
             let (life, seats) = (log.node(berth.node), self.nodes[&berth.node].seats);

@@ -91,7 +91,7 @@ impl Reader<'_> {
         }
         Ok(Job {
             name: row.cell("job").to_owned(),
-            budget: budget.to_owned(),
+            budget: budget.into(),
             pool: pool.name.clone(),
             profile: profile.name.clone(),
             arrival,
@@ -139,7 +139,7 @@ impl Reader<'_> {
         let is_home = |pool: &Pool| {
             self.homes
                 .get(budget)
-                .is_some_and(|it| it.contains(&pool.name))
+                .is_some_and(|it| it.contains(pool.name.as_str()))
         };
         if places.iter().any(|(pool, _)| is_home(pool)) {
             places.retain(|(pool, _)| is_home(pool));

@@ -67,7 +67,7 @@ fn session(row: &Row<'_>, courses: &[(String, &ObjectName)]) -> Result<Session, 
     }
     Ok(Session {
         course,
-        user: row.cell("user").to_owned(),
+        user: row.cell("user").into(),
         arrival,
         duration,
     })

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use jiff::SignedDuration;
 use schoolbell_planner::{
-    Admission, Group, JobId, Marks, Node, ObjectName, Pod, PodId, PodState, Seat, Tier, Work,
+    Admission, Group, JobId, Marks, Name, Node, ObjectName, Pod, PodId, PodState, Seat, Tier, Work,
     ledger,
 };
 
@@ -26,7 +26,7 @@ pub(super) struct Pods<'a> {
     timers: BinaryHeap<Reverse<Timer>>,
     /// By task, how often its pods have gone. An earlier turn's timers no longer count.
     turns: Vec<u32>,
-    vacated: Vec<String>,
+    vacated: Vec<Name>,
     /// Not shown to the meter yet.
     pub finished: Vec<ledger::Run>,
 }
@@ -147,7 +147,7 @@ impl<'a> Pods<'a> {
     }
 
     /// The node of each pod that has gone since the last call.
-    pub fn take_vacated(&mut self) -> Vec<String> {
+    pub fn take_vacated(&mut self) -> Vec<Name> {
         std::mem::take(&mut self.vacated)
     }
 
@@ -206,7 +206,7 @@ impl<'a> Pods<'a> {
         // Of pods made in one second, the planner serves the lower name first.
         let name = ObjectName::new(namespace, format!("{id:07}-{}", task.name));
         let mut work = Work {
-            budget: task.budget.to_owned(),
+            budget: task.budget.into(),
             user: task.user.clone(),
             ..Work::default()
         };
@@ -216,7 +216,7 @@ impl<'a> Pods<'a> {
                 (Tier::Batch, Some(SignedDuration::from_secs(min_runtime)));
             work.job = Some(JobId {
                 name: name.clone(),
-                uid: id.to_string(),
+                uid: id.to_string().into(),
             });
             work.group = (size > 1).then(|| Group {
                 name: name.name.clone(),
@@ -229,7 +229,7 @@ impl<'a> Pods<'a> {
             let pod = Pod {
                 id: PodId {
                     name: name.clone(),
-                    uid: cluster.world.new_uid(),
+                    uid: cluster.world.new_uid().into(),
                 },
                 created: cluster.scenario.instant(created),
                 pool: Some(task.need.pool.name.clone()),

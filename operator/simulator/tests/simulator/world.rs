@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use schoolbell_planner::{
-    Budget, Course, Cut, Gpus, LastEnded, Money, NodeGroup, ObjectName, Pool, Profile, Reclaim,
-    Resources, Scaling, Shape, Timing, Window,
+    Budget, Course, Cut, Gpus, LastEnded, Money, Name, NodeGroup, ObjectName, Pool, Profile,
+    Reclaim, Resources, Scaling, Shape, Timing, Window,
 };
 use schoolbell_simulator::{Conditions, Job, Log, Policy, Report, Scenario, Seconds, simulate};
 
@@ -139,7 +139,7 @@ impl World {
             budget: name.into(),
             profile: profile.into(),
             seat_resources: Resources::default(),
-            images: vec![format!("labs/{name}")],
+            images: vec![format!("labs/{name}").into()],
             pull_secrets: Vec::new(),
             warmer_resources: Resources::default(),
             suspended: false,
@@ -156,7 +156,7 @@ impl World {
 
     pub fn budget(mut self, name: &str, parent: Option<&str>, share: u32) -> Self {
         self.0.budgets.push(Budget {
-            parent: parent.map(str::to_owned),
+            parent: parent.map(Name::from),
             share,
             ..Budget::unlimited(name)
         });

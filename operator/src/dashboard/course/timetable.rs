@@ -83,7 +83,7 @@ pub fn classes(
             @if let Some(section) = &seating.section { " " small { "section " (section) } }
             @if let Some(title) = &it.title { div.title { bdi { (title) } } }
         };
-        let profile = seating.profile.as_ref().unwrap_or(&served.profile);
+        let profile = seating.profile.as_deref().unwrap_or(&served.profile);
         (fits, [class, cell(profile), cell(seating.seats), room])
     });
     let rows: Vec<_> = rows.collect();

@@ -109,7 +109,7 @@ impl<'a> Run<'a> {
             .map(Timestamp::as_second)
             .or(counted.iter().map(|(span, _)| span.start).min());
         let object = (visit.seen.budgets.objects.iter())
-            .find(|it| it.metadata.name.as_ref() == Some(&budget.name));
+            .find(|it| it.metadata.name.as_deref() == Some(&budget.name));
         let status = object.and_then(|it| it.status.clone()).unwrap_or_default();
         let runs_out = (status.runs_out.as_ref()).and_then(|day| budget.end_of(day.parse().ok()?));
         let end = report

@@ -50,7 +50,7 @@ pub fn page(visit: &Visit<'_>) -> Result<Response, Refusal> {
             }
         }
         @if pools.len() > 1 {
-            (parts::chips("Pools", pools.iter().map(|it| (it.name.clone(), link(it, monday), Some(it) == pool))))
+            (parts::chips("Pools", pools.iter().map(|it| (it.name.to_string(), link(it, monday), Some(it) == pool))))
         }
         (attention(visit, pool, |it| link(it, monday)))
         @if let Some(pool) = pool {
@@ -90,7 +90,7 @@ fn attention(visit: &Visit<'_>, pool: Option<&Pool>, link: impl Fn(&Pool) -> Str
     let pools = seen.pools.objects.iter().filter_map(|it| {
         let (name, problem) = (it.metadata.name.as_ref()?, it.status.as_ref()?.problem.as_ref()?);
         let told = html! { a href=(visit.link("now", &[])) { "Pool " (name) } ": " (visit.sentence(problem)) };
-        Some((seen.pools.refusal(name).is_none().then_some(name), told))
+        Some((seen.pools.refusal(name).is_none().then_some(name.as_str()), told))
     });
     let mut courses: Vec<_> = seen.courses.iter().collect();
     courses.sort_by_key(|it| {
@@ -99,11 +99,11 @@ fn attention(visit: &Visit<'_>, pool: Option<&Pool>, link: impl Fn(&Pool) -> Str
     });
     let courses = courses.into_iter().filter_map(|it| {
         let problem = it.object.status.as_ref()?.problem.as_ref()?;
-        let pool = it.verdict.as_ref().ok().map(|(pool, _)| pool);
+        let pool = it.verdict.as_ref().ok().map(|(pool, _)| pool.as_str());
         Some((pool, visit.about(&it.name, "", problem)))
     });
     let is_here =
-        |(name, _): &(Option<&String>, _)| name.is_none() || *name == pool.map(|it| &it.name);
+        |(name, _): &(Option<&str>, _)| name.is_none() || *name == pool.map(|it| it.name.as_str());
     let (here, elsewhere): (Vec<_>, Vec<_>) = pools.chain(courses).partition(is_here);
     html! {
         @for (_, one) in here.iter().take(MOST) { (parts::trouble(one)) }

@@ -55,8 +55,11 @@ impl Throttle {
             let before = object.status.clone().unwrap_or_default();
             let generation = object.metadata.generation;
             let refused_edit = seen.budgets.refused_edits.get(&name);
-            let (mut status, notes) = match (tree.get(&name), plan.budgets.get(&name), refused_edit)
-            {
+            let (mut status, notes) = match (
+                tree.get(&name),
+                plan.budgets.get(name.as_str()),
+                refused_edit,
+            ) {
                 (Some(Err(problem)), ..) | (.., Some(problem)) => {
                     status::of_broken(problem, &before, generation, now)
                 }

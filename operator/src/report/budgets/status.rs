@@ -264,7 +264,7 @@ fn figures(report: &BudgetReport) -> BudgetStatus {
         cost: left_of(period.limit.cost, taken.cost),
     };
     let standings = report.standings.iter().map(|(pool, standing)| Standing {
-        pool: pool.clone(),
+        pool: pool.to_string(),
         share_percent: percent(standing.share),
         used_percent: percent(standing.used),
     });

@@ -135,7 +135,7 @@ impl Campus {
                 let name = if index == 0 {
                     first.clone()
                 } else {
-                    format!("{first}+{index}")
+                    format!("{first}+{index}").into()
                 };
                 if self
                     .snapshot

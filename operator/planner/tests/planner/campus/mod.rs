@@ -13,8 +13,8 @@ use jiff::{SignedDuration, Timestamp};
 pub use schoolbell_planner::ZONE_LABEL;
 use schoolbell_planner::{
     Action, Course, CourseReport, CourseState, Departure, EvictionCause, GroupTimes, HoldTarget,
-    LastEnded, Learner, Member, Node, NodeGroup, Plan, Pod, PodId, PodState, Pool, PoolReport,
-    Profile, Seat, Snapshot, Step, Wait, check, forecast::forecast, ledger::Line, plan,
+    LastEnded, Learner, Member, Name, Node, NodeGroup, Plan, Pod, PodId, PodState, Pool,
+    PoolReport, Profile, Seat, Snapshot, Step, Wait, check, forecast::forecast, ledger::Line, plan,
 };
 pub use schoolbell_world::NOT_READY;
 use schoolbell_world::{Accounts, Delays, World};
@@ -398,10 +398,13 @@ impl Campus {
         self.diary.extend(diary::line(&step, &self.snapshot, now));
         match &step.action {
             Action::Evict { pod, cause } => {
-                self.evictions.push((pod.name.name.clone(), *cause, now));
+                self.evictions
+                    .push((pod.name.name.to_string(), *cause, now));
             }
             Action::Suspend { pods, cause, .. } => {
-                let stopped = pods.iter().map(|pod| (pod.name.name.clone(), *cause, now));
+                let stopped = pods
+                    .iter()
+                    .map(|pod| (pod.name.name.to_string(), *cause, now));
                 self.evictions.extend(stopped);
             }
             Action::Hold { target, .. } => {
@@ -410,7 +413,7 @@ impl Campus {
             Action::Record { node, record } => {
                 let request = record.request.as_ref();
                 if request.is_some() && request != self.node(node).request() {
-                    *self.switches.entry(node.clone()).or_default() += 1;
+                    *self.switches.entry(node.to_string()).or_default() += 1;
                 }
             }
             _ => {}
@@ -424,7 +427,7 @@ impl Campus {
     }
 }
 
-fn departure(pod: &Pod, at: Timestamp) -> Option<(String, Departure)> {
+fn departure(pod: &Pod, at: Timestamp) -> Option<(Name, Departure)> {
     let seat = pod.seat().filter(|_| !pod.work.user.is_empty())?;
     let course = pod.course.clone()?;
     let departure = Departure {

@@ -131,7 +131,7 @@ pub fn course(name: &str, profile: &str, created: Timestamp) -> Course {
         pool: POOL.into(),
         profile: profile.into(),
         seat_resources: Resources::default(),
-        images: vec![format!("labs/{name}")],
+        images: vec![format!("labs/{name}").into()],
         pull_secrets: Vec::new(),
         warmer_resources: asking(0, 0),
         suspended: false,
@@ -162,7 +162,7 @@ pub fn window(hours: &str, seats: u32, profile: &str) -> Window {
 pub fn pod_id(namespace: &str, name: &str, serial: u32) -> PodId {
     PodId {
         name: ObjectName::new(namespace, name),
-        uid: format!("{serial:05}"),
+        uid: format!("{serial:05}").into(),
     }
 }
 

@@ -155,7 +155,7 @@ impl Truth {
             seats: 2,
         };
         Node {
-            name: format!("t4-{index}"),
+            name: format!("t4-{index}").into(),
             pool: POOL.into(),
             group: "t4".into(),
             created,
@@ -190,13 +190,13 @@ impl Truth {
         let id = pod_id(COURSE, &sitting.user, index.try_into().expect("few pods"));
         let mut pod = notebook(id, started);
         pod.course = sitting.in_course.then(|| course_name(COURSE));
-        pod.work.user.clone_from(&sitting.user);
+        pod.work.user = sitting.user.as_str().into();
         let rate = Amount {
             gpu: Amount::ONE / 2,
             cost: self.price(sitting.span.start) / 2,
         };
         pod.state = PodState::Seated(Seat {
-            node: format!("t4-{}", sitting.node),
+            node: format!("t4-{}", sitting.node).into(),
             since: started,
             bound: true,
             hitch: None,

@@ -110,7 +110,7 @@ impl Campus {
             let name = format!("b{}-{index}", job.budget);
             world = world.job(&name, job.arrival * MINUTE, job.gpus, job.duration * MINUTE);
             let made = world.0.jobs.last_mut().unwrap();
-            (made.profile, made.min_runtime) = (job.profile.clone(), job.contract * MINUTE);
+            (made.profile, made.min_runtime) = (job.profile.as_str().into(), job.contract * MINUTE);
         }
         let World(mut scenario) = world;
         scenario.range = at(6 * HOUR)..at(24 * HOUR);
@@ -147,7 +147,7 @@ impl Campus {
         conditions.arrivals_over = minutes(self.arrivals_over);
         conditions.driver = minutes(self.driver);
         conditions.stock = (pool.groups.iter().zip(&self.groups))
-            .filter_map(|(made, group)| Some((made.name.clone(), group.stock?)))
+            .filter_map(|(made, group)| Some((made.name.to_string(), group.stock?)))
             .collect();
         scenario
     }
@@ -180,14 +180,14 @@ impl Course {
             start: at(start * MINUTE),
             end: at(end * MINUTE),
             seats: self.seats,
-            profile: self.profile.clone(),
+            profile: self.profile.as_str().into(),
             no_show_after: (!self.keeps_no_shows).then_some(SignedDuration::from_mins(20)),
-            section: self.names_sections.then(|| format!("{start}-{end}")),
+            section: self.names_sections.then(|| format!("{start}-{end}").into()),
         };
         course.windows = self.meetings.iter().map(window).collect();
         course.windows.sort_by_key(|it| (it.start, it.end));
-        course.budget = format!("b{}", self.budget);
-        course.images = vec![format!("labs/{}", self.image)];
+        course.budget = format!("b{}", self.budget).into();
+        course.images = vec![format!("labs/{}", self.image).into()];
         let zones = ZONES.iter().take(self.zones);
         course.zones = zones.map(|it| Zone::new(it, 0, self.seats)).collect();
         course.seat_resources.cpu_millis = self.cpus * 1000;
