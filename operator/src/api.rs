@@ -142,9 +142,9 @@ pub fn relabelling(uid: &str, keys: &[&str], before: &Labels, after: &Labels) ->
         // The API server takes a test for null as one for absence.
         operations.push(Test(TestOperation {
             path: path.clone(),
-            value: before.get(key).cloned().into(),
+            value: before.get(key).map(|it| it.as_str()).into(),
         }));
-        match after.get(key).cloned().map(Value::from) {
+        match after.get(key).map(|it| it.as_str().into()) {
             Some(value) => operations.push(Add(AddOperation { path, value })),
             None if before.contains_key(key) => operations.push(Remove(RemoveOperation { path })),
             None => {}

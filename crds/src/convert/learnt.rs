@@ -100,7 +100,7 @@ fn written_shape(found: &FoundShape) -> LearntNode {
     LearntNode {
         at: Time(found.at),
         in_place_of: found.in_place_of.clone(),
-        gpu_model: gpus.model.clone(),
+        gpu_model: gpus.model.to_string(),
         gpus: gpus.count,
         gpu_memory_bytes: gpus.memory_bytes,
         mig_capable: gpus.mig_capable,
@@ -114,7 +114,7 @@ fn to_shape(node: &LearntNode) -> FoundShape {
         *amount = node.room.get(name).copied().unwrap_or(*amount);
     }
     let gpus = planner::Gpus {
-        model: node.gpu_model.clone(),
+        model: node.gpu_model.as_str().into(),
         count: node.gpus,
         memory_bytes: node.gpu_memory_bytes,
         mig_capable: node.mig_capable,

@@ -171,7 +171,7 @@ impl GpuNodeStatus {
                 },
             },
             gpus: self.inventory.as_ref().map(|inventory| planner::Gpus {
-                model: inventory.gpu_model.clone(),
+                model: inventory.gpu_model.as_str().into(),
                 count: inventory.gpus,
                 memory_bytes: quantity::units(&inventory.gpu_memory.0),
                 mig_capable: Some(inventory.mig_capable),

@@ -91,7 +91,7 @@ fn to_group(group: &NodeGroup, index: usize) -> Result<planner::NodeGroup, Inval
     check_labels(group, &field)?;
     Ok(planner::NodeGroup {
         name: group.name.as_str().into(),
-        selector: group.node_selector.clone(),
+        selector: planner::to_labels(&group.node_selector),
         shape: group
             .node
             .as_ref()
@@ -155,7 +155,7 @@ fn to_shape(node: &NodeShape, group: &str) -> Result<planner::Shape, Invalid> {
     });
     Ok(planner::Shape {
         gpus: planner::Gpus {
-            model: node.gpu_model.clone(),
+            model: node.gpu_model.as_str().into(),
             count: node.gpus,
             memory_bytes: gpu_memory.transpose()?,
             mig_capable: None,

@@ -120,7 +120,7 @@ impl Totals {
             Some(Advice {
                 group: group.name.to_string(),
                 seats_per_gpu_now: seats_now / node.gpus.count.max(1),
-                gpu_model: node.gpus.model,
+                gpu_model: node.gpus.model.into(),
                 seats_per_gpu,
                 limited_by,
                 gpu_memory_per_seat_mib: (seats_per_gpu > 1).then_some(limit_mib),

@@ -9,7 +9,7 @@ use crate::node::NodeFacts;
 
 /// What shows that the driver is being changed, if anything does.
 pub fn upgrade_under_way(node: &NodeFacts) -> Option<String> {
-    let has_the_node = match DriverUpgrade::of(&node.labels) {
+    let has_the_node = match DriverUpgrade::of(node.label(UPGRADE_STATE_LABEL)) {
         DriverUpgrade::UnderWay => true,
         DriverUpgrade::Failed => foreign_cordon(node).is_some(),
         DriverUpgrade::None | DriverUpgrade::Pending => false,

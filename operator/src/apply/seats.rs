@@ -198,7 +198,7 @@ fn seating(admission: &Admission, seen: &Seen) -> Result<Value, WriteError> {
         .nodes
         .named(&admission.node)
         .and_then(|node| node.labels.get(names::HOSTNAME_LABEL))
-        .map_or(admission.node.as_str(), String::as_str);
+        .unwrap_or(&admission.node);
     let mut tolerations = seen.pools.tolerations(&admission.pool, &admission.group);
     tolerations.retain(|toleration| !pod.tolerations.contains(toleration));
     let limit = (admission.gpu_memory_bytes).filter(|_| admission.is_memory_limited);

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Node, Taint};
 use kube::ResourceExt;
 use schoolbell_crds::{GpuNode, gpu_node::CORDONED_ANNOTATION};
-use schoolbell_planner::{Cordon, Labels, Name, Resources};
+use schoolbell_planner::{Cordon, Labels, Name, Resources, to_labels};
 
 use super::{listing::Named, pod::Amounts};
 
@@ -84,7 +84,7 @@ impl NodeFacts {
                 ..allocatable.resources
             },
             advertised: allocatable.gpus,
-            labels: node.metadata.labels.unwrap_or_default(),
+            labels: to_labels(&node.metadata.labels.unwrap_or_default()),
         }
     }
 

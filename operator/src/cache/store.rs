@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     fmt::Debug,
+    mem::take,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -37,6 +38,8 @@ struct State<T> {
     entries: Entries<T>,
     /// The visible entries, until one of them changes.
     all: Option<Listing<T>>,
+    /// The last two that were, the older first. Its users are done with that one.
+    spare: [Listing<T>; 2],
     /// What a list that is under way has brought so far.
     listing: Option<Entries<T>>,
     /// The latest version that the watch has delivered.
@@ -98,6 +101,7 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
             state: Mutex::new(State {
                 entries: Entries::new(),
                 all: None,
+                spare: Default::default(),
                 listing: None,
                 watched_to: 0,
                 filled: false,
@@ -137,9 +141,15 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
 
     /// By namespace and name.
     pub fn all(&self) -> Listing<T> {
-        let State { entries, all, .. } = &mut *self.state();
-        let visible = || entries.values().filter_map(Entry::visible).cloned();
-        all.get_or_insert_with(|| visible().collect()).clone()
+        let State {
+            entries,
+            all,
+            spare,
+            ..
+        } = &mut *self.state();
+        let visible = entries.values().filter_map(Entry::visible);
+        all.get_or_insert_with(|| Listing::of(visible, take(&mut spare[0])))
+            .clone()
     }
 
     pub fn within(&self, namespace: &str) -> Vec<Arc<T>> {
@@ -208,7 +218,7 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
                 let mut state = self.state();
                 (state.entries, state.filled) = (state.listing.take().unwrap_or_default(), true);
                 state.last_gap = state.expired_at.or(state.last_gap);
-                (state.expired_at, state.all) = (None, None);
+                (state.expired_at, state.all, state.spare) = Default::default();
                 return true;
             }
         };
@@ -275,7 +285,9 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
         if before.as_ref().map(Arc::as_ptr) == after.as_ref().map(Arc::as_ptr) {
             return false;
         }
-        state.all = None;
+        if let Some(last) = state.all.take() {
+            state.spare = [take(&mut state.spare[1]), last];
+        }
         (before.zip(after)).is_none_or(|(before, after)| !(self.is_alike)(&before, &after))
     }
 

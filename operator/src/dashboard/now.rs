@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use maud::{Markup, html};
 use schoolbell_crds::{GpuPool, names::PROFILE_LABEL};
-use schoolbell_planner::{AgentPhase, Node, Pod, Tier, Wait, Warmer, Warmth};
+use schoolbell_planner::{AgentPhase, Name, Node, Pod, Tier, Wait, Warmer, Warmth};
 
 use super::{
     maintenance,
@@ -148,7 +148,7 @@ fn state(visit: &Visit<'_>, node: &Node) -> Markup {
 fn mode(visit: &Visit<'_>, node: &Node) -> Markup {
     let pool = visit.seen.snapshot.pool(&node.pool);
     let fixed = || pool?.fixed_cut(pool?.groups.iter().find(|it| it.name == node.group)?);
-    let limit = |name: &String| {
+    let limit = |name: &Name| {
         pool?
             .profiles
             .iter()

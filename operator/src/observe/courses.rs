@@ -1,6 +1,10 @@
 //! Schedules as courses. Each is read again only when something that it depends on has changed.
 
-use std::{collections::HashMap, mem::take, ops::Range, sync::Arc};
+use std::{
+    mem::{replace, take},
+    ops::Range,
+    sync::Arc,
+};
 
 use jiff::{SignedDuration, Timestamp};
 use schoolbell_crds::{
@@ -25,8 +29,8 @@ const AHEAD: SignedDuration = SignedDuration::from_hours(400 * 24);
 
 #[derive(Default)]
 pub(super) struct Courses {
-    /// By the schedule's UID.
-    known: HashMap<String, Known>,
+    /// By name.
+    known: Vec<Known>,
     // All else that they were read against.
     namespaces: Listing<NamespaceFacts>,
     limit_ranges: Listing<Limits>,
@@ -90,16 +94,17 @@ impl Courses {
                 budgets: seen.budgets.clone(),
             };
         }
-        let mut earlier =
-            std::mem::replace(&mut self.known, HashMap::with_capacity(schedules.len()));
+        let earlier = replace(&mut self.known, Vec::with_capacity(schedules.len()));
+        let mut earlier = earlier.into_iter().peekable();
+        seen.snapshot.courses.reserve_exact(schedules.len());
         for object in schedules.iter() {
-            let (view, uid) = (
-                calendars(object),
-                object.metadata.uid.as_deref().unwrap_or_default(),
-            );
-            let (uid, known) = earlier
-                .remove_entry(uid)
-                .map_or_else(|| (uid.to_owned(), None), |(uid, known)| (uid, Some(known)));
+            let view = calendars(object);
+            let same = earlier.next_if(|it| Arc::ptr_eq(&it.seen.object, object));
+            let known = same.or_else(|| {
+                let name = object.object_name();
+                while earlier.next_if(|it| it.seen.name < name).is_some() {}
+                earlier.next_if(|it| it.seen.object.metadata.uid == object.metadata.uid)
+            });
             let known = match known {
                 Some(mut known) if is_same_around && known.is_of(object, &view, now) => {
                     if !Arc::ptr_eq(&known.seen.object, object) {
@@ -123,7 +128,7 @@ impl Courses {
             };
             seen.snapshot.courses.extend(known.course.clone());
             seen.courses.push(known.seen.clone());
-            self.known.insert(uid, known);
+            self.known.push(known);
         }
     }
 

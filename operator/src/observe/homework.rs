@@ -1,5 +1,7 @@
 //! Gives each course its coming deadlines. Their seats are learnt from its status, which changes while its spec does not.
 
+use std::iter::zip;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::Seen;
@@ -8,15 +10,11 @@ use super::Seen;
 const BEHIND: SignedDuration = SignedDuration::from_hours(24);
 
 pub(super) fn add_deadlines(seen: &mut Seen, now: Timestamp) {
-    let mut courses = std::mem::take(&mut seen.snapshot.courses);
-    for course in &mut courses {
-        if let Some(it) = seen
-            .course(&course.name)
-            .filter(|it| !it.deadlines.is_empty())
-        {
+    let served = seen.courses.iter().filter(|it| it.verdict.is_ok());
+    for (course, it) in zip(&mut seen.snapshot.courses, served) {
+        if !it.deadlines.is_empty() {
             let first = it.deadlines.partition_point(|it| it.due <= now - BEHIND);
             it.object.add_deadlines(course, &it.deadlines[first..], now);
         }
     }
-    seen.snapshot.courses = courses;
 }

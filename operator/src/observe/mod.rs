@@ -128,6 +128,7 @@ impl Observer {
             storage: Storage::of(cache, &earlier.storage),
             ..Seen::default()
         };
+        pods::note_changes(&mut seen, earlier);
         seen.lost_nodes = self.lost_nodes.see(&seen.nodes, &seen.pods);
         self.learning.recall(&mut seen, now);
         nodes::add_nodes(&mut seen, earlier);
@@ -151,6 +152,7 @@ impl Observer {
     fn check_against_nothing_kept(&self, seen: &mut Seen, now: Timestamp) {
         let kept = seen.snapshot.clone();
         seen.snapshot.budgets = seen.budgets.tree.usable().cloned().collect();
+        pods::note_changes(seen, &mut Seen::default());
         nodes::add_nodes(seen, &mut Seen::default());
         pods::add_gpu_pods(seen, &mut Seen::default(), now);
         pods::add_own_pods(seen, &mut Seen::default(), &self.namespace);

@@ -1,6 +1,6 @@
 //! Keeps a waiting pod off the nodes where host ports or anti-affinity would have its pin rejected.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use schoolbell_planner::{Marks, Name, Placement, Pod, PodState, Scaling};
 
@@ -17,13 +17,14 @@ pub(super) fn keep_apart(pods: &mut [Pod], seen: &Seen) {
     if !pods.iter().any(is_waiting) {
         return;
     }
-    let neighbours = || {
-        seen.pods
-            .iter()
-            .filter(|it| it.gpu().is_some() || is_in_the_way(it, seen))
-    };
+    let counts = |it: &&Arc<PodFacts>| it.gpu().is_some() || is_in_the_way(it, seen);
     let mut aversions: Vec<&Aversion> = Vec::new();
-    for aversion in neighbours().flat_map(|it| &it.neighbour.aversions) {
+    for aversion in seen
+        .averse
+        .iter()
+        .filter(counts)
+        .flat_map(|it| &it.neighbour.aversions)
+    {
         if !aversions.contains(&aversion) {
             aversions.push(aversion);
         }
@@ -46,7 +47,10 @@ pub(super) fn keep_apart(pods: &mut [Pod], seen: &Seen) {
         return;
     }
     let mut by_node: HashMap<&Name, Marks> = HashMap::new();
-    for (node, pod) in neighbours()
+    for (node, pod) in seen
+        .pods
+        .iter()
+        .filter(counts)
         .filter(|it| it.gpu().is_none())
         .filter_map(|it| Some((it.node.as_ref()?, it)))
     {

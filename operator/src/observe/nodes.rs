@@ -18,7 +18,7 @@ pub(super) fn add_nodes(seen: &mut Seen, earlier: &mut Seen) {
     if !is_kept {
         nodes = seen.nodes.iter().filter_map(|it| bare(it, seen)).collect();
     }
-    if !(is_kept && seen.pods.is(&earlier.pods) && seen.storage.is(&earlier.storage)) {
+    if !is_kept || seen.has_other_pod_news || !seen.storage.is(&earlier.storage) {
         add_what_is_taken(&mut nodes, seen);
     }
     let none = Listing::default();

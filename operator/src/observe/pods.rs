@@ -22,6 +22,23 @@ use crate::cache::{GpuPod, Named, Owner, PodFacts, PodKind, Verdict, answer};
 /// is taken to have lost them, or to be in a namespace that has left its pool.
 const LABEL_LAG: SignedDuration = SignedDuration::from_secs(10);
 
+/// In a rush only GPU pods change, so what is made of the others can be kept.
+pub(super) fn note_changes(seen: &mut Seen, earlier: &mut Seen) {
+    let changes = (seen.pods).changes_by(&earlier.pods, |a, b| a.id.name.cmp(&b.id.name));
+    let changed = || changes.iter().flatten().flatten();
+    let is_averse = |it: &PodFacts| !it.neighbour.aversions.is_empty();
+    seen.has_other_pod_news = changed().any(|it| it.gpu().is_none());
+    seen.averse = if changed().any(|it| is_averse(it)) {
+        seen.pods
+            .iter()
+            .filter(|it| is_averse(it))
+            .cloned()
+            .collect()
+    } else {
+        take(&mut earlier.averse)
+    };
+}
+
 pub(super) fn add_gpu_pods(seen: &mut Seen, earlier: &mut Seen, now: Timestamp) {
     let (mut pods, mut seated) = (take(&mut earlier.snapshot.pods), take(&mut earlier.seated));
     let is_same_around = seen.namespaces.is(&earlier.namespaces)
@@ -40,9 +57,15 @@ pub(super) fn add_gpu_pods(seen: &mut Seen, earlier: &mut Seen, now: Timestamp) 
             .into_iter()
             .peekable();
         for facts in seen.pods.iter() {
-            let Some(pod) = facts.gpu() else { continue };
             let is_same =
                 |it: &Option<Arc<PodFacts>>| it.as_ref().is_some_and(|it| Arc::ptr_eq(it, facts));
+            // Most pods are as they were, and need no visit.
+            if !has_new_owners && let Some(same) = before.next_if(is_same) {
+                queue.rotate_left(1);
+                seated.push(same);
+                continue;
+            }
+            let Some(pod) = facts.gpu() else { continue };
             let is_past = |it: &Option<Arc<PodFacts>>| {
                 !is_same(it) && it.as_ref().is_none_or(|it| it.id <= facts.id)
             };
@@ -283,7 +306,7 @@ fn check_standing(
 pub(super) fn add_own_pods(seen: &mut Seen, earlier: &mut Seen, own_namespace: &str) {
     seen.snapshot.placeholders = take(&mut earlier.snapshot.placeholders);
     seen.snapshot.warmers = take(&mut earlier.snapshot.warmers);
-    if seen.pods.is(&earlier.pods)
+    if !seen.has_other_pod_news
         && seen.lost_nodes == earlier.lost_nodes
         && seen.verdicts.is(&earlier.verdicts)
         && seen.order_failures.is(&earlier.order_failures)

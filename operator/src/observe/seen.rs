@@ -68,6 +68,10 @@ pub struct Seen {
     pub(super) order_failures: Listing<Verdict>,
     /// For each pod of the snapshot, what it was made from if it has a seat.
     pub(super) seated: Vec<Option<Arc<PodFacts>>>,
+    /// Whether a pod with no GPU has come, gone or changed since the earlier snapshot.
+    pub(super) has_other_pod_news: bool,
+    /// The pods that keep others off their nodes, or keep off others' nodes.
+    pub(super) averse: Vec<Arc<PodFacts>>,
     /// Whether a GPU pod has none. What is made of such a pod depends on much else.
     pub(super) has_unseated: bool,
 }

@@ -97,7 +97,7 @@ impl Autoscaler {
                     let labels = labels(group, zone);
                     placeholder
                         .placement
-                        .allows(|key| labels.get(key).map(String::as_str))
+                        .allows(|key| labels.get(key).map(Name::as_str))
                 };
                 if doomed.extract_if(.., |it| allows(it)).next().is_some() {
                     continue;

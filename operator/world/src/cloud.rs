@@ -158,13 +158,13 @@ impl Cloud {
     }
 
     pub fn scale_down(&mut self, snapshot: &mut Snapshot, clock: &mut Clock, delay: Seconds) {
-        let busy: HashSet<&str> = snapshot.pods.iter().filter_map(Pod::node).collect();
+        let busy: HashSet<_> = snapshot.pods.iter().filter_map(Pod::node).collect();
         let mut unneeded = Vec::new();
         for (index, node) in snapshot.nodes.iter().enumerate() {
             let machine = self.machine(&node.name);
             if machine.is_held
                 || machine.hidden.is_some()
-                || busy.contains(node.name.as_str())
+                || busy.contains(&node.name)
                 || is_fixed(node, snapshot)
             {
                 machine.removed_at = None;
@@ -219,7 +219,7 @@ pub(crate) fn labels(group: &NodeGroup, zone: &str) -> Labels {
 fn new_node(name: String, pool: &Pool, group: &NodeGroup, zone: &str) -> Node {
     let shape = (group.shape.as_ref()).expect("a group that makes nodes has a shape");
     let mut labels = labels(group, zone);
-    labels.insert(HOSTNAME_LABEL.into(), name.clone());
+    labels.insert(HOSTNAME_LABEL.into(), name.as_str().into());
     let as_made = pool.fixed_cut(group);
     Node {
         name: name.into(),

@@ -92,7 +92,7 @@ impl World<'_> {
             self.cloud.remove(snapshot, index, now.as_second());
         }
         let is_unbound = |pod: &Pod| pod.seat().is_some_and(|seat| !seat.bound);
-        (snapshot.pods).retain(|pod| pod.node() != Some(name) || is_unbound(pod));
+        (snapshot.pods).retain(|pod| pod.node() != Some(&name.into()) || is_unbound(pod));
     }
 
     pub fn taint(&mut self, node: &mut Node, key: &str, until: Timestamp) {
@@ -127,7 +127,7 @@ impl World<'_> {
             return;
         }
         for node in snapshot.pods.iter().filter_map(Pod::node) {
-            empty.remove(node);
+            empty.remove(node.as_str());
         }
         let mut nodes = snapshot.nodes.iter();
         if nodes.any(|it| empty.contains(it.name.as_str()) && !is_fixed(it, snapshot)) {

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::{ConfigMap, PodSpec};
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use schoolbell_crds::names::POOL_LABEL;
-use schoolbell_planner::Cut;
+use schoolbell_planner::{Cut, to_labels};
 
 use super::finding::{Finding, Findings, Verdict, some_of};
 use super::site::{Group, Site};
@@ -152,8 +152,8 @@ pub async fn mig_strategy(site: &Site) -> Findings {
 pub fn host_ipc(site: &Site) -> Vec<Finding> {
     let mut findings = Vec::new();
     for group in site.groups() {
-        let nodes = group.nodes.iter().map(|node| node.labels());
-        let mut labels = nodes.chain([&group.spec.selector]);
+        let nodes = group.nodes.iter().map(|node| to_labels(node.labels()));
+        let mut labels = nodes.chain([group.spec.selector.clone()]);
         if !labels.any(|it| it.get(GKE_SHARING_LABEL).is_some_and(|it| it == "mps")) {
             continue;
         }

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use schoolbell_crds::conditions::{self, READY};
 use schoolbell_crds::convert::{overlap, suggest};
 use schoolbell_crds::names::POOL_LABEL;
-use schoolbell_planner::Scaling;
+use schoolbell_planner::{Scaling, to_labels};
 
 use super::finding::{Finding, Verdict, some_of};
 use super::site::{Group, Site};
@@ -22,7 +22,8 @@ const SHIFTING_LABELS: [&str; 5] = [
 
 /// As the operator does, it keeps the older of two pools that overlap.
 pub fn overlaps(site: &Site) -> Vec<Finding> {
-    let labels: Vec<_> = site.nodes.iter().map(ResourceExt::labels).collect();
+    let labels: Vec<_> = site.nodes.iter().map(|it| to_labels(it.labels())).collect();
+    let labels = Vec::from_iter(&labels);
     let (mut accepted, mut findings) = (Vec::new(), Vec::new());
     for object in &site.pool_objects {
         let pool = object.to_pool();
@@ -110,9 +111,11 @@ fn unmatched(site: &Site, group: &Group<'_>) -> Option<Finding> {
 fn with_hint(site: &Site, group: &Group<'_>, fix: &str) -> String {
     let hint = group.spec.selector.iter().find_map(|(key, value)| {
         let nodes = site.nodes.iter();
-        let values: BTreeSet<_> = nodes.filter_map(|it| it.labels().get(key)).collect();
+        let values: BTreeSet<_> = nodes
+            .filter_map(|it| it.labels().get(key.as_str()))
+            .collect();
         let shown: Vec<_> = values.iter().take(5).map(|it| it.as_str()).collect();
-        (!values.contains(value)).then(|| match shown.as_slice() {
+        (values.iter().all(|it| *it != value)).then(|| match shown.as_slice() {
             [] => format!(" No node has the label {key}."),
             _ => format!(" Nodes have {key} set to {}.", shown.join(", ")),
         })

@@ -1,13 +1,11 @@
 //! The objects that several checks look at.
 
-use std::collections::BTreeMap;
-
 use k8s_openapi::api::core::v1::{Namespace, Node};
 use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 use schoolbell_crds::names::POOL_LABEL;
 use schoolbell_crds::{CourseSchedule, GpuPool};
-use schoolbell_planner::{Cut, NodeGroup, Pool};
+use schoolbell_planner::{Cut, Labels, NodeGroup, Pool};
 
 use crate::cluster::{ReadError, list};
 
@@ -88,6 +86,10 @@ impl std::fmt::Display for Group<'_> {
     }
 }
 
-fn selects(selector: &BTreeMap<String, String>, node: &Node) -> bool {
-    (selector.iter()).all(|(key, value)| node.labels().get(key) == Some(value))
+fn selects(selector: &Labels, node: &Node) -> bool {
+    (selector.iter()).all(|(key, value)| {
+        node.labels()
+            .get(key.as_str())
+            .is_some_and(|it| it == value)
+    })
 }

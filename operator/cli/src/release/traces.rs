@@ -15,7 +15,7 @@ use schoolbell_crds::names::{
 };
 use schoolbell_crds::owners::{KINDS, OwnerKind};
 use schoolbell_crds::service::is_scaled_by_us;
-use schoolbell_planner::defer_upgrade;
+use schoolbell_planner::{defer_upgrade, to_labels};
 use serde_json::{Value, json};
 
 use super::change::Change;
@@ -127,13 +127,13 @@ fn scale_down(service: &Deployment) -> Option<Change> {
 }
 
 fn unmark(node: &PartialObjectMeta<Node>) -> Option<Change> {
-    let mut labels = node.labels().clone();
+    let mut labels = to_labels(node.labels());
     labels.remove(PROFILE_LABEL);
     defer_upgrade(&mut labels, false);
     let lifted = node
         .labels()
         .keys()
-        .filter(|key| !labels.contains_key(*key));
+        .filter(|key| !labels.contains_key(key.as_str()));
     let mut patch = json!({"metadata": {
         "labels": lifted.map(|key| (key, Value::Null)).collect::<Value>(),
         "annotations": {CORDONED_ANNOTATION: null, SWITCHED_ANNOTATION: null},
@@ -144,7 +144,7 @@ fn unmark(node: &PartialObjectMeta<Node>) -> Option<Change> {
         return Some(Change::patch("uncordon", node, patch));
     }
     let is_marked =
-        labels != *node.labels() || node.annotations().contains_key(SWITCHED_ANNOTATION);
+        labels != to_labels(node.labels()) || node.annotations().contains_key(SWITCHED_ANNOTATION);
     is_marked.then(|| Change::patch("unlabel", node, patch))
 }
 

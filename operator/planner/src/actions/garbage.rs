@@ -8,7 +8,7 @@ use super::services::scale_down_orphans;
 use crate::{Action, Plan, PodState, Snapshot, Wait, Why};
 
 pub(crate) fn collect_garbage(snapshot: &Snapshot, plan: &mut Plan) {
-    let nodes: HashSet<&str> = snapshot.nodes.iter().map(|it| it.name.as_str()).collect();
+    let nodes: HashSet<_> = snapshot.nodes.iter().map(|it| it.name.id()).collect();
 
     let mut ungated = BTreeSet::new();
     for pod in snapshot.pods.iter().filter(|pod| pod.gone_by.is_none()) {
@@ -44,7 +44,7 @@ pub(crate) fn collect_garbage(snapshot: &Snapshot, plan: &mut Plan) {
         pool.is_none_or(|pool| pool.groups.iter().all(|it| it.name != placeholder.group))
     });
     let warmers = snapshot.warmers.iter();
-    let warmers = warmers.filter(|warmer| !nodes.contains(warmer.node.as_str()));
+    let warmers = warmers.filter(|warmer| !nodes.contains(&warmer.node.id()));
     let mut orphans: BTreeSet<_> = placeholders.map(|it| &it.id).collect();
     orphans.extend(warmers.map(|it| &it.id));
     for pod in orphans {

@@ -1,7 +1,7 @@
 //! Whose budget pays for a rented node's idle time.
 
 use crate::{
-    model::{Node, Payer},
+    model::{Name, Node, Payer},
     quota::Tree,
     timeline::{Holder, Machine, Reservation, Timeline},
 };
@@ -23,7 +23,7 @@ pub(crate) fn payer_of(
     let first = machine.live().filter(keeps_it_up).min_by_key(|it| {
         let top = top_of(it, tree);
         let class = it.class.map_or(usize::MAX, |class| class.id);
-        (recorded.is_none_or(|it| it.budget != top), class, top)
+        (recorded.is_none_or(|it| it.budget != *top), class, top)
     });
     let is_kept_by_strangers = || {
         machine
@@ -39,12 +39,12 @@ pub(crate) fn payer_of(
 
 pub(super) fn payer_for(reservation: &Reservation<'_>, tree: &Tree<'_>) -> Payer {
     Payer {
-        budget: top_of(reservation, tree).into(),
+        budget: top_of(reservation, tree).clone(),
         class: (reservation.class).map(|it| (it.course.name.clone(), it.window.start)),
     }
 }
 
-fn top_of<'a>(reservation: &Reservation<'a>, tree: &'a Tree<'_>) -> &'a str {
+fn top_of<'a>(reservation: &Reservation<'a>, tree: &'a Tree<'_>) -> &'a Name {
     let own = reservation.charged_to;
     tree.top(own).map_or(own, |id| &tree[id].name)
 }

@@ -112,12 +112,12 @@ pub(crate) fn write_records(
 
 /// By budget.
 fn standby(machine: &Machine<'_>) -> Vec<Standby> {
-    let mut seats: BTreeMap<&str, u32> = BTreeMap::new();
+    let mut seats: BTreeMap<&Name, u32> = BTreeMap::new();
     for it in machine.live().filter(|it| it.standby().is_some()) {
         *seats.entry(it.charged_to).or_default() += it.seats;
     }
-    let entry = |(budget, seats): (&str, u32)| Standby {
-        budget: budget.into(),
+    let entry = |(budget, seats): (&Name, u32)| Standby {
+        budget: budget.clone(),
         seats,
     };
     seats.into_iter().map(entry).collect()

@@ -13,11 +13,12 @@ pub(super) fn defer_upgrade(
     plan: &mut Plan,
 ) -> bool {
     // A switch cordons the node, and NVIDIA takes a cordon as leave to upgrade out of turn.
-    let switch_would_start_it = DriverUpgrade::of(&node.labels) == DriverUpgrade::Pending
+    let state = node.label(UPGRADE_STATE_LABEL);
+    let switch_would_start_it = DriverUpgrade::of(state) == DriverUpgrade::Pending
         && (switch_is_due || matches!(machine.info.standing, Standing::Becoming(_)));
     // An upgrade ends a Job whatever its contract, and on a notebook fails with the node cordoned.
     // Work comes and goes all day, so the writes are spared where no controller would read them.
-    let has_work = machine.is_live() && node.label(UPGRADE_STATE_LABEL).is_some();
+    let has_work = machine.is_live() && state.is_some();
     let is_booked = machine.live().any(|it| it.class.is_some());
 
     let deferred = is_booked || has_work || switch_would_start_it;

@@ -126,7 +126,7 @@ fn allowed(pod: &Pod, seat: &Seat, cause: EvictionCause, at: Timestamp, facts: &
 /// Whether the course is in class on seats such as this one, and the pod either came for that class
 /// or takes no seat that another needs. A class that is not paid for in full has none to spare.
 fn class_has_room(course: &Course, pod: &Pod, seat: &Seat, facts: &Facts) -> bool {
-    let Some(on) = facts.nodes.get(seat.node.as_str()) else {
+    let Some(on) = facts.nodes.get(&seat.node) else {
         return false;
     };
     let requested = on.node.request().map(|request| &request.cut);

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use crate::model::{
-    Action, Admission, AgentPhase, Course, Cut, HoldTarget, Node, NodeGroup, NodeRecord,
+    Action, Admission, AgentPhase, Course, Cut, HoldTarget, Name, Node, NodeGroup, NodeRecord,
     ObjectName, Placeholder, Plan, Pod, PodId, Pool, Snapshot, Warmer, Warmth, Window,
 };
 
@@ -16,7 +16,7 @@ pub struct Facts<'a> {
     pub plan: &'a Plan,
     pub pods: HashMap<&'a PodId, &'a Pod>,
     pub courses: HashMap<&'a ObjectName, &'a Course>,
-    pub nodes: BTreeMap<&'a str, NodeFacts<'a>>,
+    pub nodes: BTreeMap<&'a Name, NodeFacts<'a>>,
     pub removed: BTreeSet<&'a PodId>,
 }
 
@@ -44,7 +44,7 @@ impl<'a> Facts<'a> {
             pods: snapshot.pods.iter().map(|pod| (&pod.id, pod)).collect(),
             courses: snapshot.courses.iter().map(|c| (&c.name, c)).collect(),
             nodes: nodes
-                .filter_map(|node| Some((node.name.as_str(), NodeFacts::bare(node, snapshot)?)))
+                .filter_map(|node| Some((&node.name, NodeFacts::bare(node, snapshot)?)))
                 .collect(),
             removed: BTreeSet::new(),
         };
@@ -57,12 +57,12 @@ impl<'a> Facts<'a> {
             }
         }
         for warmer in &snapshot.warmers {
-            if let Some(on) = facts.nodes.get_mut(warmer.node.as_str()) {
+            if let Some(on) = facts.nodes.get_mut(&warmer.node) {
                 on.warmers.push(warmer);
             }
         }
         for placeholder in snapshot.placeholders.iter().filter(|p| !p.spent) {
-            let node = placeholder.node.as_deref();
+            let node = placeholder.node.as_ref();
             if let Some(on) = node.and_then(|node| facts.nodes.get_mut(node)) {
                 on.placeholders.push(placeholder);
                 on.held |= !facts.removed.contains(&placeholder.id);
@@ -74,7 +74,7 @@ impl<'a> Facts<'a> {
     fn note(&mut self, action: &'a Action) {
         match action {
             Action::Admit(admission) => {
-                let on = self.nodes.get_mut(admission.node.as_str());
+                let on = self.nodes.get_mut(&admission.node);
                 if let Some((on, pod)) = on.zip(self.pods.get(&admission.pod)) {
                     on.admitted.push((pod, admission));
                 }
@@ -83,12 +83,12 @@ impl<'a> Facts<'a> {
                 target: HoldTarget::Node(node),
                 ..
             } => {
-                if let Some(on) = self.nodes.get_mut(node.as_str()) {
+                if let Some(on) = self.nodes.get_mut(node) {
                     on.held = true;
                 }
             }
             Action::Record { node, record } => {
-                if let Some(on) = self.nodes.get_mut(node.as_str()) {
+                if let Some(on) = self.nodes.get_mut(node) {
                     on.record = Some(record);
                 }
             }

@@ -23,7 +23,7 @@ pub fn check(facts: &Facts, found: &mut Found) {
                 });
                 let first = admitted.insert(&admission.pod);
                 found.when(!(waiting && first), Rule::AdmittedWhenNotWaiting, name);
-                let on = facts.nodes.get(admission.node.as_str());
+                let on = facts.nodes.get(&admission.node);
                 let open = on.and_then(NodeFacts::open_as).is_some();
                 found.when(!open, Rule::AdmittedToClosedNode, name);
             }

@@ -10,7 +10,7 @@ pub fn check(facts: &Facts, found: &mut Found) {
     found.when(overdue, Rule::WakeNotInFuture, "the plan");
     let mut removed = BTreeSet::new();
     for action in facts.plan.actions() {
-        let on = |node: &Name| facts.nodes.get(node.as_str());
+        let on = |node: &Name| facts.nodes.get(node);
         let (idle, subject) = match action {
             Action::Record { node, record } => (
                 on(node).is_some_and(|on| on.node.record.as_ref() == Some(record)),

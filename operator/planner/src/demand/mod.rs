@@ -51,8 +51,10 @@ impl<'a> Demand<'a> {
     pub fn on(inventory: &Inventory<'a>, quotas: &mut Quotas<'a>) -> Self {
         let (pool, clock) = (inventory.pool, inventory.clock);
         let (mut courses, mut classes) = timetable(inventory);
-        let ids: HashMap<_, _> = (courses.iter().map(|it| &it.course.name).zip(0..)).collect();
-        let bookings = bookings(inventory, &classes, |name| Some(&courses[*ids.get(name)?]));
+        let ids: HashMap<_, _> = (courses.iter().map(|it| it.course.name.id()).zip(0..)).collect();
+        let bookings = bookings(inventory, &classes, |name| {
+            Some(&courses[*ids.get(&name.id())?])
+        });
         fund(&mut classes, &bookings, quotas);
         classes.iter_mut().for_each(Class::expect_zones);
         for course in &mut courses {
@@ -61,7 +63,7 @@ impl<'a> Demand<'a> {
             course.active.extend(held.map(|it| it.id));
         }
 
-        let course_of = |pod: &Pod| Some(&courses[*ids.get(pod.course.as_ref()?)?]);
+        let course_of = |pod: &Pod| Some(&courses[*ids.get(&pod.course.as_ref()?.id())?]);
         let (mut occupants, gated) = pods(inventory);
         let seated = (occupants.iter_mut()).filter_map(|it| course_of(it.pod).map(|of| (it, of)));
         let is_ready = |pod: &&&Pod| matches!(pod.state, PodState::Gated { obstacle: None });
@@ -72,7 +74,7 @@ impl<'a> Demand<'a> {
             kept: Vec::new(),
         };
         let departures = kept::departures(inventory)
-            .filter_map(|(node, it)| Some((node, it, &courses[*ids.get(&it.course)?])));
+            .filter_map(|(node, it)| Some((node, it, &courses[*ids.get(&it.course.id())?])));
         let mut rest = enrolment.enrol(seated, departures, waiting.collect(), quotas);
         let kept = enrolment.kept;
         for it in &occupants {

@@ -13,10 +13,9 @@ use foldhash::HashMap;
 pub(crate) use order::Order;
 
 use crate::{
-    Amount, Pod, Pool, Standing, Work,
+    Amount, NameId, Pod, Pool, Standing, Work,
     demand::{Demand, Workload},
     inventory::Inventory,
-    model::Owner,
     quota::{BudgetId, Draw, Quotas, Tree},
 };
 
@@ -25,12 +24,12 @@ type AccountId = usize;
 const ROOT: AccountId = 0;
 
 #[derive(Clone)]
-pub(crate) struct Ranking<'a> {
+pub(crate) struct Ranking {
     accounts: Vec<Account>,
     /// By budget: its account, and the one for its own work.
     budgets: Vec<(AccountId, AccountId)>,
     /// The accounts from a top budget down to the user.
-    paths: HashMap<Owner<'a>, Vec<AccountId>>,
+    paths: HashMap<[NameId; 2], Vec<AccountId>>,
     /// With a group that has no price, cost would make its GPUs free.
     by_cost: bool,
     /// What the pool's own nodes had to give, and nobody took.
@@ -72,8 +71,8 @@ fn precedence(work: &Work) -> Reverse<(bool, i32)> {
     Reverse((work.tier.is_urgent(), work.priority))
 }
 
-impl<'a> Ranking<'a> {
-    pub fn of(inventory: &Inventory<'_>, demand: &Demand<'a>, quotas: &Quotas<'_>) -> Self {
+impl Ranking {
+    pub fn of(inventory: &Inventory<'_>, demand: &Demand<'_>, quotas: &Quotas<'_>) -> Self {
         let (pool, snapshot, clock) = (inventory.pool, inventory.snapshot, inventory.clock);
         let tree = &quotas.tree;
         let mut ranking = Self::over(tree, pool);
@@ -153,7 +152,7 @@ impl<'a> Ranking<'a> {
         }
     }
 
-    fn add_user(&mut self, budget: BudgetId, work: &'a Work, recent: Amount) {
+    fn add_user(&mut self, budget: BudgetId, work: &Work, recent: Amount) {
         self.accounts.push(Account {
             parent: self.budgets[budget].1,
             share: 1,
@@ -162,7 +161,7 @@ impl<'a> Ranking<'a> {
         });
         let mut path = self.upwards(self.accounts.len() - 1);
         path.reverse();
-        self.paths.insert(work.owner(), path);
+        self.paths.insert([work.budget.id(), work.user.id()], path);
     }
 
     fn upwards(&self, from: AccountId) -> Vec<AccountId> {
@@ -194,9 +193,10 @@ impl<'a> Ranking<'a> {
         }
     }
 
-    fn path<'b>(&'b self, work: &'b Work) -> &'b [AccountId] {
-        let paths: &HashMap<Owner<'_>, _> = &self.paths;
-        paths.get(&work.owner()).map_or(&[], Vec::as_slice)
+    fn path(&self, work: &Work) -> &[AccountId] {
+        self.paths
+            .get(&[work.budget.id(), work.user.id()])
+            .map_or(&[], Vec::as_slice)
     }
 
     pub fn charge(&mut self, work: &Work, amount: Amount) {

@@ -38,7 +38,7 @@ impl<'a, T> Order<'a, T> {
     pub fn of(
         items: impl IntoIterator<Item = (&'a Work, T)>,
         is_quick: impl Fn(&T) -> bool,
-        ranking: &Ranking<'_>,
+        ranking: &Ranking,
     ) -> Self {
         let mut order = Self {
             queues: HashMap::default(),
@@ -73,7 +73,7 @@ impl<'a, T> Order<'a, T> {
         order
     }
 
-    pub fn next(&mut self, ranking: &Ranking<'_>) -> Option<T> {
+    pub fn next(&mut self, ranking: &Ranking) -> Option<T> {
         if let Some(user) = self.served.take() {
             self.list(user, ranking);
         }
@@ -84,7 +84,7 @@ impl<'a, T> Order<'a, T> {
     }
 
     /// Gives a user, and each account above, its turn as things now stand.
-    fn list(&mut self, user: AccountId, ranking: &Ranking<'_>) {
+    fn list(&mut self, user: AccountId, ranking: &Ranking) {
         let mut has_work = self.head(user).is_some();
         for id in ranking.upwards(user).into_iter().filter(|it| *it != ROOT) {
             let (account, head) = (&ranking.accounts[id], self.head(id));
@@ -106,7 +106,7 @@ impl<'a, T> Order<'a, T> {
     }
 
     /// The user who is next among those with urgent work that is within its share.
-    fn pressing(&mut self, ranking: &Ranking<'_>) -> Option<AccountId> {
+    fn pressing(&mut self, ranking: &Ranking) -> Option<AccountId> {
         loop {
             self.hopeful.first()?;
             let hopeless = match self.walk(true) {
@@ -126,7 +126,7 @@ impl<'a, T> Order<'a, T> {
     }
 
     /// The user who is next among those with a quick job whose budget is within its allocation.
-    fn quick(&mut self, ranking: &Ranking<'_>) -> Option<AccountId> {
+    fn quick(&mut self, ranking: &Ranking) -> Option<AccountId> {
         let level = |id: &AccountId| ranking.accounts[*id].level();
         let from_the_top =
             |id: &AccountId| -> Vec<_> { ranking.upwards(*id).iter().rev().map(level).collect() };

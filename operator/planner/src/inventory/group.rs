@@ -16,7 +16,8 @@ use super::{
 use crate::{
     clock::Clock,
     model::{
-        Gpus, Name, Node, NodeGroup, Placeholder, Placement, Pool, Resources, Scaling, Snapshot,
+        Gpus, Name, NameId, Node, NodeGroup, Placeholder, Placement, Pool, Resources, Scaling,
+        Snapshot,
     },
 };
 
@@ -54,7 +55,7 @@ impl<'a> GroupInfo<'a> {
         snapshot: &'a Snapshot,
         clock: &'a Clock,
         nodes: &mut Vec<NodeInfo<'a>>,
-        ids: &mut HashMap<&'a str, usize>,
+        ids: &mut HashMap<NameId, usize>,
     ) -> Self {
         let (spec, first) = (&pool.groups[preference], nodes.len());
         let shape = shape_of(pool, spec, &snapshot.nodes);
@@ -64,6 +65,7 @@ impl<'a> GroupInfo<'a> {
             preference,
             node: None,
             standing: Standing::Uncut,
+            advertised: 0,
             boot: Boot::Past,
             absences: Absences::default(),
             gpus: shape.map(|(gpus, _)| Cow::Borrowed(gpus)),
@@ -73,11 +75,11 @@ impl<'a> GroupInfo<'a> {
             held_for: &[],
             is_rented: spec.scaling == Scaling::Placeholder,
         };
-        let is_ours = |of: &str, group: &str| of == pool.name && group == spec.name;
+        let is_ours = |of: &Name, group: &Name| *of == pool.name && *group == spec.name;
         let own = (snapshot.nodes.iter()).filter(|it| is_ours(&it.pool, &it.group));
         let mut own: Vec<&Node> = own.collect();
         own.sort_unstable_by_key(|node| &node.name);
-        ids.extend(own.iter().map(|node| node.name.as_str()).zip(first..));
+        ids.extend(own.iter().map(|node| node.name.id()).zip(first..));
         nodes.extend(own.iter().map(|node| template.like(node, clock)));
         if spec.min_nodes > 0 {
             let mut by_age: Vec<_> = nodes[first..].iter_mut().collect();
@@ -89,7 +91,7 @@ impl<'a> GroupInfo<'a> {
 
         let (mut requests, mut adrift) = (Vec::new(), Vec::new());
         for it in (snapshot.placeholders.iter()).filter(|it| is_ours(&it.pool, &it.group)) {
-            let node = it.node.as_deref().and_then(|name| ids.get(name));
+            let node = it.node.as_ref().and_then(|name| ids.get(&name.id()));
             // A node that is not known at all has only just come, and the news of it is on its way.
             let is_elsewhere = |name: &Name| {
                 snapshot.former_nodes.contains(name)

@@ -22,7 +22,7 @@ pub(crate) use self::{
 };
 use crate::{
     clock::Clock,
-    model::{Name, Pool, Profile, Shortfall, Snapshot},
+    model::{Name, NameId, Pool, Profile, Shortfall, Snapshot},
 };
 
 /// An index into [`Inventory::nodes`].
@@ -36,9 +36,9 @@ pub(crate) struct Inventory<'a> {
     pub groups: Vec<GroupInfo<'a>>,
     /// By group, then by name.
     pub nodes: Vec<NodeInfo<'a>>,
-    ids: HashMap<&'a str, NodeId>,
+    ids: HashMap<NameId, NodeId>,
     /// Of the budgets that name any.
-    node_groups: HashMap<&'a str, &'a [Name]>,
+    node_groups: HashMap<NameId, &'a [Name]>,
 }
 
 impl<'a> Inventory<'a> {
@@ -48,7 +48,7 @@ impl<'a> Inventory<'a> {
         let survey = |place| GroupInfo::survey(pool, place, snapshot, clock, &mut nodes, &mut ids);
         let groups = (0..pool.groups.len()).map(survey).collect();
         for warmer in &snapshot.warmers {
-            if let Some(&id) = ids.get(warmer.node.as_str()) {
+            if let Some(&id) = ids.get(&warmer.node.id()) {
                 nodes[id].add_warmer(warmer);
             }
         }
@@ -63,17 +63,22 @@ impl<'a> Inventory<'a> {
             groups,
             nodes,
             ids,
-            node_groups: confined.map(|it| (&*it.name, &*it.node_groups)).collect(),
+            node_groups: confined
+                .map(|it| (it.name.id(), &*it.node_groups))
+                .collect(),
         }
     }
 
     /// Where a budget's work may run. Empty for anywhere.
-    pub fn node_groups_of(&self, budget: &str) -> &'a [Name] {
-        self.node_groups.get(budget).copied().unwrap_or_default()
+    pub fn node_groups_of(&self, budget: &Name) -> &'a [Name] {
+        self.node_groups
+            .get(&budget.id())
+            .copied()
+            .unwrap_or_default()
     }
 
-    pub fn id_of(&self, node: &str) -> Option<NodeId> {
-        self.ids.get(node).copied()
+    pub fn id_of(&self, node: &Name) -> Option<NodeId> {
+        self.ids.get(&node.id()).copied()
     }
 
     /// Why no node group can run `profile`, if none can.

@@ -23,6 +23,8 @@ pub(crate) struct NodeInfo<'a> {
     /// `None` for a template.
     pub node: Option<&'a Node>,
     pub standing: Standing<'a>,
+    /// The node's. It is read far too often to be fetched from there.
+    pub(super) advertised: u32,
     pub boot: Boot,
     pub absences: Absences,
     pub gpus: Option<Cow<'a, Gpus>>,
@@ -62,6 +64,7 @@ impl<'a> NodeInfo<'a> {
         Self {
             node: Some(node),
             standing: standing(node, boot, self.pool, self.group, clock),
+            advertised: node.advertised,
             boot,
             gpus: (node.agent.gpus.as_ref().map(Cow::Borrowed))
                 .or_else(|| self.gpus.clone())
@@ -98,17 +101,21 @@ impl<'a> NodeInfo<'a> {
 
     /// All the seats that it has, or would have, when cut this way.
     pub fn seats(&self, cut: &Cut) -> u32 {
-        match (&self.standing, self.node, &self.gpus) {
+        match (&self.standing, &self.gpus) {
             (Standing::Unusable(_), ..) => 0,
             (Standing::Failed(failed, _), ..) if *failed == cut => 0,
-            (Standing::Open(open), Some(node), _) if *open == cut => node.advertised,
+            (Standing::Open(open), _) if *open == cut => self.advertised,
             (.., gpus) => gpus.as_ref().and_then(|it| it.seats(cut).ok()).unwrap_or(0),
         }
     }
 
     /// The same, if its cards can bear the profile's memory limit.
     pub fn seats_for(&self, profile: &Profile) -> u32 {
-        match self.gpus.as_ref().map(|it| it.check_limit(profile)) {
+        let limited = self
+            .gpus
+            .as_ref()
+            .filter(|_| profile.memory_limit.is_some());
+        match limited.map(|it| it.check_limit(profile)) {
             Some(Err(_)) => 0,
             _ => self.seats(&profile.cut),
         }
@@ -125,9 +132,9 @@ impl<'a> NodeInfo<'a> {
         (node.agent.found.as_ref()).or(is_whole.then_some(&Cut::Whole))
     }
 
-    pub fn warmers_of(&self, course: &Course, image: &str) -> impl Iterator<Item = &'a Warmer> {
+    pub fn warmers_of(&self, course: &Course, image: &Name) -> impl Iterator<Item = &'a Warmer> {
         (self.warmers.iter().copied())
-            .filter(move |it| it.id.name.namespace == course.name.namespace && it.image == image)
+            .filter(move |it| it.id.name.namespace == course.name.namespace && it.image == *image)
     }
 
     /// Whether a warmer of any namespace has pulled each.

@@ -3,7 +3,9 @@
 use super::boot::Boot;
 use crate::{
     clock::Clock,
-    model::{AgentPhase, Cordon, Cut, DriverUpgrade, Node, NodeGroup, Pool, Trouble},
+    model::{
+        AgentPhase, Cordon, Cut, DriverUpgrade, Node, NodeGroup, Pool, Trouble, UPGRADE_STATE_LABEL,
+    },
 };
 
 /// The node lifecycle controller mirrors a cordon as this taint, a moment later.
@@ -49,7 +51,7 @@ pub(super) fn standing<'a>(
     if let Some(fault) = &node.agent.fault {
         return Standing::Unusable(Trouble::Fault(fault.clone()));
     }
-    if DriverUpgrade::of(&node.labels) == DriverUpgrade::UnderWay {
+    if DriverUpgrade::of(node.label(UPGRADE_STATE_LABEL)) == DriverUpgrade::UnderWay {
         return Standing::Unusable(Trouble::Upgrading);
     }
     if node.cordon == Some(Cordon::ByOthers) {

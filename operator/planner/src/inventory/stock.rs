@@ -10,7 +10,7 @@ use super::{
     request::{Fate, Request},
 };
 use crate::model::{
-    GroupTimes, PROFILE_LABEL, Placement, Profile, Refusal, RefusalCause, Stockout,
+    GroupTimes, Name, PROFILE_LABEL, Placement, Profile, Refusal, RefusalCause, Stockout,
 };
 
 impl<'a> GroupInfo<'a> {
@@ -22,7 +22,7 @@ impl<'a> GroupInfo<'a> {
     pub fn kind_for(&self, placement: &Placement, profile: &Profile) -> Option<Placement> {
         let known = |key: &str| match key {
             PROFILE_LABEL => Some(profile.name.as_str()),
-            _ => self.spec.selector.get(key).map(String::as_str),
+            _ => self.spec.selector.get(key).map(Name::as_str),
         };
         placement.left_open(known).filter(|it| !it.is_anywhere())
     }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::{GroupTimes, Learnt, Name, Node, Pool, Snapshot};
+use crate::model::{GroupTimes, Learnt, Name, NameId, Node, Pool, Snapshot};
 
 pub(super) struct Look<'a> {
     pub snapshot: &'a Snapshot,
-    pub nodes: HashMap<&'a str, &'a Node>,
+    pub nodes: HashMap<NameId, &'a Node>,
     /// In whole seconds, as status keeps it.
     pub now: Timestamp,
     pub learnt: Vec<Arc<Learnt>>,
@@ -19,7 +19,7 @@ impl<'a> Look<'a> {
     pub fn at(snapshot: &'a Snapshot, now: Timestamp) -> Self {
         Self {
             snapshot,
-            nodes: (snapshot.nodes.iter().map(|it| (it.name.as_str(), it))).collect(),
+            nodes: (snapshot.nodes.iter().map(|it| (it.name.id(), it))).collect(),
             now: whole_seconds(now),
             learnt: snapshot.pools.iter().map(of_present_groups).collect(),
         }

@@ -13,7 +13,8 @@ pub(super) fn see(look: &mut Look<'_>, clock: &Clock) {
         let troubled = pod
             .seat()
             .filter(|it| it.started.is_none() || it.hitch.is_some());
-        let Some((seat, node)) = troubled.and_then(|it| Some((it, *look.nodes.get(&*it.node)?)))
+        let Some((seat, node)) =
+            troubled.and_then(|it| Some((it, *look.nodes.get(&it.node.id())?)))
         else {
             continue;
         };

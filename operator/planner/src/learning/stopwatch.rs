@@ -107,7 +107,7 @@ impl Stopwatch {
             }
         }
         self.pulled_at
-            .retain(|node, _| look.nodes.contains_key(node.as_str()));
+            .retain(|node, _| look.nodes.contains_key(&node.id()));
         for warmer in &done {
             let queued_until = self.pulled_at.get(&warmer.node).copied();
             look.add_pull(warmer, queued_until.unwrap_or(Timestamp::MIN));
@@ -122,17 +122,17 @@ impl Stopwatch {
         // A node that has not been idle is booting, or is not the autoscaler's.
         let nodes = snapshot.nodes.iter();
         let idle = nodes.filter(|node| node.idle_since().is_some());
-        let mut free: BTreeMap<&str, &Node> = idle.map(|it| (it.name.as_str(), it)).collect();
+        let mut free: BTreeMap<&Name, &Node> = idle.map(|it| (&it.name, it)).collect();
         let held = snapshot.placeholders.iter().filter(|it| !it.spent);
-        let held = held.filter_map(|it| it.node.as_deref());
+        let held = held.filter_map(|it| it.node.as_ref());
         let mut in_use = held.chain(snapshot.pods.iter().filter_map(|pod| pod.node()));
         while let Some(node) = in_use.next().filter(|_| !free.is_empty()) {
             free.remove(node);
         }
         for (name, node) in std::mem::take(&mut self.let_go) {
-            if free.remove(name.as_str()).is_some() {
+            if free.remove(&name).is_some() {
                 self.let_go.insert(name, node);
-            } else if !look.nodes.contains_key(name.as_str())
+            } else if !look.nodes.contains_key(&name.id())
                 && let Some(sample) = look.since(node.since)
                 && let Some(times) = look.times(&node.pool, &node.group)
             {
@@ -145,7 +145,7 @@ impl Stopwatch {
                 group: node.group.clone(),
                 since: look.now,
             };
-            self.let_go.insert(name.into(), node);
+            self.let_go.insert(name.clone(), node);
         }
     }
 }
@@ -165,7 +165,7 @@ impl Look<'_> {
     }
 
     fn add_pull(&mut self, warmer: &Warmer, queued_until: Timestamp) {
-        let node = self.nodes.get(warmer.node.as_str()).copied();
+        let node = self.nodes.get(&warmer.node.id()).copied();
         let Some((node, sample)) = node.zip(self.since(warmer.created.max(queued_until))) else {
             return;
         };

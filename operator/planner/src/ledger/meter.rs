@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use super::{
     ClassWindow, Head, Price,
     line::{Account, Class, Kind, Second},
-    nodes::{Classes, NodeHistory, NodeInterval, NodeState},
+    nodes::{Classes, CourseNames, NodeHistory, NodeInterval, NodeState},
     orders::Orders,
     rules::timestamp,
 };
@@ -226,7 +226,7 @@ impl Meter {
                     Some(name) => class.sections.push(name.clone()),
                     None => class.sections.clear(),
                 }
-                class.budget = course.budget.as_str().into();
+                class.budget = course.budget.clone();
                 class.profile.clone_from(&window.profile);
                 class.span.end = class.span.end.max(window.end.as_second());
             }
@@ -240,7 +240,7 @@ impl Meter {
 
     fn see_nodes(&mut self, snapshot: &Snapshot, now: Second) {
         self.orders.see(snapshot, now);
-        let mut present = HashMap::default();
+        let (mut present, labels) = (HashMap::default(), &mut CourseNames::default());
         for node in &snapshot.nodes {
             let Some(pool) = snapshot.pool(&node.pool) else {
                 continue;
@@ -259,20 +259,20 @@ impl Meter {
                 (history.boot, history.ordered_for) = (Some((at..created, now)), payer);
                 self.steady_since = self.steady_since.max(now + 1);
             }
-            let state = history.state_of(node, pool, &self.classes, now);
-            present.extend(state.map(|state| (node.name.as_str(), (created, state))));
+            let state = history.state_of(node, pool, (&self.classes, labels), now);
+            present.extend(state.map(|state| (&node.name, (created, state))));
         }
         self.orders.forget_before(now);
         for (name, History { node, .. }) in &mut self.nodes {
-            if node.go_on(present.get(name.as_str()).map(|(_, state)| state), now) {
+            if node.go_on(present.get(name).map(|(_, state)| state), now) {
                 self.steady_since = self.steady_since.max(now);
             } else if node.is_open() {
-                present.remove(name.as_str());
+                present.remove(name);
             }
         }
         for (name, (created, state)) in present {
             let unseen = self.unseen(created, &state, now);
-            let states = &mut self.nodes.entry(name.into()).or_default().node.states;
+            let states = &mut self.nodes.entry(name.clone()).or_default().node.states;
             let unseen = unseen.filter(|it| {
                 states
                     .last()
@@ -293,7 +293,7 @@ impl Meter {
         let mut state = state.clone();
         let since = self.last_seen.or(self.written)?;
         let before_outage = (self.prices_before_outage.iter())
-            .find(|price| *price.pool == *state.pool && price.group == state.group)
+            .find(|price| price.pool == state.pool && price.group == state.group)
             .filter(|_| self.last_seen.is_none());
         match before_outage {
             Some(price) => state.rate.cost = price.per_hour,
@@ -310,10 +310,10 @@ impl Meter {
     }
 
     fn see_pods(&mut self, observation: Observation<'_>, now: Second) {
-        let nodes: HashMap<&str, &Node> = (observation.snapshot.nodes.iter())
-            .map(|node| (node.name.as_str(), node))
+        let nodes: HashMap<_, &Node> = (observation.snapshot.nodes.iter())
+            .map(|node| (node.name.id(), node))
             .collect();
-        let pool_of = |node: &str| nodes.get(node).map(|node| &node.pool);
+        let pool_of = |node: &Name| nodes.get(&node.id()).map(|node| &node.pool);
         let (ran, mut ran_on) = (std::mem::take(&mut self.running), 0);
         self.has_leavers = false;
         for pod in &observation.snapshot.pods {
@@ -322,7 +322,7 @@ impl Meter {
                 continue;
             };
             // The API goes on showing a pod as running when its node is lost.
-            let is_up = match nodes.get(seat.node.as_str()) {
+            let is_up = match nodes.get(&seat.node.id()) {
                 Some(node) => node.ready_since.is_some(),
                 None => observation.other_nodes.contains(seat.node.as_str()),
             };
@@ -331,7 +331,7 @@ impl Meter {
             match self.known(&seat.node, &pod.id.uid) {
                 _ if !is_up => continue,
                 Some(known) if known.is_finished => continue,
-                Some(known) if known.account.grant.as_deref() != seat.terms.grant.as_deref() => {
+                Some(known) if known.account.grant != seat.terms.grant => {
                     let rest = known.hand_over(seat.terms.grant.as_deref(), end);
                     (self.nodes.entry(seat.node.clone()).or_default().pods).push(rest);
                     self.changed(now);
@@ -378,18 +378,12 @@ impl Meter {
         }
     }
 
-    fn known(&mut self, node: &str, uid: &str) -> Option<&mut PodInterval> {
-        (self.nodes.get_mut(node)?.pods.iter_mut()).rfind(|pod| pod.uid == uid)
+    fn known(&mut self, node: &Name, uid: &Name) -> Option<&mut PodInterval> {
+        (self.nodes.get_mut(node)?.pods.iter_mut()).rfind(|pod| pod.uid == *uid)
     }
 
-    fn begin(&mut self, run: &Run, pool: &str, asked: Option<Timestamp>, now: Second) {
+    fn begin(&mut self, run: &Run, pool: &Name, asked: Option<Timestamp>, now: Second) {
         let pods = &mut self.nodes.entry(run.node.clone()).or_default().pods;
-        // Neighbours share the names that they have in common.
-        let name = |text: &str| {
-            let names = pods.last().map(|it| [&it.account.pool, &it.account.budget]);
-            let same = names.into_iter().flatten().find(|name| ***name == *text);
-            same.map_or_else(|| text.into(), Name::clone)
-        };
         let (terms, start) = (&run.terms, run.ran.start.as_second());
         let course: Option<Name> = run.course.as_ref().map(|name| name.to_string().into());
         let session = course.clone().zip(asked.map(Timestamp::as_second));
@@ -398,17 +392,17 @@ impl Meter {
                 course,
                 asked,
             }),
-            budget: name(&terms.budget),
+            budget: terms.budget.clone(),
             kind: if terms.spare { Kind::Spare } else { Kind::Work },
-            user: Some(run.user.as_str().into()),
-            grant: terms.grant.as_deref().map(Name::from),
-            ..Account::idle(name(pool))
+            user: Some(run.user.clone()),
+            grant: terms.grant.clone(),
+            ..Account::idle(pool.clone())
         };
         pods.push(PodInterval {
             uid: run.uid.clone(),
             account,
             course,
-            section: run.section.as_deref().map(Name::from),
+            section: run.section.clone(),
             seats: run.seats,
             rate: terms.rate,
             span: start..run.ran.end.as_second(),

@@ -8,13 +8,23 @@ use super::{
     ClassWindow,
     line::{Account, Class, Second},
 };
-use crate::model::{Amount, Booking, Gpus, Name, Node, NodeGroup, Payer, Pool};
+use crate::model::{Amount, Booking, Gpus, Name, NameId, Node, NodeGroup, ObjectName, Payer, Pool};
 
 /// After a longer gap between observations, a node that has gone is not taken to have only just gone.
 const LONGEST_BLINK: Second = 30;
 
 /// By course, then by start.
 pub(super) type Classes = HashMap<Name, BTreeMap<Second, ClassWindow>>;
+
+/// Those of one snapshot's courses, as the ledger spells them.
+#[derive(Default)]
+pub(super) struct CourseNames(HashMap<[NameId; 2], Name>);
+
+impl CourseNames {
+    fn of(&mut self, course: &ObjectName) -> &Name {
+        (self.0.entry(course.id())).or_insert_with(|| course.to_string().into())
+    }
+}
 
 #[derive(Debug, Clone)]
 pub(super) struct NodeInterval {
@@ -91,13 +101,13 @@ impl NodeHistory {
         &mut self,
         node: &Node,
         pool: &Pool,
-        classes: &Classes,
+        (classes, names): (&Classes, &mut CourseNames),
         now: Second,
     ) -> Option<NodeState> {
         let group = pool.groups.iter().find(|group| group.name == node.group)?;
         let gpus = gpus_of(node, group);
         let booked = |booking: &Booking| {
-            let classes = classes.get(booking.course.to_string().as_str())?;
+            let classes = classes.get(names.of(&booking.course))?;
             let class = classes.get(&booking.start.as_second())?;
             let profile = pool.profile(Some(&class.profile))?;
             let requested = node.request().map(|it| &it.cut);
@@ -128,11 +138,11 @@ impl NodeHistory {
             group: group.name.clone(),
             rate,
             booked: bookings.filter_map(booked).collect(),
-            idle: self.idle_account(node, now),
+            idle: self.idle_account(node, names, now),
         })
     }
 
-    fn idle_account(&mut self, node: &Node, now: Second) -> Account {
+    fn idle_account(&mut self, node: &Node, names: &mut CourseNames, now: Second) -> Account {
         let is_unclaimed =
             node.record.is_none() || (node.payer().is_none() && node.idle_since().is_some());
         let has_lapsed = now >= (node.created + Payer::LAPSES_AFTER).as_second();
@@ -144,7 +154,7 @@ impl NodeHistory {
                 .or_else(|| self.ordered_for.clone())
                 .unwrap_or_default(),
             class: class.map_or(Class::Outside, |(course, start)| Class::Window {
-                course: course.to_string().into(),
+                course: names.of(course).clone(),
                 start: start.as_second(),
             }),
             ..Account::idle(node.pool.clone())
@@ -157,7 +167,7 @@ pub(crate) fn gpus_of(node: &Node, group: &NodeGroup) -> Gpus {
     let described = group.shape.as_ref().map(|shape| &shape.gpus);
     let known = node.agent.gpus.as_ref().or(described);
     known.cloned().unwrap_or_else(|| Gpus {
-        model: String::new(),
+        model: Name::default(),
         count: node.request().map_or(node.advertised, |_| 0),
         memory_bytes: None,
         mig_capable: None,

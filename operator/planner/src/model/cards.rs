@@ -1,6 +1,6 @@
 //! Which GPUs can be cut which way.
 
-use super::{Cut, card_name::CardName};
+use super::{Cut, Name, card_name::CardName};
 
 const GIB: u64 = 1 << 30;
 
@@ -8,7 +8,7 @@ const GIB: u64 = 1 << 30;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Gpus {
     /// As NVML or the pool spells it: `NVIDIA A100-SXM4-80GB`, `A100-80GB`.
-    pub model: String,
+    pub model: Name,
     pub count: u32,
     /// Of one GPU.
     pub memory_bytes: Option<u64>,
@@ -21,25 +21,21 @@ pub enum CutError {
     #[error(
         "the {model} has no MIG; use mode TimeSlice or MPS, or add a node group of A100, A30 or H100"
     )]
-    NoMig { model: String },
+    NoMig { model: Name },
     #[error("the {model} {}", no_such_slice(profile, offered))]
     UnknownMigProfile {
-        model: String,
+        model: Name,
         profile: String,
         offered: Vec<&'static str>,
     },
     #[error("the {model} takes at most {limit} MPS clients, not {asked}; lower seatsPerGpu")]
-    TooManyMpsClients {
-        model: String,
-        asked: u32,
-        limit: u32,
-    },
+    TooManyMpsClients { model: Name, asked: u32, limit: u32 },
     #[error("the {model} has only {card_mib} MiB; lower gpuMemoryPerSeat, or add larger GPUs")]
-    LimitTooLarge { model: String, card_mib: u64 },
+    LimitTooLarge { model: Name, card_mib: u64 },
     #[error(
         "the {model} bears only {most} seats of that gpuMemoryPerSeat, as their limits may add up to four times its memory; lower seatsPerGpu or gpuMemoryPerSeat"
     )]
-    Oversubscribed { model: String, most: u64 },
+    Oversubscribed { model: Name, most: u64 },
 }
 
 type MigTable = &'static [(&'static str, u32)];

@@ -46,13 +46,13 @@ pub use grant::{Acceptance, CourseGrant, GrantReport};
 pub use homework::{Deadline, Homework, Standby, StandbyReport};
 pub use learnt::{FoundShape, GroupTimes, Learnt, NodeTimes, Sample, Samples, Setback};
 pub use memory_limit::MOST_OVERSUBSCRIPTION;
-pub use names::{Name, ObjectName, PodId};
+pub use names::{Name, NameId, ObjectName, PodId};
 pub use node::{
     AgentPhase, AgentReport, Booking, Cordon, CutRequest, HeldFor, Node, NodeRecord, Payer,
 };
 pub use placement::{
     HOSTNAME_LABEL, Labels, Marks, NAME_FIELD, PROFILE_LABEL, Placement, Requirement, Term, Test,
-    ZONE_LABEL,
+    ZONE_LABEL, to_labels,
 };
 pub use plan::{
     AbsenceReport, Action, Admission, CourseReport, CourseState, HoldTarget, NextClass, Plan,
@@ -74,7 +74,7 @@ pub use upgrade::{
 };
 pub use wait::{KeptOut, Wait};
 pub use window::{Crowds, LastEnded, Window};
-pub(crate) use work::{GangKey, Owner, Rank};
+pub(crate) use work::{GangKey, Rank};
 pub use work::{Group, JobId, Terms, Tier, Work};
 pub use zone::Zone;
 pub(crate) use zone::apportion;

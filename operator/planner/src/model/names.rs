@@ -16,7 +16,15 @@ use serde::{Serialize, Serializer};
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Name(ArcIntern<str>);
 
+/// A name's address, as a key that is hashed and compared without reading the text. It holds while that name is kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct NameId(usize);
+
 impl Name {
+    pub fn id(&self) -> NameId {
+        NameId(self.as_ptr().addr())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -132,6 +140,10 @@ pub struct ObjectName {
 }
 
 impl ObjectName {
+    pub fn id(&self) -> [NameId; 2] {
+        [self.namespace.id(), self.name.id()]
+    }
+
     pub fn new(namespace: impl Into<Name>, name: impl Into<Name>) -> Self {
         Self {
             namespace: namespace.into(),
@@ -153,9 +165,9 @@ pub struct PodId {
     pub uid: Name,
 }
 
-/// By the UID's address, which spares a visit to it. So no such hash may be stored.
+/// It differs from one process to the next.
 impl Hash for PodId {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.uid.0.hash(state);
+        self.uid.id().hash(state);
     }
 }

@@ -36,7 +36,7 @@ impl Node {
         if key == NAME_FIELD {
             Some(&self.name)
         } else {
-            self.labels.get(key).map(String::as_str)
+            self.labels.get(key).map(Name::as_str)
         }
     }
 

@@ -2,7 +2,15 @@
 
 use std::{collections::BTreeMap, fmt, ops::BitOr};
 
-pub type Labels = BTreeMap<String, String>;
+use super::Name;
+
+pub type Labels = BTreeMap<Name, Name>;
+
+pub fn to_labels(texts: &BTreeMap<String, String>) -> Labels {
+    let each = texts.iter();
+    each.map(|(key, value)| (key.into(), value.into()))
+        .collect()
+}
 
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";

@@ -34,7 +34,7 @@ pub struct Pod {
 
 impl Pod {
     /// The node whose seats it takes.
-    pub fn node(&self) -> Option<&str> {
+    pub fn node(&self) -> Option<&Name> {
         match &self.state {
             PodState::Gated { .. } => None,
             PodState::Seated(Seat { node, .. }) | PodState::Foreign { node } => Some(node),

@@ -52,7 +52,7 @@ impl Snapshot {
 
     /// Whether the pod is overdue to go from a node that is down. Only that node could say that it has gone.
     pub(crate) fn is_lost(&self, pod: &Pod, has_passed: impl Fn(Timestamp) -> bool) -> bool {
-        let is_up = |it: &Node| Some(it.name.as_str()) == pod.node() && it.ready_since.is_some();
+        let is_up = |it: &Node| Some(&it.name) == pod.node() && it.ready_since.is_some();
         (pod.gone_by).is_some_and(|at| !self.nodes.iter().any(is_up) && has_passed(at))
     }
 }

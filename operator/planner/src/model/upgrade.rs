@@ -20,8 +20,9 @@ pub enum DriverUpgrade {
 }
 
 impl DriverUpgrade {
-    pub fn of(labels: &Labels) -> Self {
-        match labels.get(UPGRADE_STATE_LABEL).map(String::as_str) {
+    /// By the value of its [`UPGRADE_STATE_LABEL`].
+    pub fn of(state: Option<&str>) -> Self {
+        match state {
             None | Some("" | "upgrade-done") => Self::None,
             Some("upgrade-required") => Self::Pending,
             Some("upgrade-failed") => Self::Failed,
@@ -34,7 +35,7 @@ impl DriverUpgrade {
 pub fn defer_upgrade(labels: &mut Labels, deferred: bool) {
     if deferred && !labels.contains_key(SKIP_UPGRADE_LABEL) {
         let both = [SKIP_UPGRADE_LABEL, UPGRADE_DEFERRED_LABEL];
-        labels.extend(both.map(|key| (key.to_owned(), "true".to_owned())));
+        labels.extend(both.map(|key| (key.into(), "true".into())));
     } else if !deferred && labels.remove(UPGRADE_DEFERRED_LABEL).is_some() {
         labels.retain(|key, value| key != SKIP_UPGRADE_LABEL || value != "true");
     }

@@ -32,7 +32,7 @@ pub struct Work {
 }
 
 /// Budget and user.
-pub(crate) type Owner<'a> = (&'a str, &'a str);
+type Owner<'a> = (&'a Name, &'a Name);
 
 /// Work that is equal in this has the same standing in fair share.
 pub(crate) type Rank<'a> = (Owner<'a>, Tier, i32);
@@ -81,8 +81,8 @@ pub struct Group {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum GangKey<'a> {
     Group {
-        namespace: &'a str,
-        name: &'a str,
+        namespace: &'a Name,
+        name: &'a Name,
         owner: Owner<'a>,
     },
     Job(&'a JobId),

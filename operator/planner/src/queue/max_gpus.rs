@@ -13,7 +13,7 @@ use crate::{
 pub(super) fn victims(
     request: &Request<'_>,
     timeline: &Timeline<'_>,
-    (quotas, ranking): (&Quotas<'_>, &Ranking<'_>),
+    (quotas, ranking): (&Quotas<'_>, &Ranking),
     claimed: &[GangId],
 ) -> Option<Vec<GangId>> {
     let (work, inventory) = (request.workload.work(), timeline.inventory);

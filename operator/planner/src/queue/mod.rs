@@ -51,7 +51,7 @@ pub(crate) struct Served<'a> {
 pub(crate) fn serve<'a>(
     seating: &mut Seating<'a>,
     demand: &'a Demand<'a>,
-    (quotas, ranking): (&mut Quotas<'a>, &mut Ranking<'a>),
+    (quotas, ranking): (&mut Quotas<'a>, &mut Ranking),
     closed: &[Name],
     plan: &mut Plan,
 ) -> Served<'a> {

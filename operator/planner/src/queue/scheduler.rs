@@ -49,7 +49,7 @@ pub(super) struct Scheduler<'a, 'p> {
     pub demand: &'a Demand<'a>,
     pub seating: &'p mut Seating<'a>,
     pub quotas: &'p mut Quotas<'a>,
-    pub ranking: &'p mut Ranking<'a>,
+    pub ranking: &'p mut Ranking,
     pub plan: &'p mut Plan,
     pub holds: Holds<'a>,
     pub progress: Progress<'a>,

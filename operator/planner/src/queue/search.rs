@@ -23,7 +23,7 @@ use crate::{
 /// A pod's standing against running work.
 pub(super) struct Right<'a, 'r> {
     pub request: &'r Request<'a>,
-    pub ranking: &'r Ranking<'a>,
+    pub ranking: &'r Ranking,
     pub holds: &'r [Hold<'a>],
     /// The gangs that its group will have to stop in any case.
     pub going: &'r [GangId],

@@ -231,7 +231,7 @@ impl Quotas<'_> {
     }
 
     pub(super) fn holding(&self, id: BudgetId, work: &Work) -> Holding {
-        let holding = self.accounts[id].users.get(work.user.as_str());
+        let holding = self.accounts[id].users.get(&work.user.id());
         holding.copied().unwrap_or_default()
     }
 

@@ -24,7 +24,7 @@ pub(crate) use tree::{BudgetId, Tree};
 
 use self::rent::Rent;
 use crate::{
-    Amount, Charge, Course, Node, Period, Pod, Pool, Seat, Snapshot, Spent, Window, Work,
+    Amount, Charge, Course, NameId, Node, Period, Pod, Pool, Seat, Snapshot, Spent, Window, Work,
     clock::Clock,
     inventory::{Inventory, NodeId},
     model::GangKey,
@@ -41,7 +41,7 @@ pub(crate) struct Quotas<'a> {
     /// Whether any at the top of a tree has a limit.
     counts_rent: bool,
     /// The rented nodes that have work outside class, if that is counted.
-    rented: HashSet<&'a str>,
+    rented: HashSet<NameId>,
 }
 
 /// One budget's current period, with the budgets below it.
@@ -68,7 +68,7 @@ struct Account<'a> {
     /// The GPUs that each near class has.
     classes: Vec<(Range<Timestamp>, u64)>,
     courses: Vec<&'a Course>,
-    users: HashMap<&'a str, Holding>,
+    users: HashMap<NameId, Holding>,
     /// By user, what its courses' grants add.
     granted: HashMap<&'a str, u64>,
 }
@@ -260,7 +260,7 @@ impl<'a> Quotas<'a> {
                 (draw.contract, draw.firm) = Default::default();
             }
             draw.tenancies.extend(tenancy);
-            self.rented.extend(tenancy.map(|_| seat.node.as_str()));
+            self.rented.extend(tenancy.map(|_| seat.node.id()));
             self.promise(&draw, seat.terms.grant.as_deref());
         }
     }
@@ -319,7 +319,10 @@ impl<'a> Quotas<'a> {
             .filter(|_| !pod.work.is_service)
         {
             if self.tree[id].per_user.seats.is_some() {
-                let holding = self.accounts[id].users.entry(&pod.work.user).or_default();
+                let holding = self.accounts[id]
+                    .users
+                    .entry(pod.work.user.id())
+                    .or_default();
                 holding.seats += pod.gpus;
             }
         }
@@ -330,7 +333,7 @@ impl<'a> Quotas<'a> {
         let mut covered = self.giver(draw.work, grant).is_some();
         for id in self.tree.chain(&draw.work.budget) {
             let account = &mut self.accounts[id];
-            let holding = account.users.entry(&draw.work.user).or_default();
+            let holding = account.users.entry(draw.work.user.id()).or_default();
             account.gpus += draw.rate.gpu;
             if !covered {
                 holding.firm += draw.firm.gpu;

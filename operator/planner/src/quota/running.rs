@@ -115,7 +115,7 @@ impl Quotas<'_> {
     fn cannot_keep_node(&self, id: BudgetId, seat: &Seat) -> bool {
         let account = &self.accounts[id];
         account.rent.is_some()
-            && self.rented.contains(seat.node.as_str())
+            && self.rented.contains(&seat.node.id())
             && account
                 .period
                 .limit

@@ -2,33 +2,30 @@
 
 use std::{borrow::Cow, ops::Index};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use crate::{Budget, Snapshot};
+use crate::{Budget, Name, NameId, Snapshot};
 
 /// An index into a [`Tree`]. They are in order of name.
 pub(crate) type BudgetId = usize;
 
 pub(crate) struct Tree<'a> {
     budgets: Vec<Cow<'a, Budget>>,
-    ids: HashMap<&'a str, BudgetId>,
+    ids: HashMap<NameId, BudgetId>,
     parents: Vec<Option<BudgetId>>,
 }
 
 impl<'a> Tree<'a> {
     pub fn of(snapshot: &'a Snapshot) -> Self {
-        let mut by_name: HashMap<&str, Cow<'a, Budget>> = (snapshot.budgets.iter())
-            .map(|budget| (budget.name.as_str(), Cow::Borrowed(budget)))
-            .collect();
+        let mut budgets: Vec<_> = snapshot.budgets.iter().map(Cow::Borrowed).collect();
+        let mut known: HashSet<_> = budgets.iter().map(|it| it.name.id()).collect();
         let of_pods = snapshot.pods.iter().map(|pod| &pod.work.budget);
-        for name in of_pods.chain(snapshot.courses.iter().map(|course| &course.budget)) {
-            (by_name.entry(name)).or_insert_with(|| Cow::Owned(Budget::unlimited(name)));
-        }
-        let mut names: Vec<&str> = by_name.keys().copied().collect();
-        names.sort_unstable();
-        let ids: HashMap<_, _> = names.iter().copied().zip(0..).collect();
-        let budgets: Vec<_> = names.iter().filter_map(|it| by_name.remove(it)).collect();
-        let parent = |budget: &Budget| ids.get(budget.parent.as_deref()?).copied();
+        let charged = of_pods.chain(snapshot.courses.iter().map(|course| &course.budget));
+        let unlisted = charged.filter(|name| known.insert(name.id()));
+        budgets.extend(unlisted.map(|name| Cow::Owned(Budget::unlimited(name))));
+        budgets.sort_by(|a, b| a.name.cmp(&b.name));
+        let ids: HashMap<_, _> = budgets.iter().map(|it| it.name.id()).zip(0..).collect();
+        let parent = |budget: &Budget| ids.get(&budget.parent.as_ref()?.id()).copied();
         Self {
             parents: budgets.iter().map(|it| parent(it)).collect(),
             budgets,
@@ -36,8 +33,8 @@ impl<'a> Tree<'a> {
         }
     }
 
-    pub fn id(&self, name: &str) -> Option<BudgetId> {
-        self.ids.get(name).copied()
+    pub fn id(&self, name: &Name) -> Option<BudgetId> {
+        self.ids.get(&name.id()).copied()
     }
 
     pub fn parent(&self, id: BudgetId) -> Option<BudgetId> {
@@ -45,12 +42,12 @@ impl<'a> Tree<'a> {
     }
 
     /// The budget, then each one above it.
-    pub fn chain(&self, name: &str) -> impl Iterator<Item = BudgetId> + use<'_, 'a> {
+    pub fn chain(&self, name: &Name) -> impl Iterator<Item = BudgetId> + use<'_, 'a> {
         std::iter::successors(self.id(name), |id| self.parents[*id]).take(self.budgets.len())
     }
 
     /// The last of [`Self::chain`].
-    pub fn top(&self, name: &str) -> Option<BudgetId> {
+    pub fn top(&self, name: &Name) -> Option<BudgetId> {
         self.chain(name).last()
     }
 

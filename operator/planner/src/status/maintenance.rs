@@ -36,9 +36,7 @@ fn report(inventory: &Inventory<'_>, group: &GroupInfo<'_>, absence: &Absence) -
         let makes_way = pod.seat().is_some_and(|it| {
             !pod.notebook && it.started.unwrap_or(it.since) + it.terms.contract <= start
         });
-        pod.gone_by.is_none()
-            && !makes_way
-            && nodes.iter().any(|it| Some(it.as_str()) == pod.node())
+        pod.gone_by.is_none() && !makes_way && nodes.iter().any(|it| Some(it) == pod.node())
     };
     let pods = inventory.snapshot.pods.iter().take_while(|_| is_near);
     let mut staying: Vec<_> = pods.filter(stays).map(|it| it.id.name.clone()).collect();

@@ -27,7 +27,7 @@ pub(crate) fn report<'a>(
     (seating, demand): (&Seating<'a>, &'a Demand<'a>),
     unseated: Vec<Unseated<'a>>,
     keeping: &Keeping<'_>,
-    (quotas, ranking): (&Quotas<'_>, Ranking<'a>),
+    (quotas, ranking): (&Quotas<'_>, Ranking),
     plan: &mut Plan,
 ) {
     let name = &seating.timeline.inventory.pool.name;

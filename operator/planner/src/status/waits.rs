@@ -58,12 +58,7 @@ impl<'a, 't, 'c> Line<'a, 't, 'c> {
     }
 
     /// Then come those beyond their class's seats, and the rest by fair share, each charged for its seats.
-    pub fn tell_rest(
-        mut self,
-        unseated: Vec<Unseated<'a>>,
-        mut ranking: Ranking<'a>,
-        plan: &mut Plan,
-    ) {
+    pub fn tell_rest(mut self, unseated: Vec<Unseated<'a>>, mut ranking: Ranking, plan: &mut Plan) {
         let (inventory, mut by_share) = (self.causes.timeline.inventory, Vec::new());
         for (it, cause) in unseated {
             let (pod, want) = &it.wants[0];

@@ -55,7 +55,7 @@ impl<'a> Gang<'a> {
         running: impl Iterator<Item = &'a Occupant<'a>>,
         inventory: &Inventory<'_>,
         demand: &Demand<'_>,
-        ranking: &Ranking<'_>,
+        ranking: &Ranking,
         quotas: &mut Quotas<'_>,
     ) -> Vec<Self> {
         let key = |pod: &'a Pod| pod.gone_by.map_or(pod.gang(), |_| GangKey::Pod(&pod.id));

@@ -1,12 +1,12 @@
 //! One node, real or possible, and the reservations on its seats.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ptr};
 
 use super::reservation::{Holder, Outlook, Reservation, Want, overlap};
 use crate::{
     demand::{Class, Stage},
     inventory::{Absences, NodeInfo, Standing},
-    model::{PROFILE_LABEL, Placement, Profile, Scaling, ZONE_LABEL},
+    model::{Name, PROFILE_LABEL, Placement, Profile, Scaling, ZONE_LABEL},
 };
 
 /// A node's place in the inventory. New nodes come after those.
@@ -71,7 +71,7 @@ impl<'a> Machine<'a> {
             .info
             .node
             .map_or(&self.info.group.selector, |it| &it.labels);
-        (labels.get(ZONE_LABEL).map(String::as_str)).or_else(|| self.kind.as_ref()?.zone())
+        (labels.get(ZONE_LABEL).map(Name::as_str)).or_else(|| self.kind.as_ref()?.zone())
     }
 
     /// Going by its cut alone, so at best [`Readiness::Open`].
@@ -127,7 +127,7 @@ impl<'a> Machine<'a> {
     }
 
     fn left_open(&self, want: &Want<'_>) -> Option<Placement> {
-        let of_group = |key: &str| self.info.group.selector.get(key).map(String::as_str);
+        let of_group = |key: &str| self.info.group.selector.get(key).map(Name::as_str);
         let of_kind = |key: &str| self.kind.as_ref().filter(|_| key == ZONE_LABEL)?.zone();
         (want.placement?).left_open(|key| {
             profile_label(want, key)
@@ -145,8 +145,10 @@ impl<'a> Machine<'a> {
                     && (it.cut == Some(&form.cut) && overlap(&it.span, &want.span))
             })
         };
-        let forms = want.class.into_iter().flat_map(|it| it.profile.forms());
-        let mut looser = forms.take_while(|form| form.cut != want.profile.cut);
+        let Some(class) = want.class.filter(|it| !ptr::eq(it.profile, want.profile)) else {
+            return Cow::Borrowed(want);
+        };
+        let mut looser = (class.profile.forms()).take_while(|form| form.cut != want.profile.cut);
         looser
             .find(is_in_use)
             .map_or(Cow::Borrowed(want), |profile| {

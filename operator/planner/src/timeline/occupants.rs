@@ -23,7 +23,7 @@ const SHORT_GOODBYE: SignedDuration = SignedDuration::from_mins(2);
 pub(crate) fn occupy<'a>(
     inventory: &'a Inventory<'a>,
     demand: &'a Demand<'a>,
-    ranking: &Ranking<'_>,
+    ranking: &Ranking,
     quotas: &mut Quotas<'_>,
 ) -> Timeline<'a> {
     let mut machines: Vec<Machine<'a>> = inventory.nodes.iter().map(Machine::of).collect();

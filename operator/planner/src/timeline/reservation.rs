@@ -30,7 +30,7 @@ pub(crate) struct Want<'a> {
     pub node_groups: &'a [Name],
     /// Its budget cannot pay for a rented node.
     pub shuns_rent: bool,
-    pub charged_to: &'a str,
+    pub charged_to: &'a Name,
     pub marks: Marks,
     pub class: Option<&'a Class<'a>>,
     /// Set for work that takes part in preemption. It is empty until its budget earmarks seats.
@@ -235,7 +235,7 @@ impl<'a> Want<'a> {
 #[derive(Clone)]
 pub(crate) struct Reservation<'a> {
     pub holder: Holder<'a>,
-    pub charged_to: &'a str,
+    pub charged_to: &'a Name,
     pub class: Option<&'a Class<'a>>,
     /// `None` for pods that were there before this pass.
     pub profile: Option<&'a Profile>,

@@ -26,7 +26,7 @@ pub fn at(second: Seconds) -> Timestamp {
 pub fn group(name: &str, gpus: u32, max_nodes: u32, scaling: Scaling) -> NodeGroup {
     NodeGroup {
         name: name.into(),
-        selector: [("group".to_owned(), name.to_owned())].into(),
+        selector: [("group".into(), name.into())].into(),
         shape: Some(Shape {
             gpus: Gpus {
                 model: "T4".into(),

@@ -7,7 +7,7 @@ use schoolbell_crds::{
     class_use::ClassUse,
     rightsize::{Advice, LEAST_MEASURED, Limit, Totals},
 };
-use schoolbell_planner::Course;
+use schoolbell_planner::{Course, Name};
 
 use crate::{
     dashboard::{
@@ -67,7 +67,7 @@ fn seats(visit: &Visit<'_>, course: &SeenCourse) -> Option<Markup> {
     let rows = (1..).zip(&seats).map(|(number, (pod, used))| {
         [
             html! { @if visit.shows_names() { bdi { (pod.work.user) } " " small { (pod.id.name.name) } } @else { "Seat " (number) } },
-            cell(pod.node().unwrap_or_default()),
+            cell(pod.node().map_or("", Name::as_str)),
             html! { @if visit.plan.over_memory.contains(&pod.id) { "▲ over its share: " } (mib(used.peak_memory_mib)) },
             busy((used.busy_seconds * 100).checked_div(used.measured_seconds)),
         ]
