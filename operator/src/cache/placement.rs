@@ -25,7 +25,7 @@ pub fn of_pod(spec: &PodSpec) -> Placement {
             key: key.clone(),
             test: Test::In(vec![value.clone()]),
         });
-    Placement(vec![selected.collect()]).and(&of_affinity(spec))
+    Placement(vec![selected.collect()].into()).and(&of_affinity(spec))
 }
 
 pub fn of_affinity(spec: &PodSpec) -> Placement {
@@ -59,10 +59,10 @@ pub fn of_volume(volume: &PersistentVolume) -> Placement {
         .as_ref()
         .and_then(|spec| spec.node_affinity.as_ref()?.required.as_ref());
     let mut placement = required.map_or_else(
-        || Placement(vec![labelled.collect()]),
+        || Placement(vec![labelled.collect()].into()),
         |required| of_selector(Some(required)),
     );
-    placement.0.iter_mut().for_each(in_standard_terms);
+    placement.0.to_mut().iter_mut().for_each(in_standard_terms);
     placement
 }
 

@@ -1,7 +1,6 @@
 //! The part that the operator needs of every object of one kind.
 
 use std::{
-    collections::BTreeMap,
     fmt::Debug,
     mem::take,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -16,6 +15,7 @@ use kube::{
         watcher::{self, Event},
     },
 };
+use litemap::LiteMap;
 use schoolbell_planner::{Name, ObjectName};
 use serde::de::DeserializeOwned;
 
@@ -49,7 +49,8 @@ struct State<T> {
     last_gap: Option<Timestamp>,
 }
 
-type Entries<T> = BTreeMap<ObjectName, Entry<T>>;
+/// In one piece, as a pass reads them all.
+type Entries<T> = LiteMap<ObjectName, Entry<T>>;
 
 struct Entry<T> {
     uid: Name,
@@ -154,10 +155,14 @@ impl<K: Resource, T: PartialEq> Store<K, T> {
 
     pub fn within(&self, namespace: &str) -> Vec<Arc<T>> {
         let state = self.state();
-        (state.entries.range(ObjectName::new(namespace, "")..))
-            .take_while(|(name, _)| name.namespace == namespace)
-            .filter_map(|(_, entry)| entry.visible().cloned())
-            .collect()
+        let first = state.entries.find_index(&ObjectName::new(namespace, ""));
+        (state
+            .entries
+            .iter()
+            .skip(first.unwrap_or_else(|place| place)))
+        .take_while(|(name, _)| name.namespace == namespace)
+        .filter_map(|(_, entry)| entry.visible().cloned())
+        .collect()
     }
 
     /// The namespace of a cluster-wide object is empty.

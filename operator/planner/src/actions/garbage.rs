@@ -11,15 +11,15 @@ pub(crate) fn collect_garbage(snapshot: &Snapshot, plan: &mut Plan) {
     let nodes: HashSet<_> = snapshot.nodes.iter().map(|it| it.name.id()).collect();
 
     let mut ungated = BTreeSet::new();
-    for pod in snapshot.pods.iter().filter(|pod| pod.gone_by.is_none()) {
-        let PodState::Gated { obstacle } = &pod.state else {
+    for pod in &snapshot.pods {
+        let (PodState::Gated { obstacle }, None) = (&pod.state, pod.gone_by) else {
             continue;
         };
         let Some(name) = &pod.pool else {
             ungated.insert(&pod.id);
             continue;
         };
-        let is_unknown = snapshot.pool(name).is_none();
+        let is_unknown = snapshot.pools.iter().all(|it| it.name != *name);
         let no_pool = is_unknown.then(|| Wait::UnknownPool { pool: name.clone() });
         if let Some(wait) = obstacle.clone().or(no_pool) {
             plan.waits.insert(pod.id.clone(), wait);
@@ -30,7 +30,10 @@ pub(crate) fn collect_garbage(snapshot: &Snapshot, plan: &mut Plan) {
     }
 
     let mut without_pods: BTreeSet<_> = snapshot.suspended_jobs.iter().collect();
-    for job in snapshot.pods.iter().filter_map(|pod| pod.work.job.as_ref()) {
+    let mut jobs = snapshot.pods.iter().filter_map(|pod| pod.work.job.as_ref());
+    while !without_pods.is_empty()
+        && let Some(job) = jobs.next()
+    {
         without_pods.remove(job);
     }
     for job in without_pods {

@@ -40,6 +40,8 @@ impl CourseInfo<'_> {
 /// A pod that has a seat in the pool, or is on one of its nodes.
 pub(crate) struct Occupant<'a> {
     pub pod: &'a Pod,
+    /// The pod's. Most stages pass over a notebook in class, and so need not fetch the pod.
+    pub is_notebook: bool,
     pub node: Option<NodeId>,
     /// `None` unless this pool gave it.
     pub seat: Option<&'a Seat>,
@@ -273,6 +275,7 @@ impl<'a> Enrolment<'_, 'a> {
     fn seat(&mut self, occupant: &mut Occupant<'a>, id: ClassId) {
         if self.take(id, occupant.node, occupant.pod.gpus) {
             occupant.membership = Some(Membership::Student(id));
+            self.classes[id].note_arrival(occupant.pod, self.inventory.clock);
         }
     }
 
@@ -321,6 +324,7 @@ impl<'a> Enrolment<'_, 'a> {
         self.classes[id].claimed += pod.gpus;
         self.classes[id].claim_in(pod.placement.zone(), pod.gpus, true);
         self.classes[id].waiting.push(pod);
+        self.classes[id].note_arrival(pod, self.inventory.clock);
         quotas.count_seats(pod);
         None
     }

@@ -77,15 +77,7 @@ impl<'a> Demand<'a> {
             .filter_map(|(node, it)| Some((node, it, &courses[*ids.get(&it.course.id())?])));
         let mut rest = enrolment.enrol(seated, departures, waiting.collect(), quotas);
         let kept = enrolment.kept;
-        for it in &occupants {
-            if let Some(id) = it.class() {
-                classes[id].note_arrival(it.pod, clock);
-            }
-        }
         for class in &mut classes {
-            for index in 0..class.waiting.len() {
-                class.note_arrival(class.waiting[index], clock);
-            }
             class.spare = class.spare_seats();
             class.spread_spare_seats();
             if class.taken > class.seats {
@@ -93,8 +85,11 @@ impl<'a> Demand<'a> {
             }
         }
         let ours = occupants.iter().filter(|it| it.seat.is_some());
+        // A class pays for its notebooks, though not for the rent after it.
+        let counts_rent = quotas.counts_rent;
         let counted = ours
             .clone()
+            .filter(|it| counts_rent || !it.is_notebook || it.class().is_none())
             .filter(|it| !inventory.snapshot.is_lost(it.pod, |at| clock.reached(at)));
         quotas.enter_seated(
             inventory,
@@ -232,6 +227,7 @@ fn pods<'a>(inventory: &Inventory<'a>) -> (Vec<Occupant<'a>>, Vec<&'a Pod>) {
         if node.is_some() || seat.is_some() {
             occupants.push(Occupant {
                 pod,
+                is_notebook: pod.notebook,
                 node,
                 seat,
                 membership: None,

@@ -117,6 +117,7 @@ impl<'a> Gathering<'a> {
         running: impl Iterator<Item = &'a Pod>,
     ) -> (Vec<Workload<'a>>, Vec<(&'a Pod, Wait)>) {
         let mut present: Vec<usize> = self.workloads.iter().map(|it| it.pods.len()).collect();
+        let running = running.take_while(|_| !self.groups.is_empty());
         for pod in running.filter(|pod| pod.work.group.is_some()) {
             if let Some(place) = self.groups.get(&pod.gang()) {
                 present[*place] += 1;

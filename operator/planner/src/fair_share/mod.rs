@@ -99,15 +99,14 @@ impl Ranking {
                 }
             }
         }
-        let seated = (demand.occupants.iter())
-            .filter(|it| it.seat.is_some())
-            .map(|it| it.pod);
-        let pods = seated.chain(demand.gated.iter().copied());
+        let seated = demand.occupants.iter().filter(|it| it.seat.is_some());
+        let gated = demand.gated.iter().copied();
+        let jobs = (seated.clone().filter(|it| !it.is_notebook).map(|it| it.pod))
+            .chain(gated.clone().filter(|pod| !pod.notebook));
+        let pods = seated.map(|it| it.pod).chain(gated);
         // Only those who wait, or can be preempted, are ever ranked.
         let waiting = demand.workloads.iter().map(Workload::first);
-        let mut ranked: Vec<&Work> = (waiting.chain(pods.clone().filter(|pod| !pod.notebook)))
-            .map(|pod| &pod.work)
-            .collect();
+        let mut ranked: Vec<&Work> = waiting.chain(jobs).map(|pod| &pod.work).collect();
         ranked.dedup_by_key(|work| work.owner());
         ranked.sort_unstable_by_key(|work| work.owner());
         ranked.dedup_by_key(|work| work.owner());

@@ -63,6 +63,8 @@ impl Sum for Charge {
 /// Running totals by bell, so that the sum over any dates takes two searches.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Commitments {
+    /// Apart from the rest, so that a search reads little.
+    starts: Vec<Timestamp>,
     classes: Vec<Class>,
     /// Of any class with its warm-up.
     longest: SignedDuration,
@@ -70,7 +72,6 @@ pub struct Commitments {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 struct Class {
-    start: Timestamp,
     /// From its warm-up to its end.
     span: Range<Timestamp>,
     /// With those before it.
@@ -85,14 +86,15 @@ impl Commitments {
         for (start, span, charge) in charges {
             all.longest = all.longest.max(span.end.duration_since(span.start));
             let total = all.before(all.classes.len()) + charge;
-            all.classes.push(Class { start, span, total });
+            all.starts.push(start);
+            all.classes.push(Class { span, total });
         }
         all
     }
 
     /// The first start at or after `time`.
     pub(crate) fn first_from(&self, time: Timestamp) -> Option<Timestamp> {
-        Some(self.classes.get(self.place_of(time))?.start)
+        self.starts.get(self.place_of(time)).copied()
     }
 
     /// Of the classes that begin within `starts`.
@@ -144,7 +146,7 @@ impl Commitments {
     }
 
     fn place_of(&self, time: Timestamp) -> usize {
-        self.classes.partition_point(|it| it.start < time)
+        self.starts.partition_point(|start| *start < time)
     }
 
     fn before(&self, place: usize) -> Charge {

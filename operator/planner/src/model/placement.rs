@@ -1,6 +1,6 @@
 //! The nodes that a pod may run on.
 
-use std::{collections::BTreeMap, fmt, ops::BitOr};
+use std::{borrow::Cow, collections::BTreeMap, fmt, ops::BitOr};
 
 use super::Name;
 
@@ -21,7 +21,7 @@ pub const NAME_FIELD: &str = "metadata.name";
 
 /// A pod's selector, required node affinity and volumes, as alternatives of which one must hold.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Placement(pub Vec<Term>);
+pub struct Placement(pub Cow<'static, [Term]>);
 
 /// Requirements that must all hold.
 pub type Term = Vec<Requirement>;
@@ -59,22 +59,23 @@ impl Test {
 }
 
 impl Default for Placement {
-    /// Any node.
+    /// Any node. Nearly every pod has this, so they all share it.
     fn default() -> Self {
-        Self(vec![Term::new()])
+        static ANYWHERE: [Term; 1] = [Term::new()];
+        Self(Cow::Borrowed(&ANYWHERE))
     }
 }
 
 impl Placement {
     pub fn only_where(key: &str, value: &str) -> Self {
         let (key, test) = (key.to_owned(), Test::In(vec![value.to_owned()]));
-        Self(vec![vec![Requirement { key, test }]])
+        Self(vec![vec![Requirement { key, test }]].into())
     }
 
     /// Any node but those of these names.
     pub fn not_on(nodes: Vec<String>) -> Self {
         let (key, test) = (NAME_FIELD.to_owned(), Test::NotIn(nodes));
-        Self(vec![vec![Requirement { key, test }]])
+        Self(vec![vec![Requirement { key, test }]].into())
     }
 
     /// The one zone that it allows, if it allows only one.
@@ -99,12 +100,12 @@ impl Placement {
     #[must_use]
     pub fn and(&self, other: &Self) -> Self {
         let mut terms = Vec::new();
-        for ours in &self.0 {
-            for theirs in &other.0 {
+        for ours in self.0.iter() {
+            for theirs in other.0.iter() {
                 terms.push([ours.as_slice(), theirs].concat());
             }
         }
-        Self(terms)
+        (Some(Self(terms.into())).filter(|it| *it != Self::default())).unwrap_or_default()
     }
 
     /// Whether a node passes, given the value of each of its labels.

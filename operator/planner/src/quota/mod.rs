@@ -39,7 +39,7 @@ pub(crate) struct Quotas<'a> {
     /// Whether any budget has `maxGpus`.
     caps_gpus: bool,
     /// Whether any at the top of a tree has a limit.
-    counts_rent: bool,
+    pub counts_rent: bool,
     /// The rented nodes that have work outside class, if that is counted.
     rented: HashSet<NameId>,
 }

@@ -46,7 +46,7 @@ pub(crate) fn reserve<'a>(
         }
     }
     let lacking_zones = bookers.iter().map(Booker::lacking_zone).collect();
-    let students = bookers.into_iter().flat_map(|it| it.students).collect();
+    let students = bookers.into_iter().map(|it| it.students).collect();
     Seating::of(timeline, choices, students, lacking_zones)
 }
 

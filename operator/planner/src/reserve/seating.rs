@@ -57,7 +57,8 @@ pub(crate) struct Seating<'a> {
     pub bookings: Vec<ClassBooking>,
     /// On nodes that will be there.
     pub seats: Vec<u32>,
-    pub students: Vec<Student<'a>>,
+    /// By class.
+    pub students: Vec<Vec<Student<'a>>>,
     /// For each class, one of its `zones` in which it has found too few seats.
     pub lacking_zones: Vec<Option<usize>>,
 }
@@ -66,7 +67,7 @@ impl<'a> Seating<'a> {
     pub(super) fn of(
         timeline: Timeline<'a>,
         choices: Vec<Choice<'a>>,
-        students: Vec<Student<'a>>,
+        students: Vec<Vec<Student<'a>>>,
         lacking_zones: Vec<Option<usize>>,
     ) -> Self {
         let bookings = bookings_on(&timeline, &choices);
@@ -108,7 +109,8 @@ impl<'a> Seating<'a> {
 
     /// Admits the students whose seats are ready.
     pub fn admit(&self, quotas: &Quotas<'_>, plan: &mut Plan) {
-        for Student { pod, seat, .. } in &self.students {
+        plan.steps.reserve(self.students.iter().map(Vec::len).sum());
+        for Student { pod, seat, .. } in self.students.iter().flatten() {
             if let Some((seat, None)) = seat {
                 let terms = seat.usual_terms(pod, &self.timeline);
                 seat.admit(pod, terms, &self.timeline, quotas, plan);

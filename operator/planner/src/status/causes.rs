@@ -58,8 +58,7 @@ impl<'a, 't> Causes<'a, 't> {
     /// Why some of the class's seats have no place.
     pub fn why_short(&mut self, seating: &Seating<'a>, class: &'a Class<'a>) -> Shortfall {
         let seat = seating.want(class);
-        let unseated = (seating.students.iter())
-            .filter(|it| it.seat.is_none() && it.want.class_id() == Some(class.id));
+        let unseated = (seating.students[class.id].iter()).filter(|it| it.seat.is_none());
         let lacking = seating.lacking_zones[class.id].map(|it| &class.zones[it].zone.placement);
         let mut placements = lacking
             .into_iter()

@@ -45,8 +45,8 @@ impl<'a, 't, 'c> Line<'a, 't, 'c> {
     }
 
     /// Students with a right to a seat head the line.
-    pub fn tell_students(&mut self, students: &[Student<'a>], plan: &mut Plan) {
-        for Student { pod, want, seat } in students {
+    pub fn tell_students(&mut self, students: &[Vec<Student<'a>>], plan: &mut Plan) {
+        for Student { pod, want, seat } in students.iter().flatten() {
             let wait = match seat.as_ref().map(|(_, delay)| delay.clone()) {
                 Some(None) => continue,
                 Some(Some(Delay::Until(wait))) => wait,

@@ -3,6 +3,7 @@
 use std::ptr;
 
 use jiff::{SignedDuration, Timestamp};
+use smallvec::SmallVec;
 
 use super::{
     machine::Machine,
@@ -49,14 +50,13 @@ pub(crate) fn fit<'a>(
         it.span.start <= to
             && (from < it.span.end || it.class.is_none_or(|it| !it.overrun.is_zero()))
     };
-    let counted = || {
-        let all = machine
-            .reservations
-            .iter()
-            .filter(is_near)
-            .filter(|it| !is_lent(it));
-        all.filter_map(|it| Some((it, end_of(it)?)))
-    };
+    let mut near = SmallVec::<[_; 16]>::new();
+    for it in (machine.reservations.iter()).filter(|it| is_near(it) && !is_lent(it)) {
+        if let Some(end) = end_of(it) {
+            near.push((it, end));
+        }
+    }
+    let counted = || near.iter().copied();
     let at = |time| counted().filter(move |(it, end)| it.span.start <= time && time < *end);
     // Most machines are full, which is quick to see.
     if at(span.start).map(|(it, _)| it.seats).sum::<u32>() + want.unit > seats {

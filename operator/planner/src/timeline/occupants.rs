@@ -29,7 +29,7 @@ pub(crate) fn occupy<'a>(
     let mut machines: Vec<Machine<'a>> = inventory.nodes.iter().map(Machine::of).collect();
     let is_in_gang = |it: &&Occupant<'_>| {
         let is_going = |at| inventory.clock.reached(at - SHORT_GOODBYE);
-        let may_stop = !it.pod.notebook && !it.pod.work.is_guarded;
+        let may_stop = !it.is_notebook && !it.pod.work.is_guarded;
         may_stop && it.seat.and(it.node).is_some() && !it.pod.gone_by.is_some_and(is_going)
     };
     let running = demand.occupants.iter().filter(is_in_gang);
@@ -38,7 +38,7 @@ pub(crate) fn occupy<'a>(
         .flat_map(|(id, gang)| gang.members.iter().map(move |it| (*it, Some(id))));
     let notebooks = Notebook::all(inventory, demand, quotas);
     let is_notebook_outside_class = |it: &&Occupant<'_>| {
-        it.pod.notebook && it.seat.is_some() && it.class().is_none() && it.pod.gone_by.is_none()
+        it.is_notebook && it.seat.is_some() && it.class().is_none() && it.pod.gone_by.is_none()
     };
     let others =
         (demand.occupants.iter()).filter(|it| !is_in_gang(it) && !is_notebook_outside_class(it));
