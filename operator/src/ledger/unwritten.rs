@@ -22,8 +22,9 @@ const QUARTER: Second = 900;
 pub(super) struct Unwritten {
     /// What an hour comes to, with since when the meter has been steady and the quarter of an hour.
     rates: Option<([Second; 2], Arc<Usage>)>,
-    /// The time that the last pass's figures cover, if they were summed.
-    summed_over: Option<Range<Second>>,
+    /// The time that the last pass's figures cover and its second, if they were summed. The first
+    /// stands still while pods are listed again, though exits may still be learnt of.
+    summed_over: Option<(Range<Second>, Second)>,
 }
 
 impl Unwritten {
@@ -37,7 +38,7 @@ impl Unwritten {
         });
         let last = self.summed_over.take();
         let Some((span, since)) = steady else {
-            self.summed_over = meter.unwritten_time();
+            self.summed_over = meter.unwritten_time().map(|span| (span, second));
             // A snapshot that was made from nothing has none of the last pass's figures.
             let is_kept = seen.snapshot.unwritten != Usage::default();
             if !(is_kept && last.is_some() && last == self.summed_over) {
@@ -137,7 +138,7 @@ mod tests {
             other_nodes: &BTreeSet::new(),
             is_as_before: false,
         };
-        meter.see(observation, time(at));
+        meter.see(observation, seen.pods_as_of.unwrap_or(time(at)));
         unwritten.fill_in(seen, meter, &Rules::default(), time(at));
         seen.snapshot.unwritten.spent["vision"].total.gpu
     }
@@ -157,5 +158,12 @@ mod tests {
         assert_eq!(counted(ledger, seen, 11_100), 4);
         ledger.1.follow(&head(1));
         assert_eq!(counted(ledger, seen, 11_200), 5);
+
+        seen.pods_as_of = Timestamp::from_second(11).ok();
+        assert_eq!(
+            counted(ledger, seen, 12_000),
+            6,
+            "while pods are listed again"
+        );
     }
 }

@@ -104,10 +104,10 @@ impl<'a> Search<'a> {
             let gives_way = || {
                 let (outranks, cuts_in) = *known().get_or_init(ask);
                 // Quick jobs would only swap places, and a big job is slow to start again.
-                let is_small = gang.members.len() == 1 && gang.first().gpus == 1;
+                let has_one_seat = gang.members.len() == 1 && gang.first().gpus == 1;
                 outranks
                     || (request.is_expected && !work.tier.is_urgent())
-                    || (cuts_in && is_small && !pool.is_short(work))
+                    || (cuts_in && has_one_seat && !pool.is_short(work))
             };
             gang.is_best_effort
                 || (gang.safe_until <= due_by && gives_way() && gang.key != pod.gang())

@@ -11,7 +11,7 @@ mod timetable;
 
 use jiff::Timestamp;
 use schoolbell_planner::{
-    Action, Learner, Plan, Snapshot, Wait, Warmth, check, plan,
+    Action, Lack, Learner, Plan, Snapshot, Wait, Warmth, check, plan,
     reversals::{Change, Reversals},
 };
 
@@ -105,8 +105,8 @@ impl<'a> Simulation<'a> {
     }
 
     /// Tries one plan for all the students who come before anything else happens. It stands only if
-    /// it gives each a booked seat, or none for want of hours, and does nothing more: the second in
-    /// which they came then makes no difference. Returns when the last of them comes.
+    /// it gives each a booked seat, or none as the budget is spent, and does nothing more: the second in
+    /// which they came then decides only which booked seat each gets. Returns when the last of them comes.
     fn seat_together(&mut self) -> Result<Option<Seconds>, Error> {
         let is_calm = !self.is_contested && !self.pods.has_jobs();
         if !(self.takes_shortcuts && is_calm) || self.cluster.now < self.one_by_one_until {
@@ -121,7 +121,10 @@ impl<'a> Simulation<'a> {
         let at = cluster.scenario.instant(last);
         let plan = plan(&cluster.snapshot, at);
         checked(&cluster.snapshot, at, &plan)?;
-        let is_plain = !is_contested(&plan);
+        // Usage has not been read since before they came, and more of it can lift any other refusal.
+        let is_spent =
+            |it: &Wait| matches!(it, Wait::Unpaid(it) if matches!(it.lack, Lack::Spent { .. }));
+        let is_plain = !is_contested(&plan) && plan.waits.values().all(is_spent);
         let admissions = plan.steps.into_iter().map(|step| match step.action {
             Action::Admit(admission) => Some(admission),
             _ => None,

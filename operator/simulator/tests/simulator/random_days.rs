@@ -123,7 +123,9 @@ fn the_shortcuts_change_no_run_and_no_node() {
         let difference = runs.or_else(|| first_difference(&quick.nodes, &full.nodes))?;
         Some(format!("day {seed}: {difference}"))
     };
-    let differences: Vec<_> = (0..days).filter_map(difference).collect();
+    // On these, a class is refused hours that are only promised, and then gets spare seats.
+    let days = (0..days).chain([586, 1683, 2605]);
+    let differences: Vec<_> = days.filter_map(difference).collect();
     assert!(differences.is_empty(), "{differences:#?}");
 }
 
