@@ -8,12 +8,10 @@ mod parts;
 
 use std::{
     hint::black_box,
-    io::{Write, stdout},
     time::{Duration, Instant},
 };
 
-use jiff::Timestamp;
-use schoolbell_planner::{Snapshot, plan};
+use schoolbell_planner::plan;
 
 use crate::campus::Moment;
 
@@ -22,47 +20,52 @@ use crate::campus::Moment;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const ROUNDS: usize = 15;
+/// Several times a processor's largest cache, in words.
+const FLUSH: usize = 32 << 20;
 
 fn main() {
     println!(
-        "| Moment | Pods that wait | 400 courses | 4,000 courses | Ratio |\n|---|---|---|---|---|"
+        "| Moment | Pods that wait | 400 courses | 4,000 courses | Ratio | From cold | From cold | Ratio |\n|---|---|---|---|---|---|---|---|"
     );
     let picked = std::env::args().skip(1).find(|it| !it.starts_with('-'));
     let wants = |part: &str| picked.as_ref().is_none_or(|it| it == part);
     if wants("room") {
         let [small, large] = [1, 10].map(campus::with_room);
         for (small, large) in small.iter().zip(large) {
-            print_row(small, || large);
+            print_row(small, &large);
         }
     }
     if wants("term") {
-        print_row(&campus::in_term(1), || campus::in_term(10));
+        print_row(&campus::in_term(1), &campus::in_term(10));
     }
     if wants("shortage") {
-        print_row(&campus::in_a_shortage(1), || campus::in_a_shortage(10));
+        print_row(&campus::in_a_shortage(1), &campus::in_a_shortage(10));
     }
 }
 
-/// The first figure is printed before the large campus is made, which can take long.
-fn print_row(small: &Moment, large: impl FnOnce() -> Moment) {
+fn print_row(small: &Moment, large: &Moment) {
     let pods = &small.snapshot.pods;
     let waiting = pods.iter().filter(|it| it.node().is_none()).count();
-    let one = median(&small.snapshot, small.now);
-    print!(
-        "| {} | {waiting} of {} | {one:.1?} |",
-        small.name,
-        pods.len()
-    );
-    stdout().flush().expect("standard output is open");
-    let large = large();
-    let ten = median(&large.snapshot, large.now);
-    println!(" {ten:.1?} | {:.1} |", ten.div_duration_f64(one));
+    print!("| {} | {waiting} of {} |", small.name, pods.len());
+    // Passes that follow each other find the small campus in the processor's caches, and never the large.
+    for flushed in [0, FLUSH] {
+        let [one, ten] = [small, large].map(|it| median(it, &mut vec![0; flushed]));
+        print!(
+            " {one:.1?} | {ten:.1?} | {:.1} |",
+            ten.div_duration_f64(one)
+        );
+    }
+    println!();
 }
 
-fn median(snapshot: &Snapshot, now: Timestamp) -> Duration {
+/// `other_work` is written to before each pass.
+fn median(moment: &Moment, other_work: &mut [u64]) -> Duration {
     let mut times = [(); ROUNDS].map(|()| {
+        for word in black_box(&mut *other_work) {
+            *word += 1;
+        }
         let began = Instant::now();
-        black_box(plan(black_box(snapshot), now));
+        black_box(plan(black_box(&moment.snapshot), moment.now));
         began.elapsed()
     });
     times.sort();
