@@ -9,7 +9,7 @@ use kube::{
     api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
 };
 use schoolbell_crds::names::MANAGER;
-use schoolbell_planner::Labels;
+use schoolbell_planner::{Labels, Name};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -142,7 +142,7 @@ pub fn relabelling(uid: &str, keys: &[&str], before: &Labels, after: &Labels) ->
         // The API server takes a test for null as one for absence.
         operations.push(Test(TestOperation {
             path: path.clone(),
-            value: before.get(key).map(|it| it.as_str()).into(),
+            value: before.get(key).map(Name::as_str).into(),
         }));
         match after.get(key).map(|it| it.as_str().into()) {
             Some(value) => operations.push(Add(AddOperation { path, value })),

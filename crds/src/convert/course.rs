@@ -316,7 +316,7 @@ impl CourseSchedule {
             zones: Vec::new(),
             windows: near.collect(),
             last_ended,
-            profile: profile.into(),
+            profile,
         })
     }
 }

@@ -365,6 +365,27 @@ mod tests {
     }
 
     #[test]
+    fn a_list_that_is_made_from_an_old_one_is_up_to_date() {
+        let (store, mut expected) = (filled_with(vec![]), std::collections::BTreeMap::new());
+        let (mut rng, mut version) = (fastrand::Rng::with_seed(1), 0);
+        for changes in [300, 1, 2, 1, 200, 3, 0, 5, 1, 40, 1] {
+            for _ in 0..changes {
+                version += 1;
+                let name = rng.u8(..200).to_string();
+                let object = object(&name, "1", version);
+                if rng.bool() {
+                    expected.insert(name, version);
+                    store.watched(Event::Apply(object));
+                } else {
+                    expected.remove(&name);
+                    store.watched(Event::Delete(object));
+                }
+            }
+            assert!(versions(&store).iter().eq(expected.values()));
+        }
+    }
+
+    #[test]
     fn a_lagging_watch_does_not_undo_a_write() {
         let store = filled_with(vec![object("a", "1", 1)]);
         store.wrote(object("a", "1", 5));

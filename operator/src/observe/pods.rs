@@ -25,10 +25,10 @@ const LABEL_LAG: SignedDuration = SignedDuration::from_secs(10);
 /// In a rush only GPU pods change, so what is made of the others can be kept.
 pub(super) fn note_changes(seen: &mut Seen, earlier: &mut Seen) {
     let changes = (seen.pods).changes_by(&earlier.pods, |a, b| a.id.name.cmp(&b.id.name));
-    let changed = || changes.iter().flatten().flatten();
+    let versions = || changes.iter().flatten().flatten();
     let is_averse = |it: &PodFacts| !it.neighbour.aversions.is_empty();
-    seen.has_other_pod_news = changed().any(|it| it.gpu().is_none());
-    seen.averse = if changed().any(|it| is_averse(it)) {
+    seen.has_other_pod_news = versions().any(|it| it.gpu().is_none());
+    seen.averse = if versions().any(|it| is_averse(it)) {
         seen.pods
             .iter()
             .filter(|it| is_averse(it))

@@ -234,7 +234,7 @@ impl World<'_> {
             Action::Label { node, profile } => {
                 let labels = &mut named(snapshot, &node).labels;
                 labels.remove(PROFILE_LABEL);
-                labels.extend(profile.map(|profile| (PROFILE_LABEL.into(), profile.into())));
+                labels.extend(profile.map(|profile| (PROFILE_LABEL.into(), profile)));
             }
             Action::DeferUpgrade { node, deferred } => {
                 defer_upgrade(&mut named(snapshot, &node).labels, deferred);

@@ -40,3 +40,16 @@ impl Departure {
         self.at + Self::SEAT_KEPT_FOR
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A node's record outlives the process that wrote it.
+    #[test]
+    fn a_member_is_a_digest_of_text_and_not_of_addresses() {
+        let member = Member::of(&ObjectName::new("cs", "vision"), "ada");
+        let of_text = FixedState::default().hash_one(("cs", "vision", "ada"));
+        assert_eq!(member, Member(of_text));
+    }
+}
