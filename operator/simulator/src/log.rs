@@ -170,8 +170,8 @@ impl<'a> Recorder<'a> {
         *serial += 1;
         self.nodes.push(NodeLife {
             name: format!("{}-{serial}", group.name).into(),
-            pool: pool.name.to_string().into(),
-            group: group.name.to_string().into(),
+            pool: pool.name.clone(),
+            group: group.name.clone(),
             gpus: shape(group).gpus.count,
             price_per_hour: group.price_per_hour,
             requested: now,

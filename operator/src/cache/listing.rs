@@ -32,22 +32,8 @@ impl<T> Listing<T> {
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
-}
 
-impl<T: Named> Listing<T> {
-    pub fn named(&self, name: &str) -> Option<&T> {
-        let index = self.binary_search_by(|it| it.name().cmp(name)).ok()?;
-        Some(&self[index])
-    }
-
-    /// Each object that has come, gone or changed, as it was and as it is.
-    pub fn changes_since<'a>(&'a self, earlier: &'a Self) -> Vec<[Option<&'a T>; 2]> {
-        self.changes_by(earlier, |a, b| a.name().cmp(b.name()))
-    }
-}
-
-impl<T> Listing<T> {
-    /// The same for any kind, given the `order` of its names.
+    /// Each object that has come, gone or changed, as it was and as it is. `order` is that of their names.
     pub fn changes_by<'a>(
         &'a self,
         earlier: &'a Self,
@@ -66,6 +52,18 @@ impl<T> Listing<T> {
         }
         changes.extend(before.map(|gone| [Some(&**gone), None]));
         changes
+    }
+}
+
+impl<T: Named> Listing<T> {
+    pub fn named(&self, name: &str) -> Option<&T> {
+        let index = self.binary_search_by(|it| it.name().cmp(name)).ok()?;
+        Some(&self[index])
+    }
+
+    /// As [`Self::changes_by`].
+    pub fn changes_since<'a>(&'a self, earlier: &'a Self) -> Vec<[Option<&'a T>; 2]> {
+        self.changes_by(earlier, |a, b| a.name().cmp(b.name()))
     }
 }
 
